@@ -1,0 +1,1 @@
+"""Terminal backends: whether a task's endpoint exists. Imports nothing from fmstart."""

@@ -1,0 +1,78 @@
+"""What a backend is given, and what it gives back."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple, Protocol
+
+State = Literal["alive", "dead", "error", "unknown"]
+
+SHELL_ONLY = "shell only"
+_SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ash", "ksh", "mksh", "tcsh", "csh", "fish"})
+
+
+def is_shell(command: str) -> bool:
+    """Whether a process name or path is a shell's. A login shell's name starts with a dash."""
+    return command.rpartition("/")[2].removeprefix("-") in _SHELLS
+
+
+class Target(NamedTuple):
+    """One task's endpoint as its meta file records it. Every value is untrusted text."""
+
+    id: str
+    window: str
+    meta: Mapping[str, str]
+    home: str
+    root: str
+    config: str
+
+
+class Reply(NamedTuple):
+    """What a CLI that ran to its own end said."""
+
+    status: int
+    stdout: str
+    stderr: str
+
+
+class CallError(Exception):
+    """The CLI is missing, was killed, ran out of time or printed too much. The text says which."""
+
+
+class Call(Protocol):
+    def __call__(self, argv: Sequence[str], env: Mapping[str, str] | None = None) -> Reply:
+        """Run a command, with no shell, inside the read's bound. `env` adds to the environment.
+
+        Raises CallError. Left uncaught, it gives the verdict `error`.
+        """
+
+
+class Verdict(NamedTuple):
+    state: State
+    why: str = ""
+    """The cause of `error` or `unknown`; a note beside `alive` or `dead`."""
+    down: bool = False
+    """The server as a whole could not be reached, so this says nothing particular to the task."""
+    refused: bool = False
+    """The verdict rests on a refused connection, which a busy server can give too."""
+    shell_pids: tuple[int, ...] = ()
+    """Local root processes of panes that show a shell. If no agent runs below them: `shell only`."""
+
+
+class Backend(Protocol):
+    """All that a plug-in has to supply."""
+
+    def probe(self, target: Target, call: Call) -> Verdict:
+        """Read one endpoint without changing anything. Runs in a process of its own."""
+
+
+class BuiltIn(Backend, Protocol):
+    """What fmstart also asks of its own backends, outside a read."""
+
+    INSTALL: str
+    """How to get the CLI."""
+    VERSION_ARGS: tuple[str, ...]
+
+    def command(self) -> str | None:
+        """The path of the CLI, or None when it is not installed."""
+
+    def server(self, target: Target) -> str:
+        """Names the server that answers for this target; empty when the backend has only one."""

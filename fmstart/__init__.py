@@ -1,0 +1,3 @@
+"""The session-start digest of a firstmate fleet."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,1 @@
+"""Calls to a firstmate checkout's scripts."""

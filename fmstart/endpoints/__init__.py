@@ -1,0 +1,1 @@
+"""Endpoint reads: one process a task, many at once."""

@@ -1,0 +1,1 @@
+"""The files of a firstmate home: bytes in, typed values out."""

@@ -1,0 +1,84 @@
+"""Reading a file that may be anything: missing, huge, a FIFO, a dangling link."""
+
+import os
+import stat
+from typing import BinaryIO, Literal, NamedTuple
+
+KIB = 1024
+MIB = 1024 * KIB
+
+FileState = Literal["present", "absent", "empty", "unreadable"]
+
+
+class Content(NamedTuple):
+    state: FileState
+    text: str = ""
+    cause: str = ""
+
+
+def decode(data: bytes) -> str:
+    return data.decode("utf-8-sig", "replace")
+
+
+def split_lines(text: str) -> list[str]:
+    """Split at LF or CRLF only; `str.splitlines` would also break at form feeds and U+2028."""
+    return [line.removesuffix("\r") for line in text.removesuffix("\n").split("\n")] if text else []
+
+
+def size_name(limit: int) -> str:
+    return f"{limit // MIB} MiB" if limit >= MIB else f"{limit // KIB} KiB"
+
+
+def cause_of(error: OSError) -> str:
+    return error.strerror or str(error)
+
+
+def open_regular(path: str) -> BinaryIO:
+    """Open a regular file, or raise OSError. FileNotFoundError means that nothing has that name."""
+    try:
+        # Looked at first, because merely opening a device can have effects.
+        _require_regular(os.stat(path).st_mode)
+    except FileNotFoundError:
+        if os.path.islink(path):
+            raise OSError("a dangling link") from None
+        raise
+    # Non-blocking, in case it has become a FIFO since.
+    return open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK | os.O_NOCTTY))
+
+
+def _require_regular(mode: int) -> None:
+    if not stat.S_ISREG(mode):
+        kinds = {stat.S_IFDIR: "a directory", stat.S_IFIFO: "a FIFO", stat.S_IFSOCK: "a socket"}
+        raise OSError(f"{kinds.get(stat.S_IFMT(mode), 'a device')}, not a regular file")
+
+
+def read_bytes(path: str, limit: int) -> bytes:
+    with open_regular(path) as file:
+        data = file.read(limit + 1)
+    if len(data) > limit:
+        raise OSError(f"larger than {size_name(limit)}")
+    return data
+
+
+def read(path: str, limit: int = 64 * KIB) -> Content:
+    try:
+        text = decode(read_bytes(path, limit))
+    except FileNotFoundError:
+        return Content("absent")
+    except OSError as error:
+        return Content("unreadable", cause=cause_of(error))
+    return Content("present", text) if text.strip() else Content("empty")
+
+
+def first_line(path: str) -> str:
+    """The first line that holds anything, trimmed; empty when there is none to read."""
+    return read(path).text.lstrip().partition("\n")[0].strip()
+
+
+def is_plain_file(path: str) -> bool:
+    return os.path.isfile(path) and not os.path.islink(path)
+
+
+def whole_number(text: str) -> int | None:
+    """The value of plain ASCII digits. `int` alone would also take signs, underscores and other scripts."""
+    return int(text) if text.isascii() and text.isdigit() and len(text) < 100 else None

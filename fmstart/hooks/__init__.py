@@ -1,0 +1,1 @@
+"""What a harness calls: eligibility, routing by source, the nudge and pages."""

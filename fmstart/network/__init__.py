@@ -1,0 +1,1 @@
+"""The deferred network checks of a standalone home."""

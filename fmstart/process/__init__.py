@@ -1,0 +1,1 @@
+"""Deadlines, bounded children, teardown and the run journal. Knows nothing of fleets."""

@@ -1,0 +1,1 @@
+"""Which harness is calling, and whether it holds the fleet lock."""
