@@ -1,0 +1,113 @@
+"""Running one command inside a job, until it ends or the deadline passes."""
+
+import errno
+import os
+import signal
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Literal, NamedTuple
+
+from fmstart.process.deadline import Deadline
+from fmstart.process.fork import reap, wait_readable
+
+OUTPUT_LIMIT = 8 * 1024 * 1024
+LIMIT_ERRORS = (errno.EAGAIN, errno.ENOMEM, errno.EMFILE, errno.ENFILE)
+_SLOWEST_POLL = 0.02
+
+Ending = Literal["exited", "timeout", "overflow", "missing", "limited", "unstartable"]
+
+
+class Outcome(NamedTuple):
+    """A command that could not start has the same shape as one that ran."""
+
+    ending: Ending
+    status: int = 0
+    """The exit code, negative for a signal."""
+    stdout: bytes = b""
+    stderr: bytes = b""
+    cause: str = ""
+    """Why it could not start."""
+
+    @property
+    def ok(self) -> bool:
+        return self.ending == "exited" and self.status == 0
+
+
+def spawn(
+    argv: Sequence[str], env: Mapping[str, str], stdout: int, stderr: int, session: bool = False
+) -> int:
+    actions = [(os.POSIX_SPAWN_DUP2, stdout, 1), (os.POSIX_SPAWN_DUP2, stderr, 2)]
+    # Python ignores these two, and a command would inherit that.
+    restored = (signal.SIGPIPE, signal.SIGXFSZ)
+    return os.posix_spawnp(argv[0], list(argv), env, file_actions=actions, setsigdef=restored, setsid=session)
+
+
+def not_started(error: OSError | ValueError) -> Outcome:
+    if not isinstance(error, OSError):
+        return Outcome("unstartable", cause=str(error))
+    kinds: dict[int | None, Ending] = {errno.ENOENT: "missing", **dict.fromkeys(LIMIT_ERRORS, "limited")}
+    return Outcome(kinds.get(error.errno, "unstartable"), cause=error.strerror or str(error))
+
+
+def run(
+    argv: Sequence[str], env: Mapping[str, str], deadline: Deadline, *, merge: bool = False, into: str = ""
+) -> Outcome:
+    """`merge` joins stderr to stdout; `into` sends both straight to the end of that file.
+
+    A command that has not ended is left as it is, with its pipes open: the job's teardown ends it.
+    """
+    outputs: dict[int, bytearray] = {}
+    ends: list[int] = []
+    try:
+        if into:
+            ends.append(os.open(into, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600))
+        else:
+            for _ in range(1 if merge else 2):
+                read_end, write_end = os.pipe()
+                outputs[read_end] = bytearray()
+                ends.append(write_end)
+        pid = spawn(argv, env, ends[0], ends[-1])
+    except (OSError, ValueError) as error:
+        for fd in outputs:
+            os.close(fd)
+        return not_started(error)
+    finally:
+        for fd in ends:
+            os.close(fd)
+
+    ending, status = _follow(pid, outputs, into, deadline)
+    if ending == "exited":
+        for fd in outputs:
+            os.close(fd)
+    stdout, stderr = [*(bytes(data[:OUTPUT_LIMIT]) for data in outputs.values()), b"", b""][:2]
+    return Outcome(ending, status, stdout, stderr)
+
+
+def _follow(pid: int, outputs: dict[int, bytearray], into: str, deadline: Deadline) -> tuple[Ending, int]:
+    """The command's exit ends this, not end of file: a stopped tmux server holds its client's stdout."""
+    unfinished = set(outputs)
+    status = None
+    pause = 0.0005
+    while True:
+        # With pipes to watch, their closing wakes us. Without, the exit is polled for.
+        wait = 0 if status is not None else min(deadline.left, _SLOWEST_POLL if unfinished else pause)
+        ready = wait_readable(unfinished, wait)
+        for fd in ready:
+            chunk = os.read(fd, 65536)
+            outputs[fd] += chunk
+            if not chunk:
+                unfinished.remove(fd)
+        size = sum(map(len, outputs.values()))
+        if into:
+            with suppress(OSError):
+                size = os.path.getsize(into)
+        if size > OUTPUT_LIMIT:
+            return "overflow", 0
+        if status is None:
+            status = reap(pid)
+            if status is None and deadline.passed:
+                return "timeout", 0
+        elif not ready or deadline.passed:
+            return "exited", status
+        if not unfinished and not ready:
+            pause = min(pause * 2, _SLOWEST_POLL)

@@ -1,0 +1,122 @@
+"""Forking a process that shares nothing with its parent by accident, and does not outlive it."""
+
+import os
+import select
+import signal
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+from fmstart.process import table, teardown
+from fmstart.process.channel import Receiver
+from fmstart.process.scope import Scope
+from fmstart.process.signals import CANCELLING
+
+_WATCH_EVERY = 0.25
+_RESET = (*CANCELLING, signal.SIGCHLD, signal.SIGALRM)
+
+
+def fork(main: Callable[[], object], keep: int) -> int:
+    """Run `main` in a new process, with stdio on /dev/null and no other descriptor but `keep`.
+
+    The process exits 0 when `main` returns and 1 when it raises. It never returns into the caller's code.
+    """
+    # Blocked across the fork, so that the child never runs the parent's handlers.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, _RESET)
+    try:
+        if pid := os.fork():
+            return pid
+        status = 1
+        try:
+            signal.set_wakeup_fd(-1)
+            for number in _RESET:
+                signal.signal(number, signal.SIG_DFL)
+            _isolate(keep)
+            signal.pthread_sigmask(signal.SIG_SETMASK, ())
+            main()
+            status = 0
+        except SystemExit as request:
+            status = request.code if isinstance(request.code, int) else int(request.code is not None)
+        finally:
+            os._exit(status)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def _isolate(keep: int) -> None:
+    # A harness reads our stdout to its end, so whatever held it open would hold up the session.
+    os.closerange(0, keep)
+    os.closerange(keep + 1, max(map(int, os.listdir("/dev/fd"))) + 1)
+    null = os.open(os.devnull, os.O_RDWR)
+    os.set_inheritable(null, True)
+    os.dup2(null, 1)
+    os.dup2(null, 2)
+
+
+def fork_reporting(main: Callable[[int], object]) -> tuple[int, Receiver]:
+    """Fork `main`, giving it the writing end of a channel."""
+    read_end, write_end = os.pipe()
+    try:
+        return fork(lambda: main(write_end), keep=write_end), Receiver(read_end)
+    except OSError:
+        os.close(read_end)
+        raise
+    finally:
+        os.close(write_end)
+
+
+def end_with(parent: int, scope: Scope) -> None:
+    """From now on, if `parent` goes, this process tears down the scope that it leads and exits."""
+
+    def check(_number: int, _frame: object) -> None:
+        if os.getppid() != parent:
+            abandon(scope)
+
+    signal.signal(signal.SIGALRM, check)
+    signal.setitimer(signal.ITIMER_REAL, _WATCH_EVERY, _WATCH_EVERY)
+
+
+def abandon(scope: Scope) -> None:
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    try:
+        teardown.end(scope._replace(leader=table.identify(os.getpid())))
+    finally:
+        os._exit(1)
+
+
+def wait_readable(fds: Iterable[int], seconds: float) -> list[int]:
+    poller = select.poll()
+    for fd in fds:
+        poller.register(fd, select.POLLIN)
+    return [fd for fd, _ in poller.poll(seconds * 1000)]
+
+
+def reap(pid: int) -> int | None:
+    """The exit code of a child that has ended, negative for a signal; None while it runs."""
+    found, status = os.waitpid(pid, os.WNOHANG)
+    return os.waitstatus_to_exitcode(status) if found else None
+
+
+def has_children() -> bool:
+    """Reap the children that have ended, and say whether any is left."""
+    with suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+        return True
+    return False
+
+
+def shell_status(code: int) -> int:
+    return 128 - code if code < 0 else code
+
+
+def describe_exit(code: int) -> str:
+    return f"was killed by signal {-code}" if code < 0 else f"exited {code}"
+
+
+def describe_error(error: BaseException) -> str:
+    """An exception and where it was raised, in one line."""
+    trace = error.__traceback__
+    while trace and trace.tb_next:
+        trace = trace.tb_next
+    where = f" at {os.path.basename(trace.tb_frame.f_code.co_filename)}:{trace.tb_lineno}" if trace else ""
+    return f"{type(error).__name__}: {error}{where}"

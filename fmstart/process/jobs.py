@@ -1,0 +1,212 @@
+"""Jobs: functions that run side by side, each in a process with its own group and its own bound."""
+
+import os
+import signal
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Generic, Literal, TypeVar
+
+from fmstart.process import channel, fork, kernel, table, teardown
+from fmstart.process.deadline import Deadline
+from fmstart.process.scope import MARKER, Scope
+from fmstart.process.signals import Latch
+from fmstart.process.table import Identity
+
+T = TypeVar("T")
+Work = Callable[[Deadline, dict[str, str]], T]
+"""Given the job's deadline and the environment for its commands."""
+
+_SLACK = 0.3
+"""A job holds its own deadline, so that it can report what it got. This much later we stop trusting it to."""
+
+Failure = Literal["", "timeout", "died", "limited"]
+
+
+class Job(Generic[T]):
+    """Once `done`, no process of the job is left, and it has either a `value` or a `failure`."""
+
+    def __init__(self, work: Work[T], seconds: float) -> None:
+        self.work = work
+        self.seconds = seconds
+        self.on_done: Callable[[], None] | None = None
+        self.done = False
+        self.value: T | None = None
+        self.failure: Failure = ""
+        self.cause = ""
+        self.took = 0.0
+
+
+class _Process:
+    """A job's running process, as the pool sees it."""
+
+    def __init__(self, job: Job[Any], pid: int, receiver: channel.Receiver, marker: str) -> None:
+        self.job = job
+        self.pid = pid
+        self.receiver = receiver
+        self.marker = marker
+        self.began = time.monotonic()
+        self.deadline = Deadline(job.seconds + _SLACK)
+        self.reported = False
+        self.strays = False
+        self.code: int | None = None
+        self.teardown: teardown.Teardown | None = None
+
+
+class Pool:
+    """Single-threaded: jobs start, and are noticed ending, only inside `pump` and `wait`."""
+
+    def __init__(self, marker: str, *, adopt: bool = True) -> None:
+        """Without `adopt`, a daemon that a finished job leaves behind is not ours to end."""
+        self._marker = marker
+        self._adopt = adopt
+        self._env = dict(os.environ)
+        self._latch = Latch()
+        self._queue: deque[Job[Any]] = deque()
+        self._running: list[_Process] = []
+        self._count = 0
+        self._room = float("inf")
+        self._next_survey = Deadline(0)
+        identity = table.identify(os.getpid())
+        self._since = identity.started if identity else 0.0
+
+    def submit(self, work: Work[T], seconds: float) -> Job[T]:
+        """The bound counts from the job's start, which a limit on processes can put off."""
+        job = Job(work, seconds)
+        self._queue.append(job)
+        return job
+
+    def wait(self, job: Job[T]) -> Job[T]:
+        self.wait_until(lambda: job.done)
+        return job
+
+    def settle(self) -> None:
+        self.wait_until(lambda: not self._queue and not self._running)
+
+    def wait_until(self, condition: Callable[[], bool], most: float = 1.0) -> None:
+        """`most` is the longest time between two looks at the condition."""
+        while not condition():
+            self.pump(most)
+
+    def make_room(self) -> bool:
+        """A job could not start its command: run fewer at once. False when that cannot help."""
+        if self._room <= 1:
+            return False
+        self._room = max(1, min(self._room, (len(self._running) + 1) // 2))
+        return True
+
+    def pump(self, seconds: float = 0.0) -> None:
+        """Start what is queued, wait up to `seconds` for something to happen, and deal with it."""
+        if not self._start_queued():
+            seconds = 0
+        for process in self._running:
+            due = self._next_survey if process.teardown else process.deadline
+            seconds = min(seconds, due.left)
+        fds = [process.receiver.fd for process in self._running if process.receiver.open]
+        ready = set(fork.wait_readable([self._latch.fd, *fds], seconds))
+        if child_ended := self._latch.fd in ready:
+            self._latch.clear()
+        for process in list(self._running):
+            if child_ended and process.code is None:
+                process.code = fork.reap(process.pid)
+            if process.code is not None or process.deadline.passed or process.receiver.fd in ready:
+                self._review(process)
+        self._step_teardowns()
+
+    def _start_queued(self) -> bool:
+        """False when a job had to be given up, which its waiter should hear of at once."""
+        while self._queue and len(self._running) < self._room:
+            job = self._queue.popleft()
+            try:
+                self._running.append(self._start(job))
+            except OSError as error:
+                if not self._running:
+                    job.failure, job.cause = "limited", error.strerror or str(error)
+                    self._finish(job)
+                    return False
+                self._queue.appendleft(job)
+                self._room = max(1, len(self._running) // 2)
+        return True
+
+    def _start(self, job: Job[Any]) -> _Process:
+        self._count += 1
+        marker = f"{self._marker}{self._count}/"
+        parent = os.getpid()
+        pid, receiver = fork.fork_reporting(lambda fd: self._serve(job, marker, parent, fd))
+        # Set on both sides of the fork, so that it holds whichever runs first.
+        with suppress(OSError):
+            os.setpgid(pid, pid)
+        return _Process(job, pid, receiver, marker)
+
+    def _serve(self, job: Job[Any], marker: str, parent: int, fd: int) -> None:
+        """The job's process. It outlasts its descendants, so that they stay adopted until they are ended."""
+        os.setpgid(0, 0)
+        if self._adopt:
+            kernel.adopt_orphans()
+        scope = Scope(marker, since=self._since)
+        fork.end_with(parent, scope)
+        signal.signal(signal.SIGTERM, _exit_when_childless)
+        self._env[MARKER] = marker
+        try:
+            value, error = job.work(Deadline(job.seconds), self._env), ""
+        except Exception as raised:
+            value, error = None, fork.describe_error(raised)
+        strays = fork.has_children()
+        try:
+            channel.send(fd, (value, error, strays))
+        except BrokenPipeError:
+            fork.abandon(scope)
+        _outlast_children()
+
+    def _review(self, process: _Process) -> None:
+        if process.teardown:
+            process.receiver.receive()  # Too late to count, but it must not keep waking the poll.
+            return
+        job = process.job
+        for job.value, job.cause, process.strays in process.receiver.receive():
+            process.reported = True
+            job.failure = "died" if job.cause else ""
+        if process.reported and not process.strays and process.code is not None:
+            self._release(process)
+        elif process.strays or process.code is not None or process.deadline.passed:
+            if not process.reported:
+                job.failure = "timeout" if process.code is None else "died"
+                job.cause = "" if process.code is None else f"its process {fork.describe_exit(process.code)}"
+            # An unreaped child's pid is still its own. Once reaped, any process with that pid is a stranger.
+            leader = (process.code is None and table.identify(process.pid)) or Identity(process.pid, -1)
+            process.teardown = teardown.Teardown(Scope(process.marker, leader, since=self._since))
+
+    def _step_teardowns(self) -> None:
+        if self._next_survey.passed and any(process.teardown for process in self._running):
+            survey = teardown.Survey()
+            for process in list(self._running):
+                if process.teardown and process.teardown.step(survey):
+                    if process.code is None:
+                        fork.reap(process.pid)
+                    self._release(process)
+            self._next_survey = Deadline(teardown.PAUSE)
+
+    def _release(self, process: _Process) -> None:
+        process.receiver.close()
+        self._running.remove(process)
+        process.job.took = time.monotonic() - process.began
+        self._finish(process.job)
+
+    @staticmethod
+    def _finish(job: Job[Any]) -> None:
+        job.done = True
+        if job.on_done:
+            job.on_done()
+
+
+def _outlast_children() -> None:
+    with suppress(ChildProcessError):
+        while True:
+            os.wait()
+
+
+def _exit_when_childless(number: int, _frame: object) -> None:
+    _outlast_children()
+    signal.signal(number, signal.SIG_DFL)
+    os.kill(os.getpid(), number)

@@ -1,0 +1,93 @@
+"""The process table, and what tells one process from a later one with the same pid."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+import psutil
+
+GONE = (psutil.Error, OSError)
+"""What looking at a process raises when it has ended or is not ours to see."""
+
+
+class Identity(NamedTuple):
+    pid: int
+    started: float
+    """Comparable within one boot, whatever happens to the clock."""
+
+
+class Entry(NamedTuple):
+    pid: int
+    started: float
+    parent: int
+    group: int
+    session: int
+
+    @property
+    def identity(self) -> Identity:
+        return Identity(self.pid, self.started)
+
+
+def clock_origin() -> float:
+    """What `Identity.started` counts from, as seconds since the epoch.
+
+    Linux derives start times from the boot time, which moves with the clock; macOS stores them.
+    """
+    return psutil.boot_time() if sys.platform == "linux" else 0.0
+
+
+def identity_of(process: psutil.Process, origin: float) -> Identity:
+    return Identity(process.pid, round(process.create_time() - origin, 2))
+
+
+def identify(pid: int) -> Identity | None:
+    """None when no live process has that pid. A zombie is not live."""
+    try:
+        process = psutil.Process(pid)
+        return None if process.status() == psutil.STATUS_ZOMBIE else identity_of(process, clock_origin())
+    except (*GONE, ValueError, OverflowError):
+        return None
+
+
+def is_live(identity: Identity) -> bool:
+    return identify(identity.pid) == identity
+
+
+def snapshot() -> dict[int, Entry]:
+    """Every live process. One pass over the pids that existed at its start, so it always ends."""
+    origin = clock_origin()
+    table = {}
+    for pid in psutil.pids():
+        with suppress(*GONE):
+            process = psutil.Process(pid)
+            with process.oneshot():
+                if process.status() != psutil.STATUS_ZOMBIE:
+                    started = identity_of(process, origin).started
+                    table[pid] = Entry(pid, started, process.ppid(), os.getpgid(pid), os.getsid(pid))
+    return table
+
+
+def children_by_parent(table: dict[int, Entry]) -> dict[int, list[Entry]]:
+    children: dict[int, list[Entry]] = {}
+    for entry in table.values():
+        children.setdefault(entry.parent, []).append(entry)
+    return children
+
+
+def lineage(table: dict[int, Entry], pid: int) -> Iterator[Entry]:
+    """A process and its ancestors. A table read over time can hold a cycle."""
+    seen = set()
+    while pid in table and pid not in seen:
+        seen.add(pid)
+        yield table[pid]
+        pid = table[pid].parent
+
+
+def variable_of(pid: int, name: str) -> str:
+    """A variable of the environment that the process was started with."""
+    try:
+        return psutil.Process(pid).environ().get(name, "")
+    except GONE:
+        return ""

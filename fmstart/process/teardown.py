@@ -1,0 +1,89 @@
+"""The one teardown: TERM, a grace, KILL."""
+
+import os
+import signal
+import time
+from contextlib import suppress
+
+from fmstart.process import table
+from fmstart.process.deadline import Deadline
+from fmstart.process.scope import MARKER, Scope, select
+from fmstart.process.table import Entry, Identity
+
+GRACE = 1.0
+KILL_FOR = 3.0
+"""Seconds of KILL passes. What outlasts them is stuck in the kernel or out-forks us; waiting cannot help."""
+PAUSE = 0.02
+
+
+class Survey:
+    """One look at the process table, shared by all the teardowns under way."""
+
+    def __init__(self) -> None:
+        self.table = table.snapshot()
+        self._markers: dict[int, str] = {}
+
+    def find(self, scope: Scope) -> list[Entry]:
+        return select(scope, self.table, os.getpid(), self._marker_of)
+
+    def _marker_of(self, pid: int) -> str:
+        if pid not in self._markers:
+            self._markers[pid] = table.variable_of(pid, MARKER)
+        return self._markers[pid]
+
+
+class Teardown:
+    """Advanced by `step`, so that a caller with other work to do need not block."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self._grace = Deadline(GRACE)
+        self._limit: Deadline | None = None
+        self.signalled: set[Identity] = set()
+
+    def step(self, survey: Survey) -> bool:
+        """Signal what is left. True when nothing is, or nothing more can be done."""
+        # What was seen once still belongs after its parent has died.
+        left = survey.find(self._scope._replace(known=self._scope.known | self.signalled))
+        if not left or (self._limit and self._limit.passed):
+            return True
+        if self._grace.passed:
+            self._limit = self._limit or Deadline(KILL_FOR)
+            self._kill(left)
+        elif not self.signalled:
+            # Only once: what appears later may be the clean-up that TERM set off.
+            for entry in left:
+                # A stopped process cannot act on TERM until it is continued.
+                _signal(entry, signal.SIGTERM, signal.SIGCONT)
+        self.signalled.update(entry.identity for entry in left)
+        return False
+
+    def _kill(self, left: list[Entry]) -> None:
+        pids = {entry.pid for entry in left}
+        leader = self._scope.leader
+        # The kernel signals a group in one act, which a tree that keeps forking cannot outrun.
+        groups = {
+            entry.group for entry in left if entry.group in pids or (leader and entry.group == leader.pid)
+        }
+        # Children first: while their parent lives, it adopts whatever they leave.
+        for group in sorted(groups - {os.getpgrp()}, key=lambda group: bool(leader and group == leader.pid)):
+            with suppress(OSError):
+                os.killpg(group, signal.SIGKILL)
+        for entry in reversed(left):
+            _signal(entry, signal.SIGKILL)
+
+
+def _signal(entry: Entry, *signals: int) -> None:
+    # The table may be old by now, and the pid someone else's.
+    if table.is_live(entry.identity):
+        with suppress(OSError):
+            for number in signals:
+                os.kill(entry.pid, number)
+
+
+def end(scope: Scope) -> int:
+    """Tear a scope down and return how many processes it held. The caller reaps its own children."""
+    teardown = Teardown(scope)
+    while not teardown.step(Survey()):
+        time.sleep(PAUSE)
+    return len(teardown.signalled)

@@ -1,0 +1,75 @@
+"""What the caller asked for: the command line's options and the environment's settings."""
+
+import os
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from fmstart.home.files import whole_number
+
+PREFIX = "FM_SESSION_START_"
+NETWORK_TIMEOUT = "FM_STARTUP_NETWORK_TIMEOUT"
+WAKE_MODES = ("auto", "drain", "preview")
+LONGEST_BOUND = 2_000_000
+"""Seconds. A longer wait overflows the 32-bit count of milliseconds that poll(2) takes."""
+LARGEST_COUNT = 2**31 - 1
+
+
+class Options(NamedTuple):
+    reemit: bool = False
+    source: str | None = None
+    """None without `--source`; empty when it is given bare."""
+    home: str | None = None
+    read_only: bool = False
+    format: str = "text"
+    """`text`, `json`, or `cursor` for the text inside Cursor's hook reply."""
+    max_bytes: int | None = None
+    timings: bool = False
+
+
+class Settings(NamedTuple):
+    timeout: int = 120
+    endpoint_timeout: int = 10
+    status_tail: int = 5
+    queued_limit: int = 20
+    max_bytes: int | None = None
+    wakes: str = "auto"
+    network_timeout: int = 120
+    ignored: tuple[str, ...] = ()
+    """Each value that was not used, with what was used in its place."""
+
+
+class Number(NamedTuple):
+    field: str
+    least: int
+    most: int
+
+
+NUMBERS = {
+    PREFIX + "TIMEOUT": Number("timeout", 1, LONGEST_BOUND),
+    PREFIX + "ENDPOINT_TIMEOUT": Number("endpoint_timeout", 1, LONGEST_BOUND),
+    PREFIX + "STATUS_TAIL": Number("status_tail", 0, LARGEST_COUNT),
+    PREFIX + "QUEUED_LIMIT": Number("queued_limit", 1, LARGEST_COUNT),
+    PREFIX + "MAX_BYTES": Number("max_bytes", 0, LARGEST_COUNT),
+    NETWORK_TIMEOUT: Number("network_timeout", 1, LONGEST_BOUND),
+}
+
+
+def load(env: Mapping[str, str] = os.environ) -> Settings:
+    defaults = Settings()
+    numbers: dict[str, int] = {}
+    ignored = []
+
+    def ignore(name: str, default: object) -> None:
+        ignored.append(f"{name}={env[name][:40]} (using {'the default' if default is None else default})")
+
+    for name, number in NUMBERS.items():
+        if text := env.get(name, "").strip():
+            value = whole_number(text)
+            if value is not None and number.least <= value <= number.most:
+                numbers[number.field] = value
+            else:
+                ignore(name, getattr(defaults, number.field))
+    wakes = env.get(PREFIX + "WAKES", "").strip().lower() or defaults.wakes
+    if wakes not in WAKE_MODES:
+        ignore(PREFIX + "WAKES", wakes := defaults.wakes)
+    return defaults._replace(wakes=wakes, ignored=tuple(ignored), **numbers)  # type: ignore[arg-type]
