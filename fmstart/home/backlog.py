@@ -1,0 +1,257 @@
+"""`data/backlog.md`, grouped as tasks-axi groups it, with a note for whatever looks like a task and is not."""
+
+import re
+from typing import NamedTuple
+
+from fmstart.home import backlog_tags
+from fmstart.home.backlog_tags import ID
+from fmstart.home.files import split_lines
+
+NOTE_LIMIT = 2000
+FOLLOWUP = "public-followup"
+FOLLOWUP_MARKER = "tasks-axi:public-followup"
+ENCODED_HOLD = "fm-hold-v1:"
+HEADINGS = {"in_flight": "In flight", "queued": "Queued", "done": "Done"}
+LEADING_KINDS = {"SHIP": "ship", "SCOUT": "scout", "DOCS-ONLY": "docs", "PERSISTENT SECONDMATE": "secondmate"}
+
+_ROW = re.compile(rf"- (?:\[([ x])\] ({ID})|\*\*({ID})\*\*) - ")
+_LIST_ITEM = re.compile(r"\s*+(?:(?:[-*+•–—]|\d++[.)])\s++\S|[-*+]?\[[ xX]?\])")
+_BOXES = {"in_flight": (" ", None), "queued": (" ",), "done": ("x",)}
+
+
+class Row(NamedTuple):
+    id: str
+    state: str
+    """`in_flight`, `queued` or `done`."""
+    title: str
+    kind: str
+    repo: str
+    blocked_by: list[str]
+    """Unresolved blockers only."""
+    hold_kind: str
+    hold_reason: str
+    hold_until: str
+    line: int
+
+
+class Groups(NamedTuple):
+    """In file order. They overlap: a held row may also be in flight or blocked."""
+
+    in_flight: list[Row]
+    held: list[Row]
+    blocked: list[Row]
+    ready: list[Row]
+    public_ready: list[Row]
+    done: int
+    notes: list[str]
+
+
+class _Entry(NamedTuple):
+    id: str
+    state: str
+    rest: str
+    line: int
+    markers: list[int]
+    """Numbers of the body lines that mention the public-followup marker."""
+
+
+class _Notes:
+    def __init__(self, lines: list[str]) -> None:
+        self._lines = lines
+        self._kept: list[tuple[int, str]] = []
+        self._dropped = 0
+        self._first_dropped = len(lines)
+
+    @property
+    def full(self) -> bool:
+        return len(self._kept) >= NOTE_LIMIT
+
+    def add(self, number: int, cause: str) -> None:
+        if self.full:
+            self._dropped += 1
+            self._first_dropped = min(self._first_dropped, number)
+        else:
+            self._kept.append((number, cause))
+
+    def texts(self) -> list[str]:
+        texts = [f"line {n}: {cause}: {self._lines[n - 1].strip()}" for n, cause in sorted(self._kept)]
+        if self._dropped:
+            texts.append(f"{self._dropped} more line(s) with a problem, from line {self._first_dropped} on")
+        return texts
+
+
+def group(text: str, today: str) -> Groups:
+    """`today` is the local date, as YYYY-MM-DD. Any text gives a result."""
+    lines = split_lines(text)
+    notes = _Notes(lines)
+    entries = _scan(lines, notes)
+    states = {entry.id: entry.state for entry in entries}
+    groups = Groups([], [], [], [], [], sum(entry.state == "done" for entry in entries), [])
+    for entry in entries:
+        if entry.state == "done":
+            continue
+        tags = backlog_tags.split(entry.rest)
+        row = _row(entry, tags, states)
+        on_hold = "hold" in tags.values
+        deliverable = False
+        if row.kind == FOLLOWUP or entry.markers:
+            try:
+                summary, deliverable = _followup(entry, row.kind, on_hold, lines)
+                row = row._replace(title=summary, repo="")
+            except ValueError as error:
+                notes.add(row.line, f"invalid public follow-up ({error})")
+        held = on_hold and (not row.hold_until or row.hold_until > today)
+        if held:
+            groups.held.append(row)
+        if row.state == "in_flight":
+            groups.in_flight.append(row)
+        elif row.blocked_by:
+            groups.blocked.append(row)
+        elif deliverable:
+            groups.public_ready.append(row)
+        elif not held and row.kind != FOLLOWUP:
+            groups.ready.append(row)
+    return groups._replace(notes=notes.texts())
+
+
+def _scan(lines: list[str], notes: _Notes) -> list[_Entry]:
+    entries: list[_Entry] = []
+    state = ""
+    in_body = has_open_section = explained = False
+    near_miss: tuple[int, str] | None = None
+    first_loose_item = 0
+    for number, line in enumerate(lines, 1):
+        if not line or line.isspace():
+            continue
+        if in_body and line.startswith("  "):
+            if FOLLOWUP_MARKER in line:
+                entries[-1].markers.append(number)
+            continue
+        in_body = False
+        row = _ROW.match(line)
+        if not row and not _LIST_ITEM.match(line):
+            if is_section := line.startswith("##") and line[2:3].isspace():
+                state = _section_state(line[2:].strip().lower())
+                has_open_section |= state in ("in_flight", "queued")
+            if (meant := _meant_state(line)) or is_section:
+                near_miss = (number, meant) if meant and meant != state else None
+            continue
+        if near_miss:
+            notes.add(near_miss[0], _near_miss_cause(near_miss[1], state))
+            near_miss, explained = None, True
+        if not state:
+            first_loose_item = first_loose_item or number
+        elif row and row[1] in _BOXES[state]:
+            entries.append(_Entry(row[2] or row[3], state, line[row.end() :], number, []))
+            in_body = True
+        elif state != "done":
+            notes.add(number, "" if notes.full else f"not a task row ({_row_fault(line)})")
+    if first_loose_item and not has_open_section and not explained:
+        notes.add(first_loose_item, 'no "## In flight" or "## Queued" heading, so no row from here is a task')
+    return entries
+
+
+def _section_state(title: str) -> str:
+    if title.startswith("done"):
+        return "done"
+    return {"in flight": "in_flight", "queued": "queued"}.get(title, "")
+
+
+def _meant_state(line: str) -> str:
+    """The section that a reader would take this line to open, whatever its level and punctuation."""
+    letters = "".join(filter(str.isalpha, line[:40])).lower()
+    is_heading = line.lstrip().startswith("#")
+    for word, state in (
+        ("inflight", "in_flight"),
+        ("queued", "queued"),
+        ("queue", "queued"),
+        ("done", "done"),
+    ):
+        if letters == word or (is_heading and letters.startswith(word)):
+            return state
+    return ""
+
+
+def _near_miss_cause(meant: str, state: str) -> str:
+    effect = f"belong to {HEADINGS[state]}" if state else "are not tasks"
+    return f'this is not the heading "## {HEADINGS[meant]}", so the rows below it {effect}'
+
+
+def _row_fault(line: str) -> str:
+    if line[0].isspace():
+        return "it is indented, and is no task's body"
+    if not line.startswith("- "):
+        return 'it must start with "- "'
+    if line.startswith(("- [x]", "- [X]")):
+        return "it is ticked, but not under Done"
+    if _ROW.match(line):
+        return "a bold id is read only under In flight"
+    if not line.startswith("- [ ] "):
+        return 'it must start with "- [ ] "'
+    if not re.fullmatch(ID, line[6:].partition(" ")[0]):
+        return 'one space and an id of ASCII letters, digits, ".", "_" and "-" must follow the box'
+    return 'the id must be followed by " - ", with a plain hyphen, and a title'
+
+
+def _row(entry: _Entry, tags: backlog_tags.Tags, states: dict[str, str]) -> Row:
+    values = tags.values
+    hold = values if "hold" in values else {}
+    return Row(
+        entry.id,
+        entry.state,
+        tags.title,
+        (values["kind"] if "kind" in values else _leading_kind(tags.title)) or "task",
+        values.get("repo", ""),
+        [blocker for blocker in tags.blockers if states.get(blocker, "done") != "done"],
+        hold.get("hold-kind", ""),
+        _hold_reason(hold.get("hold", "")),
+        hold.get("hold-until", ""),
+        entry.line,
+    )
+
+
+def _leading_kind(title: str) -> str:
+    for word, kind in LEADING_KINDS.items():
+        if title.startswith(word):
+            after = title[len(word) : len(word) + 1]
+            return "" if after == "_" or (after.isascii() and after.isalnum()) else kind
+    return ""
+
+
+def _hold_reason(stored: str) -> str:
+    """A reason cannot hold parentheses or line ends, so firstmate may store it encoded."""
+    if not stored.startswith(ENCODED_HOLD):
+        return stored
+    import base64
+
+    try:
+        return base64.b64decode(stored.removeprefix(ENCODED_HOLD), validate=True).decode()
+    except ValueError:
+        return stored
+
+
+def _followup(entry: _Entry, kind: str, on_hold: bool, lines: list[str]) -> tuple[str, bool]:
+    """Its public summary and whether it is ready for delivery. ValueError says what is wrong with it."""
+    import base64
+    import json
+
+    if kind != FOLLOWUP:
+        raise ValueError(f"line {entry.markers[0]} has the marker, but the kind is not {FOLLOWUP}")
+    if entry.markers != [entry.line + 1]:
+        raise ValueError("it needs one marker, on the next line")
+    if on_hold or entry.state != "queued":
+        raise ValueError("it can be neither held nor in flight")
+    marker = re.fullmatch(rf"  <!-- {FOLLOWUP_MARKER}/v1:([A-Za-z0-9_-]+) -->", lines[entry.line])
+    if not marker:
+        raise ValueError("its marker is malformed, or not version 1")
+    try:
+        fields = json.loads(base64.urlsafe_b64decode(marker[1] + "=="))
+        summary, delivery = fields["request"]["public_safe_summary"], fields["delivery"]["state"]
+    except (ValueError, KeyError, TypeError, RecursionError):
+        summary = delivery = None
+    if not isinstance(summary, str) or not isinstance(delivery, str):
+        raise ValueError("its marker does not decode to a summary and a delivery state")
+    if delivery in ("posted", "waived"):
+        raise ValueError(f"it is {delivery}, but not under Done")
+    # JSON can spell half of a surrogate pair, which could not be written out.
+    return summary.encode(errors="replace").decode(), delivery == "ready"
