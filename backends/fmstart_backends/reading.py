@@ -1,0 +1,64 @@
+"""The rules that hold for every backend, plug-ins included."""
+
+from collections.abc import Mapping, Sequence
+from typing import get_args
+
+from fmstart_backends.protocol import Backend, Call, CallError, Reply, State, Target, Verdict
+from fmstart_backends.quoting import one_line
+
+# From 124 up, a status means a timeout, a command that could not be run, or a signal.
+_ORDINARY_FAILURES = range(1, 124)
+_WHY_WIDTH = 300
+
+
+class _Settled(BaseException):
+    """Ends a probe early. Not an Exception, so that a probe's own handlers let it pass."""
+
+
+class _FirstCallWatch:
+    def __init__(self, call: Call) -> None:
+        self._call = call
+        self._called = False
+        self.verdict: Verdict | None = None
+
+    def __call__(self, argv: Sequence[str], env: Mapping[str, str] | None = None) -> Reply:
+        first, self._called = not self._called, True
+        reply = self._call(argv, env)
+        if first and reply.status in _ORDINARY_FAILURES and not (reply.stdout or reply.stderr):
+            program = str(argv[0]).rpartition("/")[2]
+            self.verdict = Verdict("dead", f"{program} exited {reply.status} and printed nothing")
+            raise _Settled
+        return reply
+
+
+def read(backend: Backend, target: Target, call: Call) -> Verdict:
+    """Probe one endpoint. Raises only a CallError that left the probe without a verdict."""
+    watch = _FirstCallWatch(call)
+    try:
+        verdict = _checked(backend.probe(target, watch))
+    except CallError:
+        if not watch.verdict:
+            raise
+    except (Exception, SystemExit, _Settled) as error:
+        cause = f"{type(error).__name__}: {error}".removesuffix(": ")
+        verdict = Verdict("error", f"the backend raised {one_line(cause)}")
+    return watch.verdict or verdict
+
+
+def _checked(answer: object) -> Verdict:
+    """A plug-in can return anything; what leaves here holds only plain values."""
+    if not isinstance(answer, Verdict):
+        return Verdict("error", f"the backend returned {type(answer).__name__}, not a Verdict")
+    pids = answer.shell_pids
+    if not (
+        type(answer.state) is str
+        and answer.state in get_args(State)
+        and isinstance(answer.why, str)
+        and isinstance(pids, tuple | list)
+        and all(type(pid) is int and pid > 0 for pid in pids)
+    ):
+        return Verdict("error", "the backend returned an invalid Verdict")
+    why = one_line(answer.why, _WHY_WIDTH)
+    if not why and answer.state in ("error", "unknown"):
+        why = "the backend gave no reason"
+    return Verdict(answer.state, why, bool(answer.down), bool(answer.refused), tuple(pids))

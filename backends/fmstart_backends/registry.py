@@ -1,0 +1,37 @@
+"""Finding a backend by name. Nothing is imported until it is asked for."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, cast
+
+from fmstart_backends.protocol import Backend, BuiltIn, Call, Target, Verdict
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
+
+NAMES = ("tmux", "herdr", "cmux", "orca", "zellij")
+GROUP = "fmstart.backends"
+
+
+def built_in(name: str) -> BuiltIn | None:
+    name = name.lower()
+    return cast(BuiltIn, import_module(f"fmstart_backends.{name}")) if name in NAMES else None
+
+
+def plugin(name: str) -> Backend | None:
+    from importlib.metadata import entry_points
+
+    for entry in entry_points(group=GROUP):
+        if entry.name.lower() == name.lower():
+            return _Plugin(entry)
+    return None
+
+
+class _Plugin:
+    """Loads inside `probe`, so that a plug-in that fails on import costs only its own read."""
+
+    def __init__(self, entry: "EntryPoint") -> None:
+        self._entry = entry
+
+    def probe(self, target: Target, call: Call) -> Verdict:
+        backend: Backend = self._entry.load()
+        return backend.probe(target, call)
