@@ -1,4 +1,4 @@
-"""`data/backlog.md`, grouped as tasks-axi groups it, with a note for whatever looks like a task and is not."""
+"""`data/backlog.md`, grouped as tasks-axi groups it, with a note for what only looks like a task."""
 
 import re
 from typing import NamedTuple

@@ -1,0 +1,105 @@
+"""Putting fmstart into a home's session-start hooks, and taking it out again."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from fmstart.home.layout import Layout
+from fmstart.install import commands, handover
+from fmstart.install.harnesses import CLAUDE, CODEX, CURSOR, HARNESSES, PAGES, digest_handler, page_handlers
+from fmstart.install.inspection import DEFAULT_PAGES, Hook, inspect
+from fmstart.install.plan import InstallError, Plan
+from fmstart.install.registry import Registry
+
+__all__ = ["MAX_PAGES", "Hook", "InstallError", "Outcome", "inspect", "install", "uninstall"]
+
+MAX_PAGES = 31
+TRUST = {
+    CODEX: "Codex skips the hook until you trust both the project and the hook, and again after the hook "
+    "changes. Start `codex` in this home and approve both.",
+    CURSOR: "Cursor's CLI runs the hook only in a trusted workspace: start it with --trust.",
+}
+
+
+class Outcome(NamedTuple):
+    changes: list[str]
+    """Empty when everything was already so."""
+    notes: list[str]
+
+
+def install(
+    layout: Layout, *, harnesses: Sequence[str] = (), pages: int | None = None, dry_run: bool = False
+) -> Outcome:
+    """`pages=None` keeps the number of an earlier install, even 0."""
+    _check_request(layout, harnesses, pages)
+    ours = commands.locate()
+    plan = Plan()
+    registry = Registry(plan, layout)
+    if layout.checkout:
+        had_hook, has_hook = bool(handover.installed_call(layout.script(handover.SCRIPT))), True
+        handover.add(plan, layout, ours)
+        if harnesses:
+            plan.notes.append("--harness has no effect in a checkout: the hand-over serves every harness.")
+    else:
+        had_hook = bool(registry.file(CLAUDE).ours())
+        has_hook = had_hook or not harnesses or CLAUDE.name in harnesses
+        _register_digest(plan, registry, layout, ours, harnesses or [CLAUDE.name])
+
+    file = registry.file(PAGES)
+    if pages is None:
+        default = 0 if had_hook else DEFAULT_PAGES
+        pages = (len(file.ours()) or default) if has_hook else 0
+    if pages and not has_hook:
+        raise InstallError("pages are for Claude Code, which has no hook here. Add --harness claude.")
+    where = ("FM_SCRIPT_DIR", layout.scripts) if layout.checkout else ("FM_HOME", layout.home)
+    change = f"register {pages} page(s) for Claude Code" if pages else "remove the pages"
+    registry.register(file, page_handlers(pages, ours, *where), change)
+    registry.finish()
+    return _carry_out(plan, dry_run)
+
+
+def uninstall(layout: Layout, *, dry_run: bool = False) -> Outcome:
+    plan = Plan()
+    registry = Registry(plan, layout)
+    if layout.checkout:
+        handover.remove(plan, layout)
+    for target in HARNESSES:
+        registry.register(registry.file(target), [], f"remove the {target.name} hook")
+    registry.register(registry.file(PAGES), [], "remove the pages")
+    registry.finish()
+    return _carry_out(plan, dry_run)
+
+
+def _check_request(layout: Layout, harnesses: Sequence[str], pages: int | None) -> None:
+    known = [target.name for target in HARNESSES]
+    if unknown := [name for name in harnesses if name not in known]:
+        raise InstallError(
+            f"there is no hook for the harness {unknown[0]!r}. Choose from {', '.join(known)}."
+        )
+    if pages is not None and not 0 <= pages <= MAX_PAGES:
+        raise InstallError(f"{pages} pages cannot be installed. Choose from 0 to {MAX_PAGES}.")
+    if layout.scripts_lost:
+        raise InstallError(
+            f"firstmate has used {layout.home}, but its scripts are not in {layout.scripts}. "
+            "Run this in the checkout, or name the checkout in FM_ROOT_OVERRIDE."
+        )
+
+
+def _register_digest(
+    plan: Plan, registry: Registry, layout: Layout, ours: commands.Commands, chosen: Sequence[str]
+) -> None:
+    for target in HARNESSES:
+        file = registry.file(target)
+        # Hooks of an earlier install are renewed too, so that none is left calling an old location.
+        if target.name not in chosen and not file.ours():
+            continue
+        handler = digest_handler(target, ours, layout.home)
+        if registry.register(file, [handler], f"register the {target.name} hook") and target in TRUST:
+            plan.notes.append(TRUST[target])
+        if file.hand_written():
+            plan.notes.append(f"{file.path} also calls fmstart from a hook of yours. Remove that one.")
+
+
+def _carry_out(plan: Plan, dry_run: bool) -> Outcome:
+    if not dry_run:
+        plan.apply()
+    return Outcome(plan.changes, plan.notes)

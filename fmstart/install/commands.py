@@ -1,0 +1,85 @@
+"""The shell text that calls fmstart from a hook or a script: writing it, and reading it back."""
+
+import os
+import shlex
+import sys
+import sysconfig
+from typing import NamedTuple
+
+from fmstart.install.plan import InstallError
+
+DIGEST = "fm-session-start"
+RUN = "fm-sessionstart-run"
+CURSOR = "fm-sessionstart-cursor"
+PAGE = "fm-sessionstart-page"
+NAMES = (DIGEST, RUN, CURSOR, PAGE)
+
+
+class Commands(NamedTuple):
+    folder: str
+    interpreter: str
+
+    def path(self, name: str) -> str:
+        return quote(os.path.join(self.folder, name))
+
+    def present(self, name: str) -> str:
+        """A shell test. The interpreter has its own, as removing a Python leaves its commands behind."""
+        return f"[ -x {quote(self.interpreter)} ] && [ -x {self.path(name)} ]"
+
+
+class Call(NamedTuple):
+    """What a command that fmstart wrote depends on."""
+
+    program: str
+    needs: list[str]
+    variables: dict[str, str]
+
+    @property
+    def missing(self) -> str:
+        return next((path for path in self.needs if not os.access(path, os.X_OK)), "")
+
+
+def locate() -> Commands:
+    """The commands of the fmstart that is running."""
+    folders = [
+        sysconfig.get_path("scripts"),
+        sysconfig.get_path("scripts", sysconfig.get_preferred_scheme("user")),
+    ]
+    if os.path.basename(sys.argv[0]) == "fmstart":
+        folders.insert(0, os.path.dirname(os.path.realpath(sys.argv[0])))
+    for folder in folders:
+        if all(os.access(os.path.join(folder, name), os.X_OK) for name in NAMES):
+            return Commands(folder, sys.executable)
+    raise InstallError(f"{folders[0]} lacks one of {', '.join(NAMES)}. Reinstall the fmstart package.")
+
+
+def quote(path: str) -> str:
+    # The hand-over is one line, and JSON cannot hold bytes that are not UTF-8.
+    if any(char < " " or "\ud800" <= char <= "\udfff" for char in path):
+        raise InstallError(f"the path {path!r} has a control character or is not UTF-8. Rename it.")
+    return shlex.quote(path)
+
+
+def parse(command: object) -> Call | None:
+    """None unless `command` has the shape that fmstart writes: tests, exports, then `exec` of ours."""
+    if not isinstance(command, str):
+        return None
+    lexer = shlex.shlex(command, posix=True, punctuation_chars=";")
+    lexer.whitespace_split = True
+    try:
+        words = list(lexer)
+    except ValueError:
+        return None
+
+    def after(keyword: str) -> list[str]:
+        return [words[index + 1] for index, word in enumerate(words[:-1]) if word == keyword]
+
+    needs, exports = after("-x"), after("export")
+    if (
+        len(needs) != 2
+        or not exports
+        or after("exec") != needs[1:]
+        or os.path.basename(needs[1]) not in NAMES
+    ):
+        return None
+    return Call(needs[1], needs, {word.partition("=")[0]: word.partition("=")[2] for word in exports})

@@ -1,0 +1,58 @@
+"""Each harness's settings file, and the handlers that fmstart registers in it."""
+
+from typing import Any, NamedTuple
+
+from fmstart.install import commands
+from fmstart.install.commands import Commands, quote
+
+TIMEOUT = 180
+CODEX_BYTES = 512_000
+CODEX_BYTES_A_TOKEN = 4
+GONE = "fmstart is no longer installed, so this session has no startup digest. Tell the user."
+# Grok loads Claude Code's and Cursor's files too, and throws away what a hook prints.
+NOT_GROK = 'test -n "${GROK_HOOK_EVENT:-}${GROK_AGENT:-}" && exit 0; '
+
+Handler = dict[str, Any]
+
+
+class Target(NamedTuple):
+    name: str
+    file: str
+    event: str = "SessionStart"
+    grouped: bool = True
+    """Its handlers sit in groups. Cursor has one flat list, and a version."""
+    bare: bytes = b"{}\n"
+    """The file with nothing in it."""
+
+
+CLAUDE = Target("claude", ".claude/settings.json")
+CODEX = Target("codex", ".codex/hooks.json")
+CURSOR = Target(
+    "cursor", ".cursor/hooks.json", "sessionStart", grouped=False, bare=b'{"version": 1, "hooks": {}}\n'
+)
+PAGES = Target("pages", ".claude/settings.local.json")
+HARNESSES = (CLAUDE, CODEX, CURSOR)
+
+
+def digest_handler(target: Target, ours: Commands, home: str) -> Handler:
+    name, arguments = (commands.CURSOR, " --source startup") if target == CURSOR else (commands.RUN, "")
+    exports = f"FM_HOME={quote(home)}"
+    if target == CODEX:
+        exports += f" FM_SESSION_START_MAX_BYTES={CODEX_BYTES}"
+    command = (
+        f"{ours.present(name)} || {{ echo {quote(GONE)}; exit 0; }}; "
+        f"export {exports}; exec {ours.path(name)}{arguments}"
+    )
+    if target == CODEX:
+        return _handler(command) | {"additionalContextLimit": CODEX_BYTES // CODEX_BYTES_A_TOKEN}
+    return _handler(NOT_GROK + command, typed=target.grouped)
+
+
+def page_handlers(count: int, ours: Commands, variable: str, folder: str) -> list[Handler]:
+    """The digest's own hook is page 1. The hooks count the pages by finding these numbers in the file."""
+    start = f"{NOT_GROK}{ours.present(commands.PAGE)} || exit 0; export {variable}={quote(folder)}"
+    return [_handler(f"{start}; exec {ours.path(commands.PAGE)} {page}") for page in range(2, count + 2)]
+
+
+def _handler(command: str, typed: bool = True) -> Handler:
+    return ({"type": "command"} if typed else {}) | {"command": command, "timeout": TIMEOUT}

@@ -1,0 +1,86 @@
+"""What is installed, and whether it still works."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from fmstart.home import files
+from fmstart.home.layout import Layout
+from fmstart.install import commands, handover
+from fmstart.install.harnesses import HARNESSES, PAGES, Target
+from fmstart.install.hookfile import HookFile
+from fmstart.install.plan import InstallError
+from fmstart.install.registry import project_of
+
+INSTALL = "fmstart install"
+DEFAULT_PAGES = 8
+
+
+class Hook(NamedTuple):
+    name: str
+    installed: bool
+    """True only if it would work now."""
+    detail: str
+    remedy: str
+
+
+def inspect(layout: Layout) -> list[Hook]:
+    """Changes nothing and raises nothing: a file that cannot be read is a finding."""
+    if layout.checkout:
+        first = _checked("hand-over", partial(_hand_over, layout))
+        hooks = [first, *(_through(first, layout, target) for target in HARNESSES)]
+    else:
+        hooks = [_checked(target.name, partial(_registered, layout, target)) for target in HARNESSES]
+    return [*hooks, _checked(PAGES.name, partial(_registered, layout, PAGES))]
+
+
+def _checked(name: str, look: Callable[[], Hook]) -> Hook:
+    try:
+        return look()
+    except InstallError as error:
+        return Hook(name, False, str(error), f"fix that, then run {INSTALL}")
+
+
+def _hand_over(layout: Layout) -> Hook:
+    script = layout.script(handover.SCRIPT)
+    if not (call := handover.installed_call(script)):
+        problem = f"{script} runs the shell code"
+    elif call.missing:
+        problem = f"{call.missing} no longer exists, so {script} runs the shell code"
+    elif not handover.survives_updates(script):
+        problem = f"the git filter is incomplete, so the next update may be skipped or undo it in {script}"
+    else:
+        return Hook("hand-over", True, f"{script} runs {call.program}", "")
+    return Hook("hand-over", False, problem, INSTALL)
+
+
+def _through(hand_over: Hook, layout: Layout, target: Target) -> Hook:
+    """A checkout brings its own hooks, which reach fmstart through the hand-over."""
+    path = os.path.join(layout.root, target.file)
+    if "fm-sessionstart-" not in files.read(path, files.MIB).text:
+        return Hook(target.name, False, f"{path} has no session-start hook", "restore or update the checkout")
+    if not hand_over.installed:
+        return Hook(target.name, False, "the checkout's hook needs the hand-over", hand_over.remedy)
+    return Hook(target.name, True, "the checkout's hook, through the hand-over", "")
+
+
+def _registered(layout: Layout, target: Target) -> Hook:
+    file = HookFile(target, project_of(layout))
+    calls = [call for handler in file.ours() if (call := commands.parse(handler["command"]))]
+    option = f"--pages {len(calls) or DEFAULT_PAGES}" if target == PAGES else f"--harness {target.name}"
+    if not calls:
+        problem = f"not registered in {file.path}"
+    elif not (problem := next(filter(None, (_fault(call, layout) for call in calls)), "")):
+        what = f"{len(calls)} page(s)" if target == PAGES else calls[0].program
+        return Hook(target.name, True, f"{what} in {file.path}", "")
+    return Hook(target.name, False, problem, f"{INSTALL} {option}")
+
+
+def _fault(call: commands.Call, layout: Layout) -> str:
+    if call.missing:
+        return f"{call.missing} no longer exists"
+    for variable, here in (("FM_HOME", layout.home), ("FM_SCRIPT_DIR", layout.scripts)):
+        if os.path.realpath(there := call.variables.get(variable, here)) != os.path.realpath(here):
+            return f"registered for another folder, {there}"
+    return ""

@@ -1,0 +1,66 @@
+"""What the settings files held before install, so that uninstall can give back the very bytes."""
+
+import hashlib
+import json
+import os
+from typing import NamedTuple
+
+from fmstart.home.layout import Layout
+from fmstart.install.plan import InstallError, Plan, missing_folders, read
+from fmstart.store import DAMAGED, FORMAT, NewerFormatError, Store, stamp
+
+NAME = "install.json"
+_SHAPE: dict[str, type] = {"files": dict, "folders": list}
+
+
+class Record(NamedTuple):
+    original: str | None
+    """The file without our handlers; None for no file. Only valid UTF-8 is ever changed, so text is exact."""
+    written: str
+    """A fingerprint of what install wrote, which tells whether anyone has edited the file since."""
+    created: bool
+
+
+def fingerprint(data: bytes | None) -> str:
+    return hashlib.sha256(data or b"").hexdigest()
+
+
+class Ledger:
+    def __init__(self, layout: Layout) -> None:
+        self._home = layout.home
+        self._store = Store.of(layout.state)
+        self.path = self._store.path(NAME)
+        try:
+            fields = self._store.load(NAME, _SHAPE) or {}
+        except NewerFormatError as error:
+            raise InstallError(f"{error}. Upgrade fmstart.") from None
+        self._damaged = not fields and os.path.lexists(self.path)
+        self.records: dict[str, Record] = {}
+        for name, record in fields.get("files", {}).items():
+            match record:
+                case {
+                    "original": str() | None as original,
+                    "written": str(written),
+                    "created": bool(created),
+                }:
+                    self.records[name] = Record(original, written, created)
+        # Relative, so that they hold when the home is moved or copied.
+        self._folders = {folder for folder in fields.get("folders", []) if isinstance(folder, str)}
+
+    def will_hold(self, path: str) -> None:
+        """Remember the folders that have to be made for `path`."""
+        self._folders |= {os.path.relpath(folder, self._home) for folder in missing_folders(path)}
+
+    def save(self, plan: Plan) -> None:
+        before = read(self.path)
+        if self._damaged:
+            kept = self._store.path(f"{NAME}{DAMAGED}{stamp()}")
+            plan.put(kept, read(kept), before, "keep the damaged record of the settings", private=True)
+        if self.records:
+            self.will_hold(self.path)
+            records = {name: record._asdict() for name, record in sorted(self.records.items())}
+            after = json.dumps({"format": FORMAT, "files": records, "folders": sorted(self._folders)}) + "\n"
+            plan.put(self.path, before, after.encode(), "record the settings as they were", private=True)
+        else:
+            plan.put(self.path, before, None, "remove the record of the settings")
+        plan.spare_folders += [os.path.normpath(os.path.join(self._home, name)) for name in self._folders]

@@ -1,0 +1,106 @@
+"""Registering handlers in a project's settings files, reversibly and out of git's sight."""
+
+import os
+
+from fmstart.home.layout import Layout
+from fmstart.install import blocks, git
+from fmstart.install.harnesses import PAGES, Handler, Target
+from fmstart.install.hookfile import HookFile
+from fmstart.install.ledger import Ledger, Record, fingerprint
+from fmstart.install.plan import InstallError, Plan
+
+
+def project_of(layout: Layout) -> str:
+    """The folder that the harness is started in."""
+    return layout.root if layout.checkout else layout.home
+
+
+class Registry:
+    def __init__(self, plan: Plan, layout: Layout) -> None:
+        self._plan = plan
+        self._project = project_of(layout)
+        self._ledger = Ledger(layout)
+        self._tree = git.work_tree(self._project)
+        self._hidden: list[str] = []
+        self._inherited: list[str] = []
+        """Files that we created and that now hold settings of the user's."""
+
+    def file(self, target: Target) -> HookFile:
+        return HookFile(target, self._project)
+
+    def register(self, file: HookFile, wanted: list[Handler], change: str) -> bool:
+        """Have `wanted` be all of our handlers in the file, and say whether that changes it."""
+        if not wanted:
+            return self._withdraw(file, change)
+        record = self._ledger.records.get(file.target.name)
+        created = file.data is None or bool(record and record.created)
+        if changed := file.ours() != wanted:
+            after = file.replaced(wanted)
+            original = self._without_us(file)
+            text = None if original is None else original.decode()
+            self._ledger.records[file.target.name] = Record(text, fingerprint(after), created)
+            self._ledger.will_hold(file.path)
+            self._plan.put(file.path, file.data, after, change)
+        if self._tree and self._tree.entry(file.path):
+            if file.target == PAGES:
+                raise InstallError(
+                    f"git tracks {file.path}, so pages would leave the tree dirty. "
+                    "Untrack it with `git rm --cached`, or pass --pages 0."
+                )
+            if changed:
+                self._plan.notes.append(f"git tracks {file.path}, which now holds paths of this machine.")
+        elif created or file.target == PAGES or (not record and not changed):
+            self._hidden.append(file.path)
+        return changed
+
+    def finish(self) -> None:
+        self._ledger.save(self._plan)
+        if self._tree:
+            self._exclude(self._tree)
+
+    def _withdraw(self, file: HookFile, change: str) -> bool:
+        after = self._without_us(file)
+        record = self._ledger.records.pop(file.target.name, None)
+        if record and record.created and after is not None:
+            self._inherited.append(file.path)
+        self._plan.put(file.path, file.data, after, change)
+        if after is None and file.data is not None and not record:
+            self._plan.spare_folders.append(os.path.dirname(file.path))
+        return after != file.data
+
+    def _without_us(self, file: HookFile) -> bytes | None:
+        if not file.ours():
+            return file.data
+        record = self._ledger.records.get(file.target.name)
+        if record and record.written == fingerprint(file.data):
+            rest = None if record.original is None else record.original.encode()
+        else:
+            rest = file.replaced([])
+        is_the_users = os.path.islink(file.path) or (record and not record.created)
+        return file.target.bare if rest is None and is_the_users else rest
+
+    def _exclude(self, tree: git.WorkTree) -> None:
+        exclude = tree.shared("info/exclude")
+        # One block for each project in each work tree, so that uninstalling one leaves the others hidden.
+        key = f"{os.path.relpath(tree.own, tree.common)} {git.pattern(tree.name_of(self._project))}"
+        hidden = [*self._hidden, self._ledger.path] if self._ledger.records else self._hidden
+        patterns = []
+        for path in filter(tree.name_of, hidden):
+            pattern, rule = git.pattern(tree.name_of(path)), tree.ignore_rule(path)
+            if rule.startswith("!"):
+                message = f"The ignore rule `{rule}` keeps {path} in `git status`."
+                if path.endswith(PAGES.file):
+                    raise InstallError(f"{message} Remove that rule, or pass --pages 0.")
+                self._plan.notes.append(message)
+            elif rule in ("", pattern):
+                patterns.append(pattern)
+        # Showing such a file now would make the tree dirty, and firstmate would stop updating itself.
+        listed = blocks.lines_of(exclude, key)
+        leave = {git.pattern(tree.name_of(path)): path for path in self._inherited}
+        leave = {pattern: path for pattern, path in leave.items() if pattern in listed}
+        self._plan.notes += [
+            f"{path} now holds settings of yours, so it stays, and so does its line in {exclude}."
+            for path in leave.values()
+        ]
+        change = "keep the hook files out of git status" if patterns else "remove the ignore rules"
+        blocks.put(self._plan, exclude, key, patterns, change, leave=list(leave))
