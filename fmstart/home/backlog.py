@@ -87,9 +87,12 @@ def group(text: str, today: str) -> Groups:
     entries = _scan(lines, notes)
     states = {entry.id: entry.state for entry in entries}
     groups = Groups([], [], [], [], [], sum(entry.state == "done" for entry in entries), [])
+    first_lines: dict[str, int] = {}
     for entry in entries:
         if entry.state == "done":
             continue
+        if (first := first_lines.setdefault(entry.id, entry.line)) != entry.line:
+            notes.add(entry.line, f"the open row on line {first} has the same id")
         tags = backlog_tags.split(entry.rest)
         row = _row(entry, tags, states)
         on_hold = "hold" in tags.values
@@ -159,8 +162,10 @@ def _section_state(title: str) -> str:
 
 def _meant_state(line: str) -> str:
     """The section that a reader would take this line to open, whatever its level and punctuation."""
-    letters = "".join(filter(str.isalpha, line[:40])).lower()
     is_heading = line.lstrip().startswith("#")
+    if not is_heading and not len("done") <= len(line) <= 20:
+        return ""
+    letters = "".join(filter(str.isalpha, line[:40])).lower()
     for word, state in (
         ("inflight", "in_flight"),
         ("queued", "queued"),
