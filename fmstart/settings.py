@@ -72,4 +72,4 @@ def load(env: Mapping[str, str] = os.environ) -> Settings:
     wakes = env.get(PREFIX + "WAKES", "").strip().lower() or defaults.wakes
     if wakes not in WAKE_MODES:
         ignore(PREFIX + "WAKES", wakes := defaults.wakes)
-    return defaults._replace(wakes=wakes, ignored=tuple(ignored), **numbers)  # type: ignore[arg-type]
+    return defaults._replace(wakes=wakes, ignored=tuple(ignored), **numbers)

@@ -19,3 +19,6 @@ class Deadline:
     def share(self, fraction: float, most: float = float("inf")) -> float:
         """Seconds for one step, leaving the rest of the time to those after it."""
         return min(most, self.left * fraction)
+
+    def part(self, fraction: float, most: float) -> "Deadline":
+        return Deadline(self.share(fraction, most))

@@ -31,6 +31,7 @@ class Job(Generic[T]):
         self.work = work
         self.seconds = seconds
         self.on_done: Callable[[], None] | None = None
+        self.pid = 0
         self.done = False
         self.value: T | None = None
         self.failure: Failure = ""
@@ -137,6 +138,7 @@ class Pool:
         # Set on both sides of the fork, so that it holds whichever runs first.
         with suppress(OSError):
             os.setpgid(pid, pid)
+        job.pid = pid
         return _Process(job, pid, receiver, marker)
 
     def _serve(self, job: Job[Any], marker: str, parent: int, fd: int) -> None:
@@ -164,7 +166,8 @@ class Pool:
             process.receiver.receive()  # Too late to count, but it must not keep waking the poll.
             return
         job = process.job
-        for job.value, job.cause, process.strays in process.receiver.receive():
+        for report in process.receiver.receive():
+            job.value, job.cause, process.strays = report
             process.reported = True
             job.failure = "died" if job.cause else ""
         if process.reported and not process.strays and process.code is not None:

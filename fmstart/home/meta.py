@@ -1,0 +1,53 @@
+"""`state/<id>.meta`, and the list of tasks that the state directory holds."""
+
+import os
+from typing import NamedTuple
+
+from fmstart.home import files
+
+TASK_LIMIT = 2000
+META_LIMIT = 64 * files.KIB
+
+
+class Meta(NamedTuple):
+    values: dict[str, str]
+    lines: list[str]
+    """Every line that holds anything: `key=value`, or the line as it stands with a note."""
+
+
+class Listing(NamedTuple):
+    """Ids in order. Past the limit they are only counted."""
+
+    tasks: list[str]
+    orphans: list[str]
+    tasks_past_limit: int
+    orphans_past_limit: int
+
+
+def parse(text: str) -> Meta:
+    values = {}
+    lines = []
+    for line in filter(str.strip, files.split_lines(text)):
+        key, equals, value = (part.strip() for part in line.partition("="))
+        if equals and key.isascii() and key.replace("-", "_").replace(".", "_").isidentifier():
+            values[key.lower()] = value
+            lines.append(f"{key}={value}")
+        else:
+            lines.append(f"{line}  (not key=value; ignored)")
+    return Meta(values, lines)
+
+
+def list_ids(state: str) -> Listing:
+    """Raises OSError when the directory cannot be read, which must not pass for an empty fleet."""
+    try:
+        names = [name for name in os.listdir(state) if not name.startswith(".")]
+    except FileNotFoundError:
+        names = []
+    tasks, logs = ({n.removesuffix(end) for n in names if n.endswith(end)} for end in (".meta", ".status"))
+    orphans = logs - tasks
+    return Listing(
+        sorted(tasks)[:TASK_LIMIT],
+        sorted(orphans)[:TASK_LIMIT],
+        max(0, len(tasks) - TASK_LIMIT),
+        max(0, len(orphans) - TASK_LIMIT),
+    )

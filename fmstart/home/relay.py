@@ -1,0 +1,37 @@
+"""The relay (X mode), and the public replies that a home owes through it."""
+
+import os
+
+from fmstart.home import files
+from fmstart.home.layout import Layout
+
+_TOKEN = "FMX_PAIRING_TOKEN"
+
+
+def read_dotenv(layout: Layout) -> list[tuple[str, str]]:
+    """The assignments of `<home>/.env`, in order."""
+    found = []
+    for line in files.split_lines(files.read(os.path.join(layout.home, ".env"), files.MIB).text):
+        name, equals, value = (part.strip() for part in line.partition("="))
+        if equals:
+            quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "'\""
+            found.append((name.removeprefix("export ").strip(), value[1:-1] if quoted else value))
+    return found
+
+
+def is_on(layout: Layout) -> bool:
+    return bool(os.environ[_TOKEN] if _TOKEN in os.environ else dict(read_dotenv(layout)).get(_TOKEN))
+
+
+def x_mode(layout: Layout) -> bool:
+    return os.path.isfile(os.path.join(layout.config, "x-mode.env"))
+
+
+def public_records(layout: Layout) -> int:
+    """How many registrations and events there are; 0 while the relay is off."""
+    count = 0
+    for name in ("registry", "events"):
+        folder = os.path.join(layout.state, "public-followup", name)
+        if os.access(folder, os.R_OK) and os.path.isdir(folder) and not os.path.islink(folder):
+            count += sum(not entry.startswith(".") for entry in os.listdir(folder))
+    return count if count and is_on(layout) else 0

@@ -1,0 +1,63 @@
+"""The tail of `state/<id>.status`, and the parts of one of its lines."""
+
+import os
+from typing import BinaryIO, NamedTuple
+
+from fmstart.home import files
+from fmstart.home.files import FileState
+
+LINE_CAP = 220
+TRUNCATED = " [truncated]"
+_TAIL_REACH = 4 * files.MIB
+"""How far from its end a log is searched for lines. It keeps time and memory the same for any log."""
+
+
+class Tail(NamedTuple):
+    state: FileState
+    lines: list[str]
+    cause: str = ""
+    """Why the log is unreadable, or why the tail is shorter than was asked."""
+    modified: float | None = None
+
+
+def cap(line: str, limit: int = LINE_CAP) -> str:
+    return line if len(line) <= limit else line[: limit - len(TRUNCATED)] + TRUNCATED
+
+
+def verb_of(line: str) -> str:
+    first, *rest = line.partition(":")[0].partition("[")[0].lower().split() or [""]
+    return " ".join([first, *(word for word in rest if not _is_correlation(word))])
+
+
+def _is_correlation(word: str) -> bool:
+    return len(word) == 21 and word.startswith("corr=") and not word[5:].strip("0123456789abcdef")
+
+
+def read_tail(path: str, count: int) -> Tail:
+    """The last `count` lines that hold anything, each capped."""
+    try:
+        with files.open_regular(path) as file:
+            found = os.fstat(file.fileno())
+            lines, whole = _last_lines(file, found.st_size, count)
+    except FileNotFoundError:
+        return Tail("absent", [])
+    except OSError as error:
+        return Tail("unreadable", [], files.cause_of(error))
+    cause = "" if whole else f"only the last {files.size_name(_TAIL_REACH)} of the log were searched"
+    return Tail("present" if lines or cause else "empty", lines, cause, found.st_mtime)
+
+
+def _last_lines(file: BinaryIO, size: int, count: int) -> tuple[list[str], bool]:
+    reach = 16 * files.KIB
+    while True:
+        start = file.seek(max(0, size - reach))
+        lines = files.split_lines(files.decode(file.read(size - start)))
+        # The first line of a window is only the end of one.
+        fragment = lines.pop(0) if start and lines else ""
+        lines = [line for line in lines if line.strip()]
+        if len(lines) >= count or not start:
+            return [cap(line) for line in lines[-count:]], True
+        if reach >= _TAIL_REACH:
+            ending = ["..." + fragment[3 - LINE_CAP :]] if fragment.strip() else []
+            return [*ending, *map(cap, lines)], False
+        reach *= 16

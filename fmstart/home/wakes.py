@@ -1,0 +1,68 @@
+"""The wake queue and the drain's records of what it has shown. All only read, never written."""
+
+import os
+from typing import NamedTuple
+
+from fmstart.home import files
+from fmstart.home.layout import Layout
+
+_QUEUE_LIMIT = 16 * files.MIB
+
+
+class Wake(NamedTuple):
+    epoch: str
+    seq: str
+    kind: str
+    key: str
+    payload: str
+
+    @property
+    def line(self) -> str:
+        return "\t".join(self)
+
+
+class Queue(NamedTuple):
+    wakes: list[Wake]
+    problems: list[str]
+
+
+def parse_queue(text: str) -> Queue:
+    """One row for each kind and key, heartbeats counting as one: the last row, in the first one's place."""
+    wakes: dict[tuple[str, str], Wake] = {}
+    problems = []
+    for number, line in enumerate(files.split_lines(text), 1):
+        fields = line.split("\t", 4)
+        if len(fields) == 5 and files.whole_number(fields[1]) is not None:
+            wake = Wake(*fields)
+            wakes[wake.kind, "" if wake.kind == "heartbeat" else wake.key] = wake
+        elif line.strip():
+            problems.append(f"state/.wake-queue line {number} is not a wake row: {line}")
+    return Queue(list(wakes.values()), problems)
+
+
+def read_queue(layout: Layout) -> Queue:
+    content = files.read(layout.in_state(".wake-queue"), _QUEUE_LIMIT)
+    if content.state == "unreadable":
+        return Queue([], [f"state/.wake-queue: UNREADABLE ({content.cause})"])
+    return parse_queue(content.text)
+
+
+def recovery_pending(layout: Layout) -> bool:
+    """True unless the marker is missing or plainly acknowledged."""
+    marker = files.read(layout.in_state(".watcher-down"))
+    return marker.state != "absent" and not marker.text.startswith("acked:")
+
+
+def has_branch_outcomes(layout: Layout) -> bool:
+    """Which of them were presented is the drain's own business, so any at all is a doubt."""
+    path = layout.in_state("branch-outcomes.jsonl")
+    return os.path.lexists(path) and files.read(path).state != "empty"
+
+
+def read_cursors(layout: Layout) -> dict[str, tuple[str, int]]:
+    """For each task, the identity of its log and the offset shown. What cannot be read counts as unshown."""
+    cursors = {}
+    for line in files.split_lines(files.read(layout.in_state(".status-presentation-cursor"), files.MIB).text):
+        task, identity, offset, *_ = [*line.split("\t"), "", ""]
+        cursors[task] = identity, files.whole_number(offset) or 0
+    return cursors
