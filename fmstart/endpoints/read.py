@@ -1,0 +1,61 @@
+"""One task's endpoint read, as it runs in its own process."""
+
+from collections.abc import Mapping, Sequence
+from os.path import basename
+from typing import Literal, NamedTuple
+
+from fmstart.home.files import decode
+from fmstart.process import command
+from fmstart.process.deadline import Deadline
+from fmstart.process.fork import describe_exit
+from fmstart_backends import reading, registry
+from fmstart_backends.protocol import CallError, Reply, Target, Verdict
+
+Trouble = Literal["", "timeout", "died", "limited", "missing", "skipped"]
+
+
+class Reading(NamedTuple):
+    verdict: Verdict
+    trouble: Trouble = ""
+    """Why the backend gave no answer."""
+
+
+class _TroubleError(CallError):
+    def __init__(self, trouble: Trouble, why: str) -> None:
+        super().__init__(why)
+        self.trouble = trouble
+
+
+def read(backend_name: str, target: Target, deadline: Deadline, base_env: dict[str, str]) -> Reading:
+    def call(argv: Sequence[str], env: Mapping[str, str] | None = None) -> Reply:
+        outcome = command.run(argv, {**base_env, **env} if env else base_env, deadline)
+        if outcome.ending == "exited" and outcome.status >= 0:
+            return Reply(outcome.status, decode(outcome.stdout), decode(outcome.stderr))
+        raise _trouble(basename(argv[0]), outcome)
+
+    backend = registry.built_in(backend_name) or registry.plugin(backend_name)
+    if backend is None:
+        known = ", ".join(registry.NAMES)
+        return Reading(Verdict("error", f"no such backend: not one of {known}, nor a plug-in"), "missing")
+    try:
+        return Reading(reading.read(backend, target, call))
+    except CallError as error:
+        return Reading(
+            Verdict("error", str(error)), error.trouble if isinstance(error, _TroubleError) else ""
+        )
+
+
+def _trouble(name: str, outcome: command.Outcome) -> _TroubleError:
+    match outcome.ending:
+        case "exited":
+            return _TroubleError("died", f"{name} {describe_exit(outcome.status)}")
+        case "timeout":
+            return _TroubleError("timeout", f"{name} did not answer in time")
+        case "overflow":
+            return _TroubleError("", f"{name} printed more than {command.OUTPUT_LIMIT >> 20} MiB")
+        case "missing":
+            return _TroubleError("missing", f"{name} is not installed or not on PATH")
+        case "limited":
+            return _TroubleError("limited", outcome.cause)
+        case "unstartable":
+            return _TroubleError("", f"{name} could not be started: {outcome.cause}")

@@ -1,0 +1,87 @@
+"""The reads of one backend server: how many run at once, and when to stop asking."""
+
+from collections import Counter, deque
+from collections.abc import Callable
+from functools import partial
+
+from fmstart.endpoints.read import Reading, read
+from fmstart.process.jobs import Job, Pool
+from fmstart_backends.protocol import Target, Verdict
+
+WIDTH = 64
+
+
+def _not_read(why: str) -> Reading:
+    return Reading(Verdict("error", f"not read: {why}"), "skipped")
+
+
+class Server:
+    def __init__(self, backend: str, name: str, pool: Pool, seconds: Callable[[], float]) -> None:
+        """`seconds` gives the bound of a read that would start now."""
+        self.backend = backend
+        self.label = f"{backend} session {name}" if name else backend
+        self.waiting: deque[Target] = deque()
+        self.readings: dict[str, Reading] = {}
+        self.took: dict[str, float] = {}
+        self._pool = pool
+        self._seconds = seconds
+        self._running = 0
+        self._hung = 0
+        """Reads that have hit the bound since the last answer. Each keeps its place in the set."""
+
+    @property
+    def finished(self) -> bool:
+        return not self.waiting and not self._running
+
+    def fill(self) -> None:
+        while self.waiting:
+            if self._hung >= WIDTH:
+                self.readings[self.waiting.popleft().id] = _not_read("the backend is not answering")
+            elif self._running + self._hung >= WIDTH:
+                return
+            elif (seconds := self._seconds()) <= 0:
+                self.readings[self.waiting.popleft().id] = _not_read("the digest's time ran out")
+            else:
+                target = self.waiting.popleft()
+                job = self._pool.submit(partial(read, self.backend, target), seconds)
+                job.on_done = partial(self._collect, target, job)
+                self._running += 1
+
+    def _collect(self, target: Target, job: Job[Reading]) -> None:
+        self._running -= 1
+        self.took[target.id] = job.took
+        why = job.cause or "the read did not end in time"
+        reading = job.value or Reading(Verdict("error", why), job.failure)
+        if reading.trouble == "limited" and self._pool.make_room():
+            self.waiting.appendleft(target)
+        elif reading.trouble == "limited":
+            self.readings[target.id] = _not_read(f"a limit on processes or open files: {reading.verdict.why}")
+        else:
+            self.readings[target.id] = reading
+            if reading.trouble == "timeout":
+                self._hung += 1
+            elif not reading.trouble:
+                self._hung = 0
+        self.fill()
+
+    def settled_readings(self) -> dict[str, Reading]:
+        """A full socket backlog refuses connections too, so a refusal from a live server proves nothing."""
+        live = any(
+            trouble == "timeout"
+            or (verdict.state != "error" and not verdict.down and verdict.state != "unknown")
+            for verdict, trouble in self.readings.values()
+            if not verdict.refused
+        )
+        doubt = Reading(Verdict("error", "the connection was refused, yet other reads reached the server"))
+        return {
+            task: doubt if live and found.verdict.refused else found for task, found in self.readings.items()
+        }
+
+    def outage(self) -> str:
+        """A line for the reader when the server as a whole is at fault; else empty."""
+        readings = self.settled_readings().values()
+        silent = ("timeout", "skipped") if len(readings) > 1 else ()
+        if not all(verdict.down or trouble in ("missing", *silent) for verdict, trouble in readings):
+            return ""
+        why = Counter(verdict.why for verdict, trouble in readings if trouble != "skipped").most_common(1)
+        return f"BACKEND DOWN: {self.label}, with all its {len(readings)} task(s): {why[0][0]}" if why else ""

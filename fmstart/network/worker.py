@@ -1,0 +1,123 @@
+"""The detached worker, one to a home, and the record that it keeps."""
+
+import os
+import time
+from functools import partial
+from typing import Any, Literal, NamedTuple
+
+from fmstart import store
+from fmstart.home.layout import Layout
+from fmstart.network import checks
+from fmstart.process import kernel, table, teardown
+from fmstart.process.deadline import Deadline
+from fmstart.process.detach import fork_detached
+from fmstart.process.jobs import Pool
+from fmstart.process.journal import identities, try_flock
+from fmstart.process.scope import Scope
+from fmstart.process.spool import spool_name
+from fmstart.redact import Redactor
+from fmstart.store import Store
+
+TOPIC = "network-checks"
+UNDELIVERED = "undelivered"
+"""Owns the results that no digest has claimed yet. They lie directly in the store."""
+_RECORD = "network.json"
+_LOCK = "network.lock"
+_SHAPE: dict[str, type] = {"id": str, "started": float, "bound": int, "clones": bool, "worker": list}
+_OVERDUE = 30
+_AT_ONCE = 8
+
+
+class Progress(NamedTuple):
+    state: Literal["none", "running", "stopped", "done"]
+    lines: list[str]
+    id: str = ""
+
+
+def _subject(clones: bool) -> str:
+    return "GitHub authentication and project clones" if clones else "GitHub authentication"
+
+
+def _machine_is_ours(record: dict[str, Any]) -> bool:
+    return record.get("machine") == kernel.machine()
+
+
+def start(layout: Layout, own: Store, clones: bool, bound: int) -> None:
+    """Start a worker unless one is at work. Raises OSError or NewerFormatError."""
+    lock = own.open_lock(_LOCK)
+    try:
+        free = try_flock(lock)
+        last = own.load(_RECORD, _SHAPE, repair=True)
+        if (
+            last
+            and "result" not in last
+            and (free or time.time() > last["started"] + last["bound"] + _OVERDUE)
+        ):
+            # Its commands may outlive it, and two fetches of one clone must not overlap.
+            if _machine_is_ours(last):
+                teardown.end(Scope(f"network-{last['id']}/", known=identities(last["worker"])))
+            own.notices.append("RECOVERY: the last network checks never finished; they were started again")
+            clones |= last["clones"]
+            free = try_flock(lock)
+        if free:
+            record = {"id": f"{store.stamp()}-{store.token()}", "started": time.time(), "bound": bound}
+            record |= {"clones": clones, "machine": kernel.machine(), "worker": []}
+            own.save(_RECORD, record)
+            # The worker inherits the flock, so there is no moment at which a second one could start.
+            fork_detached(partial(_work, layout, own, record), keep=lock)
+    finally:
+        os.close(lock)
+
+
+def _work(layout: Layout, own: Store, record: dict[str, Any]) -> None:
+    own.save(_RECORD, record := record | {"worker": [table.identify(os.getpid())]})
+    deadline = Deadline(record["bound"])
+    # An ssh master or credential cache that a fetch starts is the user's to keep.
+    pool = Pool(f"network-{record['id']}/", adopt=False)
+    jobs = {"GitHub authentication": pool.submit(checks.github, deadline.left)}
+    for clone in checks.clones(layout) if record["clones"] else ():
+        pool.wait_until(lambda: sum(not job.done for job in jobs.values()) < _AT_ONCE)
+        jobs[f"clone {os.path.basename(clone)}"] = pool.submit(partial(checks.drift, clone), deadline.left)
+    pool.settle()
+
+    findings = []
+    for name, job in jobs.items():
+        unchecked = f"NETWORK_CHECKS: {name} is unconfirmed: {job.cause or 'no answer in time'}"
+        findings += [unchecked] if job.value is None else job.value
+    when = time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime())
+    result = [f"finished at {when}: {_subject(record['clones'])}.", *(findings or ["(no problems found)"])]
+    result = Redactor(layout).scrub(result)
+    text = "".join(f"{line}\n" for line in result).encode(errors="backslashreplace")
+    store.write_atomic(own.path(spool_name(UNDELIVERED, TOPIC, record["id"])), text)
+    own.save(_RECORD, record | {"result": result})
+
+
+def progress(own: Store) -> Progress:
+    """Changes nothing. Raises NewerFormatError."""
+    record = own.load(_RECORD, _SHAPE)
+    if record and "result" not in record and not _at_work(record):
+        # It may have finished between the two looks.
+        record = own.load(_RECORD, _SHAPE)
+    if not record:
+        return Progress("none", ["not started - no network checks have run for this home yet."])
+    if isinstance(result := record.get("result"), list):
+        return Progress("done", list(map(str, result)), record["id"])
+    subject = _subject(record["clones"])
+    if _at_work(record):
+        lines = [
+            f"IN PROGRESS - not yet confirmed: {subject}.",
+            "`fmstart report --wait` prints the result; so does the next session start.",
+        ]
+        return Progress("running", lines, record["id"])
+    stopped = (
+        f"NETWORK_CHECKS: the worker stopped early. Not confirmed: {subject}. The next start tries again."
+    )
+    return Progress("stopped", [stopped], record["id"])
+
+
+def _at_work(record: dict[str, Any]) -> bool:
+    """Judged without the flock: a mere look at that could keep a start from taking it."""
+    age = time.time() - record["started"]
+    if record["worker"] and _machine_is_ours(record):
+        return age < record["bound"] + _OVERDUE and any(map(table.is_live, identities(record["worker"])))
+    return bool(age < _OVERDUE)
