@@ -1,0 +1,37 @@
+"""Whether Pi or omp has loaded the checkout's two extensions, as they are now, in this session."""
+
+import os
+import re
+
+from fmstart.checkout.generation import is_older
+from fmstart.home import files
+from fmstart.home.layout import Layout
+from fmstart.session import holder, marks
+
+_FAMILIES = {"pi": "pi", "pi-signed": "pi", "omp": "omp"}
+
+
+def warnings(layout: Layout, harness: str) -> list[str]:
+    if not (family := _FAMILIES.get(harness)):
+        return []
+    folder = os.path.join(layout.root, f".{family}", "extensions")
+    watch = os.path.join(folder, f"fm-primary-{family}-watch.ts")
+    turn_end = os.path.join(folder, "fm-primary-turnend-guard.ts")
+
+    def loaded(extension: str, role: str, needs_phase: bool) -> bool:
+        marker = files.read(layout.in_state(f".{family}-{role}-extension-loaded"))
+        version, pid, phase, *_ = [*files.split_lines(marker.text), "", "", ""]
+        current = (
+            bool(version) and version == marks.file_hash(extension) and pid == str(holder.lock_pid(layout))
+        )
+        return current and (
+            not needs_phase or bool(re.fullmatch(r"generation=0*[1-9]\d* phase=active", phase))
+        )
+
+    if loaded(watch, "watch", family == "pi" and not is_older(layout)) and loaded(turn_end, "turnend", False):
+        return []
+    trust = "trust this project, then " if family == "pi" else ""
+    return [
+        f"{family.upper()}_WATCH_EXTENSION: not loaded - wakes and the turn-end guard are off; "
+        f"{trust}restart {harness}, or start it with -e {turn_end} -e {watch}"
+    ]

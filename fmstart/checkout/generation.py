@@ -1,0 +1,20 @@
+"""Telling the two generations of firstmate's scripts apart, by what a checkout holds."""
+
+import os
+
+from fmstart.home import files
+from fmstart.home.layout import Layout
+
+NETWORK = "fm-startup-network.sh"
+SCAN = "fm-inactive-reconcile.sh"
+_ONLY_IN_NEWER = ("fm-afk-contract.sh", "fm-branch-outcome.sh", "fm-home-summary-refresh.sh", "fm-lease.sh")
+
+
+def is_older(layout: Layout) -> bool:
+    """A checkout with the rules of August 2026. A standalone home follows the newer ones."""
+    return layout.checkout and not any(os.path.exists(layout.script(name)) for name in _ONLY_IN_NEWER)
+
+
+def scan_is_ours_to_start(layout: Layout) -> bool:
+    """Newer checkouts run the inactive-outcome scan inside their network worker."""
+    return is_older(layout) and SCAN not in files.read(layout.script(NETWORK), files.MIB).text

@@ -1,0 +1,118 @@
+"""The calls that a session start makes to a checkout: their arguments, variables and bounds."""
+
+import os
+from collections.abc import Mapping
+
+from fmstart.checkout.companion import Companion, Said
+from fmstart.checkout.generation import NETWORK
+from fmstart.home.layout import LOCK_SCRIPT, Layout
+from fmstart.process.deadline import Deadline
+from fmstart.process.jobs import Pool
+from fmstart.process.spool import Spools
+
+BOOTSTRAP = "fm-bootstrap.sh"
+DRAIN = "fm-wake-drain.sh"
+SUPERVISION = "fm-supervision-instructions.sh"
+
+# A bound is a share of the time left, so that however many calls hang, the later stages get some.
+_QUICK = (0.2, 10.0)
+_SLOW = (0.3, 60.0)
+_DRAINING = (0.7, float("inf"))
+
+
+class Scripts:
+    """A method that returns None has found that the checkout lacks its script."""
+
+    def __init__(self, layout: Layout, pool: Pool, deadline: Deadline, spools: Spools) -> None:
+        self._layout = layout
+        self._pool = pool
+        self._deadline = deadline
+        self._spools = spools
+        self._probe: Companion | None = None
+        self.started: list[Companion] = []
+        self.home_env = {"FM_HOME": layout.home, "FM_STATE_OVERRIDE": layout.state}
+
+    def has(self, name: str) -> bool:
+        return os.path.exists(self._layout.script(name))
+
+    def _start(
+        self,
+        name: str,
+        *args: str,
+        bound: tuple[float, float] = _QUICK,
+        env: Mapping[str, str] | None = None,
+        merge: bool = True,
+        spool_for: str = "",
+    ) -> Companion | None:
+        if not self.has(name):
+            return None
+        into = self._spools.new(spool_for, str(len(self.started))) if spool_for else ""
+        argv = [self._layout.script(name), *args]
+        return self._keep(
+            Companion(self._pool, argv, env or {}, self._deadline.share(*bound), merge=merge, into=into)
+        )
+
+    def _keep(self, companion: Companion) -> Companion:
+        self.started.append(companion)
+        return companion
+
+    def lock(self) -> Companion | None:
+        return self._start(LOCK_SCRIPT, bound=_SLOW)
+
+    def harness(self) -> Companion | None:
+        return self._start("fm-harness.sh", merge=False)
+
+    def probe_tasks_axi(self) -> None:
+        """Three Node starts, run beside the lock. Only the checkout's own function knows its floor."""
+        if self.has(library := "fm-tasks-axi-lib.sh"):
+            ask = '. "$0" && if fm_tasks_axi_compatible; then echo 1; else echo $((1 - $?)); fi'
+            argv = ["bash", "-c", ask, self._layout.script(library)]
+            self._probe = self._keep(
+                Companion(self._pool, argv, {}, self._deadline.share(*_QUICK), merge=False, into="")
+            )
+            self._probe.name = "tasks-axi probe"
+
+    def herdr_cleanup(self) -> Companion | None:
+        return self._start("fm-herdr-session-cleanup.sh", bound=_SLOW)
+
+    def bootstrap(self, held: bool, full: bool) -> Companion | None:
+        env = {"FM_BOOTSTRAP_NETWORK": "skip"}
+        if not full:
+            env["FM_BOOTSTRAP_DETECT_ONLY"] = "1"
+            env["FM_BOOTSTRAP_LOCKED"] = str(int(held))
+        # Without a verdict, bootstrap probes by itself and reports what it finds.
+        if self._probe and (verdict := self._probe.wait().lines) in (["0"], ["1"]):
+            env["FM_TASKS_AXI_COMPATIBLE"] = verdict[0]
+        return self._start(BOOTSTRAP, bound=_SLOW, env=env)
+
+    def guard(self, held: bool) -> Companion | None:
+        return self._start("fm-guard.sh", env={} if held else {"FM_GUARD_READ_ONLY": "1"})
+
+    def seed_outcome_tail(self) -> Companion | None:
+        return self._start("fm-branch-outcome.sh", "seed-tail", env=self.home_env)
+
+    def sweep_leases(self) -> Companion | None:
+        return self._start("fm-lease.sh", "sweep", env=self.home_env, merge=False)
+
+    def replay_outcomes(self, stage: str) -> Companion | None:
+        return self._start("fm-branch-outcome.sh", "startup-replay", env=self.home_env, spool_for=stage)
+
+    def drain(self, stage: str) -> Companion | None:
+        return self._start(DRAIN, bound=_DRAINING, spool_for=stage)
+
+    def supervision(self, harness: str, held: bool, daemon: str | None, x_mode: bool) -> Said | None:
+        args = ["--harness", harness, "--read-only", str(int(not held)), "--afk", str(int(bool(daemon)))]
+        x_args = ["--x-mode", str(int(x_mode))]
+        said = wait(self._start(SUPERVISION, *args, "--afk-mode", daemon or "away", *x_args))
+        # Older scripts know no quiet mode, and say so with status 2.
+        return wait(self._start(SUPERVISION, *args, *x_args)) if said and said.status == 2 else said
+
+    def public_commitments(self) -> Companion | None:
+        return self._start("fm-public-followup.sh", "pending", merge=False)
+
+    def harvest(self, stage: str) -> Companion | None:
+        return self._start(NETWORK, "harvest", "--pid", str(os.getpid()), spool_for=stage)
+
+
+def wait(companion: Companion | None) -> Said | None:
+    return companion.wait() if companion else None

@@ -1,0 +1,86 @@
+"""The checkout's slow work, started detached. No teardown of ours ever reaches it."""
+
+import fcntl
+import os
+from collections.abc import Mapping, Sequence
+
+from fmstart import store
+from fmstart.checkout.generation import NETWORK, SCAN, scan_is_ours_to_start
+from fmstart.home import files
+from fmstart.home.layout import Layout
+from fmstart.process.detach import Launcher
+from fmstart.process.fork import describe_exit
+from fmstart.process.jobs import Pool
+from fmstart.process.journal import try_flock
+from fmstart.process.spool import Spools
+from fmstart.store import Store
+
+SCAN_LABEL = "scan"
+_SCAN_OWNER = "scanning"
+_SCAN_GIVEN_UP = 600
+"""Seconds. The scan bounds itself far below this."""
+
+
+def _launch(
+    argv: Sequence[str], env: Mapping[str, str], seconds: float = 0, output: str = os.devnull
+) -> Launcher:
+    fd = os.open(output, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+    try:
+        if output != os.devnull:
+            # The script inherits this flock with its stdout, so it lasts while the file can grow.
+            fcntl.flock(fd, fcntl.LOCK_EX)
+        return Launcher(argv, {**os.environ, **env}, fd, seconds)
+    finally:
+        os.close(fd)
+
+
+class NetworkStart:
+    """The call that starts the checkout's network worker. It runs beside the stages, until the harvest."""
+
+    def __init__(self, layout: Layout, sweeps: bool, seconds: float) -> None:
+        argv = [
+            layout.script(NETWORK),
+            "start",
+            "--locked",
+            str(int(sweeps)),
+            "--harvest-pid",
+            str(os.getpid()),
+        ]
+        self._launcher: Launcher | None = None
+        self._trouble = ""
+        try:
+            self._launcher = _launch(argv, {}, seconds)
+        except OSError as error:
+            self._trouble = f"could not be started: {files.cause_of(error)}"
+
+    def wait(self, pool: Pool) -> list[str]:
+        """A notice if the worker may not have started."""
+        if launcher := self._launcher:
+            pool.wait_until(launcher.settled, 0.05)
+            if launcher.code is None:
+                launcher.abort()
+                self._trouble = "did not return in time and was ended"
+            elif launcher.code:
+                self._trouble = describe_exit(launcher.code)
+        stale = "any result below is from an earlier start"
+        return [f"COMPANION_FAILED: {NETWORK} start {self._trouble}; {stale}"] if self._trouble else []
+
+
+def refresh_summary(layout: Layout) -> None:
+    if os.path.exists(script := layout.script("fm-home-summary-refresh.sh")):
+        _launch([script, "--best-effort"], {})
+
+
+def claim_finished_scans(own: Store, spools: Spools) -> None:
+    for path in Spools(own.folder, _SCAN_OWNER).paths():
+        with files.open_regular(path) as file:
+            if try_flock(file.fileno()) or store.age_of(path) > _SCAN_GIVEN_UP:
+                spools.adopt([path])
+
+
+def start_scan(layout: Layout, own: Store, env: Mapping[str, str], stage: str) -> None:
+    """Its output waits in a spool for the next start. One scan runs at a time."""
+    scans = Spools(own.folder, _SCAN_OWNER)
+    if os.path.exists(layout.script(SCAN)) and scan_is_ours_to_start(layout) and not scans.paths():
+        output = scans.new(stage, f"{store.token()}-{SCAN_LABEL}")
+        _launch([layout.script(SCAN), "scan", "--startup"], env, output=output)

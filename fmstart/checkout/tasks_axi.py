@@ -1,0 +1,45 @@
+"""Listing a backlog that tasks-axi keeps somewhere other than the markdown file."""
+
+from itertools import takewhile
+
+from fmstart.checkout.companion import Companion
+from fmstart.process.jobs import Pool
+
+_FIELDS = ("--fields", "blocked_by,hold_kind,hold_reason")
+_GROUPS = {
+    "in flight": ("list", "--state", "in_flight", *_FIELDS),
+    "held": ("list", "--state", "held", *_FIELDS),
+    "blocked": ("list", "--state", "queued", "--blocked", *_FIELDS),
+    "ready": ("ready",),
+}
+
+
+class ListingError(Exception):
+    pass
+
+
+def listing(pool: Pool, path: str, ready_limit: int, seconds: float) -> list[str]:
+    calls = {
+        group: Companion(pool, ["tasks-axi", verb, "--file", path, *rest], {}, seconds, merge=True, into="")
+        for group, (verb, *rest) in _GROUPS.items()
+    }
+    lines = []
+    for group, call in calls.items():
+        said = call.wait()
+        if said.trouble:
+            raise ListingError(" ".join([f"tasks-axi {said.trouble}:", *said.lines[:3]]).rstrip(":"))
+        body = list(takewhile(lambda line: not line.startswith("help["), said.lines))
+        lines += [f"{group}:", *(_bound_ready(body, ready_limit) if group == "ready" else body)]
+    return lines
+
+
+def _bound_ready(lines: list[str], limit: int) -> list[str]:
+    first = next((index + 1 for index, line in enumerate(lines) if line.startswith("ready[")), len(lines))
+    count = len(list(takewhile(lambda line: line.startswith(" "), lines[first:])))
+    if count <= limit:
+        return lines
+    return [
+        *lines[: first + limit],
+        f"({count - limit} more ready: tasks-axi ready)",
+        *lines[first + count :],
+    ]

@@ -1,0 +1,56 @@
+"""What is missing or misconfigured."""
+
+from collections import Counter
+
+from fmstart.checkout.scripts import BOOTSTRAP, Scripts
+from fmstart.endpoints.fleet import backend_of, is_local
+from fmstart.home import relay, wakes
+from fmstart.network import checks
+from fmstart.records import Bootstrap
+from fmstart.stages.start import Start
+from fmstart_backends import registry
+
+
+def run(start: Start) -> Bootstrap:
+    scripts = start.scripts
+    lines = _by_scripts(start, scripts) if scripts and scripts.has(BOOTSTRAP) else _missing_tools(start)
+    if start.settings.ignored:
+        lines.append(f"CONFIG: ignored {', '.join(start.settings.ignored)}")
+    return Bootstrap([*start.own.notices, *lines])
+
+
+def _by_scripts(start: Start, scripts: Scripts) -> list[str]:
+    calls = [scripts.herdr_cleanup() if start.full else None, scripts.bootstrap(start.held, start.full)]
+    if _guard_can_overlap(start):
+        start.guard = scripts.guard(start.held)
+    start.begin_reads()
+    return [line for call in calls if call for said in [call.wait()] for line in (*said.lines, *said.notices)]
+
+
+def _guard_can_overlap(start: Start) -> bool:
+    """Not where a drain is likely, which runs the guard itself, or where bootstrap may change its input."""
+    if not start.held:
+        return True
+    layout, mode = start.layout, start.settings.wakes
+    if start.full and (relay.is_on(layout) or relay.x_mode(layout)):
+        return False
+    return mode == "preview" or (
+        mode == "auto" and not any(wakes.read_queue(layout)) and not wakes.recovery_pending(layout)
+    )
+
+
+def _missing_tools(start: Start) -> list[str]:
+    lines = []
+    metas = [file.parsed.values for file in start.metas.values()]
+    for name, count in sorted(Counter(map(backend_of, filter(is_local, metas))).items()):
+        if (backend := registry.built_in(name)) and not backend.command():
+            lines.append(f"MISSING: {name} (install: {backend.INSTALL}); {count} task(s) run on it")
+    if checks.clones(start.layout):
+        from shutil import which  # Slow to import, and many homes have no clones.
+
+        lines += [
+            f"MISSING: {tool} (install: brew install {tool}); projects/ holds clones"
+            for tool in ("git", "gh")
+            if not which(tool)
+        ]
+    return lines

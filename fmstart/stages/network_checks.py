@@ -1,0 +1,36 @@
+"""Whatever the network worker has finished by now. It is never waited for."""
+
+from fmstart.checkout import scripts
+from fmstart.network import worker
+from fmstart.process import spool
+from fmstart.process.spool import Spools
+from fmstart.records import Network
+from fmstart.stages.start import Start
+
+
+def run(start: Start) -> Network:
+    if not start.held:
+        return Network(
+            ["skipped (read-only session): GitHub authentication and clones are unconfirmed."], False
+        )
+    spools = start.journal.spools
+    spools.adopt(Spools(start.own.folder, worker.UNDELIVERED).paths(start.stage))
+    claimed = {spool.origin_of(path): spool.read_lines(path) for path in spools.inherited(start.stage)}
+
+    if start.scripts and start.network_start:
+        lines = start.network_start.wait(start.pool)
+        if said := scripts.wait(start.scripts.harvest(start.stage)):
+            lines += [*said.lines, *said.notices] or ["unconfirmed: the checkout's script reported nothing"]
+        finished = not any(line.startswith("IN PROGRESS") for line in lines)
+    elif start.network_trouble:
+        lines, finished = [start.network_trouble], False
+    else:
+        # Looked at after the claim, so that a result that lands in between is not called unconfirmed.
+        progress = worker.progress(start.own)
+        finished = progress.id in claimed
+        lines = claimed.pop(progress.id, progress.lines)
+
+    for earlier in filter(None, claimed.values()):
+        lines += ["From an earlier start, not shown until now:", *earlier]
+        finished = True
+    return Network(lines, finished)
