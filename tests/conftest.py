@@ -1,10 +1,13 @@
 import os
+import pwd
 import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 
+from tests.support.installs import copy_install, public_python
 from tests.support.peer import copy_peer, peer_source
 from tests.support.tmux import Tmux
 from tests.support.world import World, link_system_programs
@@ -50,3 +53,27 @@ def peer(world):
     if not peer_source():
         pytest.skip("FM_PEER_CHECKOUT does not name a firstmate checkout")
     return copy_peer(world)
+
+
+@pytest.fixture(scope="session")
+def public_commands():
+    if not (python := public_python()):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("no Python 3.11+ that every user can run")
+    with tempfile.TemporaryDirectory(prefix="fmt-install-", dir="/tmp") as folder:
+        yield copy_install(Path(folder), python)
+
+
+@pytest.fixture
+def unprivileged(world, request):
+    """Call it once the home's files exist. It returns a harness that permissions and limits apply to."""
+
+    def harness(name="claude"):
+        if os.geteuid():
+            return world.shell(name)
+        user = pwd.getpwnam("nobody")
+        world.commands = request.getfixturevalue("public_commands")
+        folders = (world.home, world.tmp, world.env["HOME"])
+        subprocess.run(["chown", "-hR", f"{user.pw_uid}:{user.pw_gid}", *folders], check=True)
+        return world.shell(name, user)
+
+    return harness

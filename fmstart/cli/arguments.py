@@ -1,0 +1,70 @@
+"""The command line of `fm-session-start`. argparse would cost a tenth of the digest's time."""
+
+from fmstart.home.files import whole_number
+from fmstart.settings import Options
+
+USAGE = """\
+usage: fm-session-start [--reemit] [--source S] [--home DIR] [--read-only]
+                        [--format text|json] [--max-bytes N] [--timings]
+"""
+HELP = f"""\
+{USAGE}
+Print the digest of a firstmate fleet, and take its lock for the calling agent.
+
+  --reemit        print it again for a session that has lost its context
+  --source S      why the session opened (startup, clear, compact); sets a hook's budget
+  --home DIR      the home; else FM_HOME, the checkout, or the working directory
+  --read-only     take no lock and change nothing
+  --format F      text (the default) or json
+  --max-bytes N   the output budget; 0 for none
+  --timings       write how long each part took to stderr
+  --version       print the version
+
+Examples:
+  fm-session-start --read-only --home ~/firstmate
+  fm-session-start --read-only --format json | jq '.tasks[].endpoint.state'
+"""
+_SWITCHES = {"--reemit": "reemit", "--read-only": "read_only", "--timings": "timings"}
+_VALUED = ("--source", "--home", "--format", "--max-bytes")
+
+
+class UsageError(Exception):
+    pass
+
+
+def parse(argv: list[str]) -> Options:
+    switches: dict[str, bool] = {}
+    values: dict[str, str] = {}
+    words = argv[::-1]
+    while words:
+        name, equals, value = (word := words.pop()).partition("=")
+        if word in _SWITCHES:
+            switches[_SWITCHES[word]] = True
+        elif name not in _VALUED:
+            raise UsageError(f"unknown argument: {word}")
+        elif equals or not words or words[-1].partition("=")[0] in (*_SWITCHES, *_VALUED):
+            values[name] = value
+        else:
+            values[name] = words.pop()
+
+    if values.get("--home") == "":
+        raise UsageError("--home needs a directory")
+    if (form := values.get("--format", "text")) not in ("text", "json"):
+        raise UsageError("--format takes text or json")
+    budget = whole_number(values.get("--max-bytes", ""))
+    if "--max-bytes" in values and budget is None:
+        raise UsageError("--max-bytes takes a whole number; 0 means no budget")
+    options = Options(source=values.get("--source"), home=values.get("--home"), format=form, max_bytes=budget)
+    return options._replace(**switches)  # type: ignore[arg-type]
+
+
+def hook_source(argv: list[str]) -> str:
+    """A hook entry takes the last `--source` and ignores all else."""
+    source = ""
+    words = iter(argv)
+    for word in words:
+        if word == "--source":
+            source = next(words, "")
+        elif word.startswith("--source="):
+            source = word.removeprefix("--source=")
+    return source

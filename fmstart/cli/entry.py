@@ -1,0 +1,60 @@
+"""The console scripts. Each imports only what it needs: a person waits for the hooks before every session."""
+
+import gc
+import os
+import signal
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+
+def _require_posix() -> None:
+    if os.name != "posix":
+        print("fmstart does not run on native Windows. Run it inside WSL.", file=sys.stderr)
+        sys.exit(2)
+
+
+def _hook(module: str, function: str) -> NoReturn:
+    _require_posix()
+    # Until the wrapper can catch them, so that even an early one ends in a banner.
+    signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGTERM, signal.SIGINT, signal.SIGHUP))
+    # Collections would only slow the imports and copy the pages that forked reads share.
+    gc.disable()
+    # A closed standard descriptor would be reused for a pipe or a file. A closed stdout stays unwritable.
+    while (spare := os.open(os.devnull, os.O_RDWR if sys.stdout else os.O_RDONLY)) <= 2:
+        os.set_inheritable(spare, True)
+    os.close(spare)
+    main = getattr(import_module(f"fmstart.cli.{module}"), function)
+    # Nothing is buffered, so the interpreter's own clean-up would only cost time.
+    os._exit(main(sys.argv[1:]))
+
+
+def session_start() -> NoReturn:
+    _hook("session_start", "main")
+
+
+def resume() -> NoReturn:
+    _hook("session_start", "resume")
+
+
+def run() -> NoReturn:
+    _hook("hook_commands", "run")
+
+
+def nudge() -> NoReturn:
+    _hook("hook_commands", "nudge")
+
+
+def cursor() -> NoReturn:
+    _hook("hook_commands", "cursor")
+
+
+def page() -> NoReturn:
+    _hook("page_command", "main")
+
+
+def operator() -> None:
+    _require_posix()
+    from fmstart.cli.app import app
+
+    app(prog_name="fmstart")

@@ -1,0 +1,45 @@
+"""`fm-sessionstart-run`, `-nudge` and `-cursor`. A session that is not eligible hears nothing."""
+
+import os
+
+from fmstart.cli import session_start
+from fmstart.cli.arguments import hook_source
+from fmstart.home.layout import Layout
+from fmstart.hooks import payload, routing
+from fmstart.hooks.eligibility import eligible_home
+from fmstart.render.as_json import cursor_reply
+from fmstart.session.harness import ancestors, identify_caller
+from fmstart.wrapper.output import emit
+
+_STAND_DOWN = 3
+"""Tells Pi's extension to send nothing, where any other failure would make it send the nudge."""
+
+
+def run(argv: list[str]) -> int:
+    if not (where := eligible_home()):
+        return _STAND_DOWN if "--pi-prerequisite" in argv else os.EX_OK
+    if not (source := hook_source(argv)):
+        source, from_cursor = payload.read()
+        if from_cursor:
+            return os.EX_OK
+    return _route(where, source, "text")
+
+
+def cursor(argv: list[str]) -> int:
+    where = eligible_home()
+    return _route(where, hook_source(argv), "cursor") if where else os.EX_OK
+
+
+def nudge(_argv: list[str]) -> int:
+    if where := eligible_home():
+        emit(1, routing.nudge(where))
+    return os.EX_OK
+
+
+def _route(where: Layout, source: str, form: str) -> int:
+    if source not in routing.NUDGED:
+        options = routing.digest_options(where, identify_caller(ancestors()), source)
+        return session_start.digest(where, options._replace(format=form))
+    if text := routing.nudge(where):
+        emit(1, cursor_reply(text) if form == "cursor" else text)
+    return os.EX_OK

@@ -1,0 +1,55 @@
+"""Whether a hook is running in a session that should have the digest."""
+
+import os
+import re
+
+from fmstart.home import files
+from fmstart.home.layout import Layout, NoHomeError, resolve
+
+
+def eligible_home() -> Layout | None:
+    try:
+        layout = resolve()
+    except NoHomeError:
+        return None
+    return layout if _is_eligible(layout) else None
+
+
+def _is_eligible(layout: Layout) -> bool:
+    own, common = _git_folders(layout.root)
+    if _is_gate_agent(common):
+        return False
+    if not layout.checkout:
+        return True
+    # A linked worktree is a crew member's, unless it is marked as a secondmate's home.
+    primary = (own != "" and own == common) or _is_secondmate_home(layout.root)
+    return (
+        primary
+        and os.path.isfile(os.path.join(layout.root, "AGENTS.md"))
+        and os.path.isdir(os.path.join(layout.root, "bin"))
+    )
+
+
+def _is_gate_agent(common: str) -> bool:
+    if os.environ.get("FM_GATE_REFUSE_BYPASS") == "1":
+        return False
+    return "NO_MISTAKES_GATE" in os.environ or ("/.no-mistakes/repos/" in common and common.endswith(".git"))
+
+
+def _is_secondmate_home(root: str) -> bool:
+    path = os.path.join(root, ".fm-secondmate-home")
+    name = "".join(files.read(path).text.partition("\n")[0].split())
+    return files.is_plain_file(path) and bool(re.fullmatch(r"[A-Za-z0-9._-]+", name))
+
+
+def _git_folders(root: str) -> tuple[str, str]:
+    """The work tree's git folder, and the one it shares with others. Read from disk: git could hang."""
+    folder = os.path.realpath(root)
+    while not os.path.exists(own := os.path.join(folder, ".git")):
+        if folder == "/":
+            return "", ""
+        folder = os.path.dirname(folder)
+    if os.path.isfile(own):
+        own = os.path.join(folder, files.first_line(own).removeprefix("gitdir:").strip())
+    common = os.path.join(own, files.first_line(os.path.join(own, "commondir")))
+    return os.path.realpath(own), os.path.realpath(common)

@@ -1,0 +1,44 @@
+"""What a harness writes to a hook's stdin."""
+
+import json
+import os
+import re
+import select
+from contextlib import suppress
+from typing import NamedTuple
+
+from fmstart.home import files
+from fmstart.process.deadline import Deadline
+
+_LIMIT = files.MIB
+_PATIENCE = 0.5
+
+
+class Payload(NamedTuple):
+    source: str = ""
+    from_cursor: bool = False
+    """Cursor also loads Claude Code's settings, so such a call is a duplicate."""
+
+
+def parse(text: str) -> Payload:
+    fields = None
+    with suppress(ValueError, RecursionError):
+        fields = json.loads(text)
+    # A scan, as in firstmate: the first `source` at any depth, even in a payload that is cut short.
+    found = re.search(r'"source"\s*:\s*"([^"]*)"', text)
+    from_cursor = isinstance(fields, dict) and isinstance(fields.get("cursor_version"), str)
+    return Payload(found[1] if found else "", from_cursor)
+
+
+def read() -> Payload:
+    """Stdin that is a terminal, too long or too slow counts as no payload."""
+    deadline = Deadline(_PATIENCE)
+    data = b""
+    with suppress(OSError):
+        while not os.isatty(0) and len(data) <= _LIMIT and select.select([0], [], [], deadline.left)[0]:
+            if not (chunk := os.read(0, _LIMIT)):
+                return parse(files.decode(data))
+            data += chunk
+            if deadline.passed:
+                break
+    return Payload()

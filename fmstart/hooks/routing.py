@@ -1,0 +1,23 @@
+"""What a hook does for each source: the digest, a re-emit, or only a nudge."""
+
+from fmstart.home.layout import Layout
+from fmstart.session import holder, marks
+from fmstart.session.harness import Caller, ancestors
+from fmstart.settings import Options
+
+NUDGED = ("resume", "reload", "fork")
+"""The conversation is restored, and with it an earlier digest."""
+_CONTEXT_LOST = ("clear", "compact")
+
+
+def digest_options(layout: Layout, caller: Caller, source: str) -> Options:
+    return Options(reemit=source in _CONTEXT_LOST and marks.startup_complete(layout, caller), source=source)
+
+
+def nudge(layout: Layout) -> str:
+    """Empty when this session already holds the lock."""
+    if holder.lock_pid(layout) in {command.pid for command in ancestors()}:
+        return ""
+    command = "bin/fm-session-start.sh" if layout.checkout else "fm-session-start"
+    instruction = f"Run `{command}` now, exactly once, before executing any other instructions."
+    return f"\u2063FIRSTMATE_OP: v1 session-start: {instruction}\n"

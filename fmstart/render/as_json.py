@@ -1,0 +1,60 @@
+"""The digest as one JSON object. docs/digest.schema.json describes it."""
+
+import json
+from typing import Any
+
+from fmstart.records import Digest, Failed
+from fmstart.render.fleet import endpoint_lines
+
+SCHEMA = 1
+_KEYS = {
+    "lock": "lock",
+    "bootstrap": "bootstrap",
+    "wake-queue": "wakes",
+    "supervision-instructions": "supervision",
+    "read-once": "read_once",
+    "fleet-state": "fleet",
+    "network-checks": "network",
+    "context": "context",
+    "next-step": "next_step",
+}
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "_asdict"):
+        return {key: _plain(item) for key, item in value._asdict().items()}
+    return list(map(_plain, value)) if isinstance(value, list) else value
+
+
+def document(digest: Digest) -> dict[str, Any]:
+    """A stage that failed, or was never reached, is null."""
+    failures = {stage: record.cause for stage, record in digest.records.items() if isinstance(record, Failed)}
+    stages: dict[str, Any] = {
+        key: None if stage in failures else _plain(digest.records.get(stage)) for stage, key in _KEYS.items()
+    }
+    tasks = []
+    if fleet := digest.fleet:
+        stages["fleet"]["counts"] = fleet.counts
+        tasks = stages["fleet"].pop("tasks")
+        for fields, task in zip(tasks, fleet.tasks, strict=True):
+            fields["concern"] = task.concern
+            fields["endpoint"]["line"] = endpoint_lines(task.endpoint)[0]
+    return {
+        "schema": SCHEMA,
+        "home": digest.home,
+        "mode": digest.mode,
+        "complete": not digest.truncation,
+        "truncation": _plain(digest.truncation),
+        "failures": failures,
+        "tasks": tasks,
+        **stages,
+    }
+
+
+def dumps(value: object) -> str:
+    # ASCII only, so that no control character or undecodable file name gets out as it is.
+    return json.dumps(value, indent=2) + "\n"
+
+
+def cursor_reply(text: str) -> str:
+    return dumps({"additional_context": text.rstrip("\n")})

@@ -1,0 +1,26 @@
+"""The banners. Their first lines are exact strings that agents' instructions and scripts look for."""
+
+from fmstart.records import Truncation
+from fmstart.render.safe import escape
+
+READ_ONLY = "READ-ONLY SESSION - FLEET LOCK OWNERSHIP WAS NOT VERIFIED"
+RULE = "●" + "━" * 40
+
+
+def banner_line(text: str) -> str:
+    return f"●  {escape(text)}"
+
+
+def truncation_lines(cut: Truncation) -> list[str]:
+    if cut.reason == "bound":
+        what = f"HIT ITS {cut.bound}s RUNTIME BOUND"
+        todo = "Run the session start again. If it stops here again, raise FM_SESSION_START_TIMEOUT."
+    else:
+        what = f"DIED UNEXPECTEDLY (exit {cut.status}, not its runtime bound)"
+        todo = "Run the session start again, and report it if it dies again. A longer bound will not help."
+    return [
+        banner_line(f"STARTUP TRUNCATED - SESSION START {what}"),
+        banner_line(f'It stopped during the "{cut.stage}" stage. Assume nothing about these stages:'),
+        banner_line(" ".join(cut.missing)),
+        banner_line(todo),
+    ]

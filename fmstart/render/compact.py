@@ -1,0 +1,113 @@
+"""The compact text: what matters most within a budget, and where to read the rest."""
+
+from collections.abc import Iterator
+from itertools import accumulate
+
+from fmstart.records import Digest
+from fmstart.render import banners, full
+from fmstart.render.fleet import HEADING as FLEET
+from fmstart.render.fleet import TASK, counts_line
+from fmstart.render.items import Item, Rank
+from fmstart.render.safe import clip, size
+from fmstart.render.wakes import DECISION, WAKE
+
+_BULKY = 600
+"""Bytes. A piece this large that does not fit is passed over; a smaller one ends the choosing."""
+_CONTRACT = (
+    "This is a compact digest. Do not re-read what it shows. What it leaves out is counted here, by line of "
+    "the FULL DIGEST file: read those lines when you need them, and omitted wakes before you acknowledge."
+)
+
+
+class Compact:
+    def __init__(self, digest: Digest, pieces: list[Item], saved_as: str, budget: int) -> None:
+        """`pieces` are the full text's, which is saved at `saved_as`."""
+        self._items = pieces
+        self._head = _head(digest, saved_as)
+        self.first_lines = list(accumulate((len(item.lines) for item in pieces), initial=1))
+        self._steps = sorted(
+            (form.rank, item.order, index, level)
+            for index, item in enumerate(pieces)
+            for level, form in enumerate(item.forms)
+        )
+        self._shown: dict[int, list[str]] = {}
+        # If even the bare count of everything is too long, lump the minor kinds together.
+        self._coarse = False
+        self._coarse = size(self.lines()) > budget
+        # The count of omissions takes room, and depends on what was chosen in the room that it leaves.
+        room = budget - size(self._head)
+        self._choose(room)
+        while self._shown and (excess := size(self.lines()) - budget) > 0:
+            self._choose(room := min(room, self._used) - excess)
+
+    def _choose(self, room: int) -> None:
+        self._shown = {}
+        self._used = 0
+        headings = set()
+        for _, _, index, level in self._steps:
+            item = self._items[index]
+            if level and index not in self._shown:
+                continue
+            lines = item.forms[level].lines
+            cost = size(lines) - size(self._shown.get(index, []))
+            cost += 0 if item.heading in headings else size(["", item.heading])
+            if self._used + cost <= room:
+                self._used += cost
+                self._shown[index] = lines
+                headings.add(item.heading)
+            elif cost < _BULKY and not level and item.forms[0].rank != Rank.CONTEXT:
+                return
+
+    def left_out(self) -> Iterator[tuple[int, Item]]:
+        """The items that are not shown whole, with their indexes."""
+        for index, item in enumerate(self._items):
+            if item.kind and self._shown.get(index) is not item.lines:
+                yield index, item
+
+    def lines(self, page_line: str = "") -> list[str]:
+        groups: dict[str, list[int]] = {"": []}
+        for index, item in enumerate(self._items):
+            if index in self._shown:
+                # Banners go first, where a reader that is shown only a preview still sees them.
+                groups.setdefault("" if item.lines[0].startswith("●") else item.heading, []).append(index)
+            elif item.heading == full.CONTRACT:
+                groups[full.CONTRACT] = []
+        groups.setdefault(full.CONTRACT, [])
+        groups.get(FLEET, []).sort(
+            key=lambda index: (self._items[index].kind == TASK, self._items[index].order)
+        )
+
+        lines = [*self._head, *filter(None, [page_line])]
+        for heading, indexes in groups.items():
+            lines += ["", heading] if heading else []
+            lines += [_CONTRACT, *self._omissions()] if heading == full.CONTRACT else []
+            lines += (text for index in indexes for text in self._shown[index])
+        return lines
+
+    def _omissions(self) -> list[str]:
+        found: dict[tuple[str, str], list[int]] = {}
+        for index, item in self.left_out():
+            how = "shortened" if index in self._shown else "omitted"
+            minor = self._coarse and item.kind not in (TASK, WAKE, DECISION)
+            found.setdefault((how, "other part(s)" if minor else item.kind), []).append(index)
+        starts = self.first_lines
+        return [
+            f"{how}: {len(indexes)} {kind}: lines {starts[indexes[0]]}-{starts[indexes[-1] + 1] - 1}"
+            for (how, kind), indexes in found.items()
+        ]
+
+
+def _head(digest: Digest, saved_as: str) -> list[str]:
+    """What every compact text opens with. Each line is bounded, so that all fit the smallest budget."""
+    lock, fleet = digest.lock, digest.fleet
+    lines = [clip(full.title(digest), 160)]
+    if lock and lock.held:
+        lines.append(f"lock acquired: harness pid {lock.pid}")
+    elif "lock" in digest.records:
+        lines.append(banners.banner_line(banners.READ_ONLY))
+        lines += [clip(banners.banner_line(lock.cause), 180)] if lock else []
+    else:
+        lines.append("lock: not verified")
+    if digest.truncation:
+        lines += banners.truncation_lines(digest.truncation)
+    return [*lines, counts_line(fleet) if fleet else "fleet: not read", f"FULL DIGEST: {saved_as}"]

@@ -1,0 +1,89 @@
+"""The pieces that both texts are made of. The full text is all of them; the compact one chooses."""
+
+from collections.abc import Iterable
+from enum import IntEnum, auto
+from typing import NamedTuple
+
+from fmstart.home.files import FileState
+from fmstart.render.safe import clip, escape
+
+_LONG_LINE = 400
+
+
+class Rank(IntEnum):
+    """What the compact text keeps first."""
+
+    ACKNOWLEDGEMENT = auto()
+    LOCK = auto()
+    ALARM = auto()
+    WAKE = auto()
+    SHOWN_ONCE = auto()
+    DECISION = auto()
+    ATTENTION = auto()
+    FINDING = auto()
+    ACTIONABLE = auto()
+    NEXT_STEP = auto()
+    SUPERVISION = auto()
+    HEALTHY = auto()
+    ATTENTION_DETAIL = auto()
+    HEALTHY_DETAIL = auto()
+    LONG_LINE = auto()
+    REMARK = auto()
+    HELD_ROW = auto()
+    BLOCKED_ROW = auto()
+    READY_ROW = auto()
+    IN_FLIGHT_ROW = auto()
+    ORPHAN = auto()
+    CONTEXT = auto()
+
+
+class Form(NamedTuple):
+    rank: Rank
+    lines: list[str]
+
+
+class Item(NamedTuple):
+    lines: list[str]
+    kind: str = ""
+    """What an omission calls it. Empty for layout, and for what the compact text says in its own way."""
+    heading: str = ""
+    """What it stands under in the compact text."""
+    forms: tuple[Form, ...] = ()
+    """How the compact text can show it, shortest first."""
+    order: tuple[float, ...] = ()
+    """Decides within a rank."""
+    once: bool = False
+    """No later start will print it."""
+
+
+def section(title: str) -> Item:
+    return Item(["", "=" * 80, escape(title), "=" * 80])
+
+
+def subsection(title: str) -> Item:
+    return Item(["", title, "-" * 80])
+
+
+def block(lines: list[str], kind: str, heading: str, rank: Rank) -> Item:
+    """Shown whole or not at all."""
+    return Item(lines, kind, heading, (Form(rank, lines),))
+
+
+def line(text: str, kind: str, heading: str, rank: Rank, once: bool = False) -> Item:
+    """One line. A very long one is cut at first, so that it cannot crowd out all else."""
+    forms = (Form(rank, lines := [text]),)
+    if (short := clip(text, _LONG_LINE)) != text:
+        return Item(
+            lines, kind, heading, (Form(rank, [short]), Form(max(rank, Rank.LONG_LINE), lines)), once=once
+        )
+    return Item(lines, kind, heading, forms, once=once)
+
+
+def marker(state: FileState, cause: str) -> list[str]:
+    """What stands in for a file that has no lines to show."""
+    markers = {"absent": "ABSENT", "empty": "(present, empty)", "unreadable": f"UNREADABLE ({escape(cause)})"}
+    return [markers[state]] if state in markers else []
+
+
+def text_of(items: Iterable[Item]) -> str:
+    return "".join(f"{text}\n" for item in items for text in item.lines)

@@ -1,0 +1,70 @@
+"""The wake queue's items, from the preview and from what the checkout's scripts printed."""
+
+import re
+from collections.abc import Iterator
+
+from fmstart.records import Wakes
+from fmstart.render import items
+from fmstart.render.items import Item, Rank
+from fmstart.render.safe import escape, quote
+
+HEADING = "WAKE QUEUE"
+WAKE, DECISION = "wake(s)", "open decision(s)"
+_UNREAD, _OTHER = "unread line(s)", "other wake-queue line(s)"
+_DECISIONS_HEADING = "OPEN DECISIONS (from the whole of each status log):"
+_UNREAD_HEADING = "UNREAD STATUS (previewed, not marked as read):"
+
+
+def wake_items(record: Wakes) -> Iterator[Item]:
+    yield items.subsection(HEADING)
+    yield from script_items(record.consumed, HEADING, once=True)
+    if record.previewed:
+        yield from _preview(record)
+    if record.clear:
+        yield items.line("(no queued wakes)", _OTHER, HEADING, Rank.ALARM)
+    for text in record.notices:
+        owed = text.startswith("WAKE_DRAIN_REQUIRED: only a preview")
+        yield items.line(
+            escape(text) if owed else quote(text),
+            _OTHER,
+            HEADING,
+            Rank.ACKNOWLEDGEMENT if owed else Rank.ALARM,
+        )
+    yield from script_items(record.alarms, HEADING, once=False)
+
+
+def _preview(record: Wakes) -> Iterator[Item]:
+    groups = [
+        (HEADING, WAKE, Rank.WAKE, [wake.line for wake in record.queued]),
+        (_UNREAD_HEADING, _UNREAD, Rank.SHOWN_ONCE, [f"{task} {text}" for task, text in record.unread]),
+        (_DECISIONS_HEADING, DECISION, Rank.DECISION, [decision.line for decision in record.decisions]),
+    ]
+    printed = set(record.consumed)
+    for heading, kind, rank, lines in groups:
+        lines = [text for text in lines if text not in printed]
+        if lines and heading != HEADING:
+            yield Item([heading])
+        yield from (items.line(quote(text), kind, heading, rank) for text in lines)
+
+
+def script_items(lines: list[str], heading: str, once: bool) -> Iterator[Item]:
+    """A script's lines as it printed them, ranked by what each looks like."""
+    in_decisions = False
+    for text in map(escape, lines):
+        if re.match(r"[A-Z][A-Z_ ]+[(:]|●", text):
+            in_decisions = text.startswith("OPEN DECISIONS")
+            title = True
+        else:
+            title = False
+        if not text.strip("●━ "):
+            yield Item([text])
+        elif text.startswith("WAKE_ACK_REQUIRED:"):
+            yield items.line(text, _OTHER, heading, Rank.ACKNOWLEDGEMENT)
+        elif text.startswith(("●", "WARNING:")) or not once:
+            yield items.line(text, "alarm line(s)", heading, Rank.ALARM)
+        elif re.match(r"\d+\t\d+\t", text):
+            yield items.line(text, WAKE, heading, Rank.WAKE)
+        elif in_decisions:
+            yield items.line(text, _OTHER if title else DECISION, heading, Rank.DECISION)
+        else:
+            yield items.line(text, _OTHER if title else _UNREAD, heading, Rank.SHOWN_ONCE, once=True)

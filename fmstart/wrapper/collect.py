@@ -1,0 +1,125 @@
+"""Running the digest child under the bound, and holding on to all that it sends."""
+
+import os
+import signal
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Literal
+
+from fmstart import store
+from fmstart.process import spool, table
+from fmstart.process.deadline import Deadline
+from fmstart.process.fork import shell_status
+from fmstart.process.journal import Journal
+from fmstart.process.signals import Latch
+from fmstart.process.supervised import Send, Supervised
+from fmstart.records import Digest, Failed, Finished, Lock, Progress, Timing, Truncation
+from fmstart.redact import Redactor
+from fmstart.stages import STAGES, run_stages
+from fmstart.stages.start import Request, Start
+from fmstart.store import Store
+
+_TICK = 0.1
+_CENSUS_EVERY = 0.5
+
+
+class Watcher:
+    """Told of a run as it goes."""
+
+    def finished(self, digest: Digest, stage: str) -> None:
+        pass
+
+    def progress(self, progress: Progress) -> None:
+        pass
+
+    def still_wanted(self) -> bool:
+        """Asked several times a second. False ends the run."""
+        return True
+
+
+class Run:
+    def __init__(self, request: Request, latch: Latch, stages: Sequence[str] = tuple(STAGES)) -> None:
+        self._request = request
+        self._latch = latch
+        self._stages = stages
+        self._own = Store.of(request.layout.state)
+        self._journal = Journal(self._own, table.identify(os.getpid()) or table.Identity(os.getpid(), 0))
+        self._last: Finished | None = None
+        self.digest = Digest(request.layout.home, request.options.reemit)
+
+    def collect(self, watcher: Watcher) -> Digest:
+        """On return no process of the run is left, and the digest is whole or says where it stopped."""
+        deadline = Deadline(self._request.settings.timeout)
+
+        def main(send: Send) -> None:
+            run_stages(Start(self._request, self._own, self._journal, deadline, send), self._stages)
+
+        try:
+            child = Supervised(main, self._journal.marker, self._journal.wrapper.started, self._latch)
+        except OSError as error:
+            self._truncate("died", os.EX_OSERR, f"its process could not be started: {error.strerror}")
+            return self.digest
+        try:
+            self._follow(child, deadline, watcher)
+        finally:
+            child.end()
+
+        if child.code == 0 and self._last:
+            self._accept(self._last, watcher)
+        elif cancelled := self._latch.caught:
+            self._truncate("died", 128 + cancelled, f"cancelled by {signal.Signals(cancelled).name}")
+        elif child.code is not None:
+            self._truncate("died", shell_status(child.code), child.error)
+        else:
+            self._truncate("bound", None, "")
+        return self.digest
+
+    def _follow(self, child: Supervised, deadline: Deadline, watcher: Watcher) -> None:
+        next_census = Deadline(_CENSUS_EVERY)
+        while (
+            child.code is None and not deadline.passed and not self._latch.caught and watcher.still_wanted()
+        ):
+            for message in child.receive(min(_TICK, deadline.left)):
+                if isinstance(message, Timing):
+                    self.digest.timings.append(message)
+                elif isinstance(message, Progress):
+                    watcher.progress(message)
+                elif message.stage == self._stages[-1]:
+                    # Held back until the child has reaped every read and ended well.
+                    self._last = message
+                else:
+                    self._accept(message, watcher)
+            if next_census.passed:
+                with suppress(OSError):
+                    processes = child.census()
+                    if self.digest.mode != "read-only":
+                        self._journal.write(processes)
+                next_census = Deadline(_CENSUS_EVERY)
+
+    def _accept(self, finished: Finished, watcher: Watcher) -> None:
+        if isinstance(finished.record, Lock) and finished.record.held:
+            self._journal.hold()
+        self.digest.records[finished.stage] = finished.record
+        watcher.finished(self.digest, finished.stage)
+
+    def _truncate(self, reason: Literal["bound", "died"], status: int | None, detail: str) -> None:
+        missing = [stage for stage in self._stages if stage not in self.digest.records]
+        consumed = [
+            line
+            for stage in missing
+            for path in self._journal.spools.paths(stage)
+            for line in spool.read_lines(path)
+        ]
+        cut = Truncation(
+            reason, self._request.settings.timeout, status, detail, missing[0], missing, consumed
+        )
+        self.digest.truncation = Redactor(self._request.layout).scrub(cut)
+
+    def close(self, delivered: bool) -> None:
+        """Spools whose lines have not reached the reader stay, for the next start to print."""
+        if delivered:
+            for stage in self._stages:
+                if not isinstance(self.digest.records.get(stage), Failed):
+                    for path in self._journal.spools.paths(stage):
+                        store.remove(path)
+        self._journal.close()

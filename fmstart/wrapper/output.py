@@ -1,0 +1,57 @@
+"""The wrapper's stdout. A slow reader never holds up the bound, and one that has gone is no error."""
+
+import os
+import select
+import stat
+from contextlib import suppress
+
+from fmstart.process.deadline import Deadline
+from fmstart.process.signals import Latch
+
+_PATIENCE_ONCE_CANCELLED = 2.0
+
+
+def emit(fd: int, text: str) -> None:
+    """Write UTF-8 whatever the locale, for a reader who may have gone."""
+    with suppress(OSError), open(fd, "wb", closefd=False) as stream:
+        stream.write(text.encode(errors="backslashreplace"))
+
+
+class Output:
+    def __init__(self, fd: int = 1) -> None:
+        self._fd = fd
+        self._pending = bytearray()
+        self.written = 0
+        self.failed = False
+        self._hangup = select.poll()
+        mode = os.fstat(fd).st_mode
+        if stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode):
+            # Errors and hang-ups are reported whatever the mask.
+            self._hangup.register(fd, 0)
+
+    def write(self, text: str) -> None:
+        self._pending += text.encode()
+        self.push()
+
+    def push(self, seconds: float = 0.0) -> None:
+        """Write what the reader takes without making us wait longer than `seconds`."""
+        self.failed |= any(events & (select.POLLERR | select.POLLHUP) for _, events in self._hangup.poll(0))
+        try:
+            while self._pending and not self.failed and select.select([], [self._fd], [], seconds)[1]:
+                # No more than a pipe that is ready is sure to take.
+                count = os.write(self._fd, self._pending[: select.PIPE_BUF])
+                del self._pending[:count]
+                self.written += count
+        except BlockingIOError:
+            pass
+        except OSError:
+            self.failed = True
+
+    def flush(self, latch: Latch) -> bool:
+        """True once the last byte has been written."""
+        patience = None
+        while self._pending and not self.failed and not (patience and patience.passed):
+            self.push(0.1)
+            if latch.caught and not patience:
+                patience = Deadline(_PATIENCE_ONCE_CANCELLED)
+        return not self._pending and not self.failed
