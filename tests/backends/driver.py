@@ -1,0 +1,62 @@
+"""Running a backend through its interface, and reading its verdict from a digest."""
+
+from fmstart_backends import Target, reading, registry
+from tests.backends.replies import ROOT, SAMPLES
+
+
+class Script:
+    """A `call` that gives, or raises, these replies in order. The last one repeats."""
+
+    def __init__(self, *replies):
+        self.replies = replies
+        self.calls = []
+        self.envs = []
+
+    def __call__(self, argv, env=None):
+        reply = self.replies[min(len(self.calls), len(self.replies) - 1)]
+        self.calls.append(list(argv))
+        self.envs.append(env)
+        if isinstance(reply, Exception):
+            raise reply
+        return reply
+
+
+def target(backend, home=ROOT, root=ROOT, **meta):
+    meta = SAMPLES[backend].meta | meta
+    return Target("a", meta["window"], meta, str(home), str(root), f"{home}/config")
+
+
+def run(backend, *replies, **options):
+    """The verdict, and the script with the calls that were made."""
+    script = Script(*replies)
+    return reading.read(registry.built_in(backend), target(backend, **options), script), script
+
+
+def verdict(backend, *replies, **options):
+    return run(backend, *replies, **options)[0]
+
+
+def summary(found):
+    """The state and the flags that are set, such as `dead down refused`."""
+    return " ".join([found.state, *(flag for flag in ("down", "refused") if getattr(found, flag))])
+
+
+def endpoints(digest):
+    """Each task's `endpoint` lines."""
+    found, task = {}, None
+    for line in digest.lines:
+        if line.startswith("--- ") and line.endswith(" ---"):
+            task = line[4:-4]
+        elif line.startswith(("endpoint: ", "endpoint note: ")):
+            found.setdefault(task, []).append(line)
+    return found
+
+
+def expected(state, backend, window, why=""):
+    """The lines that a digest prints for a verdict."""
+    where = f"backend={backend} window={window}"
+    if state == "error":
+        return [f"endpoint: error ({where} - {why}; the digest continued past it)"]
+    if state == "unknown":
+        return [f"endpoint: unknown ({where} - {why})"]
+    return [f"endpoint: {state} ({where})", *([f"endpoint note: {why}"] if why else [])]

@@ -1,0 +1,76 @@
+import pytest
+
+from fmstart_backends import SHELL_ONLY, CallError, Reply
+from tests.backends.driver import run, summary, verdict
+from tests.backends.replies import failed, herdr_error, herdr_os_error, herdr_result
+from tests.backends.replies import herdr_pane as pane
+from tests.backends.replies import herdr_processes as processes
+from tests.backends.replies import herdr_snapshot as snapshot
+
+AGENT = processes("claude")
+FAILURES = [
+    CallError("out of time"),
+    Reply(4, "", ""),
+    failed("usage: herdr", 2),
+    herdr_error("pane_not_found"),
+    herdr_error("server_not_running"),
+    herdr_result(snapshot=1, process_info=1),
+]
+
+
+@pytest.mark.parametrize(
+    ("replies", "outcome", "why"),
+    [
+        ([pane(), snapshot(), AGENT], "alive", ""),
+        ([pane(), snapshot("scratch"), AGENT], "unknown", "scratch"),
+        ([pane(), snapshot("fm-a-2"), AGENT], "unknown", "fm-a-2"),
+        ([pane(), snapshot("scratch", "w1:p6"), AGENT], "alive", ""),
+        ([pane(), snapshot(None), AGENT], "alive", "label not checked"),
+        ([pane("w2:p1"), AGENT], "alive", "moved to w2:p1"),
+        ([herdr_error("pane_not_found")], "dead", ""),
+        ([herdr_error("server_not_running")], "dead down refused", "not running"),
+        ([herdr_os_error("NotFound")], "dead down", "not running"),
+        ([herdr_os_error("ConnectionRefused")], "dead down refused", "not running"),
+        ([herdr_os_error("PermissionDenied")], "error down", "PermissionDenied"),
+        ([herdr_os_error("BrokenPipe")], "error", "BrokenPipe"),
+        ([herdr_error("protocol_mismatch")], "error down", "protocol_mismatch: some words"),
+        ([herdr_error("server_unavailable")], "error down", "server_unavailable"),
+        ([herdr_error("brand_new")], "error", "brand_new"),
+        ([failed("invalid session name", 2)], "error", "invalid session name"),
+        ([herdr_result(pane={})], "error", "unrecognised"),
+    ],
+)
+def test_verdicts(replies, outcome, why):
+    found = verdict("herdr", *replies)
+    assert summary(found) == outcome
+    assert why in found.why if why else not found.why
+
+
+def test_every_call_names_the_session():
+    assert run("herdr", pane(), snapshot(), AGENT)[1].calls == [
+        ["herdr", "pane", "get", "w1:p5", "--session", "default"],
+        ["herdr", "api", "snapshot", "--session", "default"],
+        ["herdr", "pane", "process-info", "--pane", "w1:p5", "--session", "default"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("names", "note"),
+    [(["-zsh"], SHELL_ONLY), (["bash", "sh"], SHELL_ONLY), (["bash", "node"], ""), ([], "")],
+)
+def test_shell_only(names, note):
+    assert verdict("herdr", pane(), snapshot(), processes(*names))[:2] == ("alive", note)
+
+
+@pytest.mark.parametrize("failure", FAILURES)
+def test_a_failed_label_check_leaves_it_alive(failure):
+    found = verdict("herdr", pane(), failure, processes("zsh"))
+    assert summary(found) == "alive"
+    assert found.why.startswith("shell only; label not checked: ")
+
+
+@pytest.mark.parametrize("failure", FAILURES)
+def test_a_failed_shell_check_leaves_it_alive(failure):
+    found = verdict("herdr", pane(), snapshot(), failure)
+    assert summary(found) == "alive"
+    assert found.why.startswith("processes not checked: ")
