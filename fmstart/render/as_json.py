@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from fmstart.records import Digest, Failed
+from fmstart.records import Digest, Failed, Network, Orphan, Task, Truncation
 from fmstart.render.fleet import endpoint_lines
 
 SCHEMA = 1
@@ -18,11 +18,18 @@ _KEYS = {
     "context": "context",
     "next-step": "next_step",
 }
+_RENAMED: dict[tuple[type, str], str] = {
+    (Task, "status"): "status_log",
+    (Orphan, "status"): "status_log",
+    (Truncation, "status"): "exit_status",
+    (Network, "consumed"): "shown_once",
+}
+"""Fields whose names would mislead outside their record."""
 
 
 def _plain(value: Any) -> Any:
     if hasattr(value, "_asdict"):
-        return {key: _plain(item) for key, item in value._asdict().items()}
+        return {_RENAMED.get((type(value), key), key): _plain(item) for key, item in value._asdict().items()}
     return list(map(_plain, value)) if isinstance(value, list) else value
 
 
