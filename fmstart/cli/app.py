@@ -1,0 +1,195 @@
+"""`fmstart`: the command line for operators."""
+
+import functools
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Annotated, NoReturn, ParamSpec
+
+import typer
+
+from fmstart import __version__
+from fmstart.install import api
+from fmstart.install.harnesses import HARNESSES
+from fmstart.operator import lock, report
+from fmstart.operator.errors import CancelledError, OperatorError
+from fmstart.operator.home import resolve
+from fmstart.render.views import screen
+from fmstart.render.views.lock import lock_view
+
+P = ParamSpec("P")
+
+Home = Annotated[
+    str | None,
+    typer.Option("--home", metavar="DIR", help="The home. Default: FM_HOME, else the working directory."),
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="List the changes without making them.")]
+
+
+def _examples(*lines: str) -> str:
+    # \b keeps the help formatter from joining the lines.
+    return "\n".join(["\b", "Examples:", *(f"  {line}" for line in lines)])
+
+
+app = typer.Typer(
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    # Its tracebacks can show local variables, and those can hold secrets.
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog=_examples(
+        "fmstart demo       the digest of a throwaway fleet",
+        "fmstart install    open this home's sessions with the digest",
+        "fmstart status     what needs attention",
+        "fmstart doctor     why, and what to do",
+    ),
+)
+lock_app = typer.Typer(rich_markup_mode=None)
+
+
+def _fail(message: str, status: int = 1) -> NoReturn:
+    with suppress(OSError):
+        screen.say(f"fmstart: {message}", fd=2)
+    raise typer.Exit(status)
+
+
+def _reporting_errors(command: Callable[P, None]) -> Callable[P, None]:
+    """Only a fault of fmstart's own gets past this and prints a traceback."""
+
+    @functools.wraps(command)
+    def run(*args: P.args, **options: P.kwargs) -> None:
+        try:
+            command(*args, **options)
+        except OperatorError as error:
+            _fail(str(error), error.status)
+        except api.InstallError as error:
+            _fail(str(error))
+        except OSError as error:
+            _fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error))
+        except CancelledError as error:
+            raise typer.Exit(error.status) from None
+        except KeyboardInterrupt:
+            raise typer.Exit(128 + signal.SIGINT) from None
+
+    return run
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        screen.say(f"fmstart {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Look after a firstmate fleet and its session-start digest, `fm-session-start`."""
+
+
+@app.command("report", epilog=_examples("fmstart report", "fmstart report --wait"))
+@_reporting_errors
+def report_command(
+    home: Home = None,
+    wait: Annotated[bool, typer.Option("--wait", help="Wait for checks that are still running.")] = False,
+) -> None:
+    """Show the result of the network checks.
+
+    A session start sets them going and never waits for them.
+    """
+    found = report.report(resolve(home), wait)
+    screen.say(*found.lines)
+    if found.trouble:
+        _fail(found.trouble)
+
+
+def _harness_names() -> list[str]:
+    return [target.name for target in HARNESSES]
+
+
+@app.command(
+    epilog=_examples(
+        "fmstart install --dry-run",
+        "fmstart install --harness claude --harness codex",
+        "fmstart install --pages 12",
+    )
+)
+@_reporting_errors
+def install(
+    home: Home = None,
+    harness: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="|".join(_harness_names()),
+            autocompletion=_harness_names,
+            help="Whose hook to register in a standalone home; may be repeated. Default: claude.",
+        ),
+    ] = None,
+    pages: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Extra Claude Code hooks that carry a long digest; 0 removes them."),
+    ] = None,
+    dry_run: DryRun = False,
+) -> None:
+    """Make this home's sessions open with the digest.
+
+    Safe to repeat. In a firstmate checkout it serves every harness and leaves `git status` clean.
+    """
+    layout = resolve(home)
+    outcome = api.install(layout, harnesses=harness or (), pages=pages, dry_run=dry_run)
+    done = f"Installed. The next session in {layout.home} opens with fmstart's digest."
+    _tell(outcome, dry_run, done, "Already installed: nothing to change.")
+
+
+@app.command(epilog=_examples("fmstart uninstall --dry-run", "fmstart uninstall --home ~/firstmate"))
+@_reporting_errors
+def uninstall(home: Home = None, dry_run: DryRun = False) -> None:
+    """Undo everything that install changed."""
+    outcome = api.uninstall(resolve(home), dry_run=dry_run)
+    _tell(outcome, dry_run, "Uninstalled.", "Not installed: nothing to change.")
+
+
+def _tell(outcome: api.Outcome, dry_run: bool, done: str, idle: str) -> None:
+    verdict = "Dry run: nothing was changed." if dry_run else done
+    screen.say(
+        *(f"- {change}" for change in outcome.changes),
+        verdict if outcome.changes else idle,
+        *(f"Note: {note}" for note in outcome.notes),
+    )
+
+
+@lock_app.callback(invoke_without_command=True, epilog=_examples("fmstart lock", "fmstart lock release"))
+@_reporting_errors
+def lock_command(context: typer.Context, home: Home = None) -> None:
+    """Show who holds the fleet lock, or release it."""
+    context.obj = home
+    if not context.invoked_subcommand:
+        screen.show(lock_view(lock.examine(resolve(home)), time.time()))
+
+
+@lock_app.command(epilog=_examples("fmstart lock release", "fmstart lock release --force"))
+@_reporting_errors
+def release(
+    context: typer.Context,
+    home: Home = None,
+    force: Annotated[bool, typer.Option("--force", help="Also from a live session, after asking.")] = False,
+) -> None:
+    """Clear a stale lock. Its holder is never signalled."""
+    screen.say(lock.release(resolve(context.obj if home is None else home), force, _confirm))
+
+
+def _confirm(warning: str) -> bool:
+    screen.say(warning, fd=2)
+    screen.write("Release the lock anyway? [y/N] ", fd=2)
+    answer = sys.stdin.buffer.readline() if sys.stdin else b""
+    if not (os.isatty(0) and answer.endswith(b"\n")):
+        screen.say("", fd=2)
+    return answer.strip().lower() in (b"y", b"yes")
+
+
+app.add_typer(lock_app, name="lock")

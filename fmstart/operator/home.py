@@ -1,0 +1,23 @@
+"""The home that an operator command is about."""
+
+import os
+
+from fmstart.home import layout
+from fmstart.home.layout import Layout
+from fmstart.operator.errors import UsageError
+
+
+def resolve(flag: str | None) -> Layout:
+    """As for the digest, except that a `--home` that is a checkout is its own root."""
+    if flag == "":
+        raise UsageError("--home needs a directory.")
+    try:
+        found = layout.resolve(flag)
+    except layout.NoHomeError as error:
+        raise UsageError(f"{error} To see fmstart without a fleet, run `fmstart demo`.") from None
+    scripts = os.path.join(found.home, "bin")
+    if not (flag and os.path.isfile(os.path.join(scripts, layout.LOCK_SCRIPT))):
+        return found
+    # Its scripts would follow an inherited root to another checkout.
+    os.environ.pop("FM_ROOT_OVERRIDE", None)
+    return found._replace(root=found.home, scripts=scripts, checkout=True)

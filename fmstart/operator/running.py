@@ -1,0 +1,73 @@
+"""Running the digest's stages, or any other work, so that it is bounded and Ctrl-C leaves nothing behind.
+
+Both fork, so the caller must have no threads.
+"""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
+
+from fmstart import settings, store
+from fmstart.home.layout import Layout
+from fmstart.operator.errors import CancelledError, OperatorError
+from fmstart.process import table
+from fmstart.process.deadline import Deadline
+from fmstart.process.fork import describe_exit
+from fmstart.process.jobs import Pool
+from fmstart.process.signals import CANCELLING, Latch
+from fmstart.process.supervised import Supervised
+from fmstart.records import Digest
+from fmstart.session.harness import ancestors, identify_caller
+from fmstart.settings import Options
+from fmstart.stages.start import Request
+from fmstart.wrapper.collect import Run, Watcher
+
+T = TypeVar("T")
+
+FLEET_STAGES = ("lock", "wake-queue", "fleet-state")
+
+
+@contextmanager
+def cancellable() -> Iterator[Latch]:
+    """Inside, a signal only sets the latch. On the way out it becomes CancelledError."""
+    latch = Latch(CANCELLING)
+    try:
+        yield latch
+    finally:
+        latch.close()
+        if latch.caught:
+            raise CancelledError(latch.caught)
+
+
+def read_only_digest(
+    layout: Layout, latch: Latch, watcher: Watcher, stages: Sequence[str], *, use_scripts: bool
+) -> Digest:
+    options = Options(read_only=True, home=layout.home)
+    request = Request(layout, options, settings.load(), identify_caller(ancestors()), use_scripts, True)
+    return Run(request, latch, stages).collect(watcher)
+
+
+def read_fleet(layout: Layout, latch: Latch, watcher: Watcher) -> Digest:
+    """Takes no lock, writes nothing and runs no script of the checkout's."""
+    return read_only_digest(layout, latch, watcher, FLEET_STAGES, use_scripts=False)
+
+
+def with_pool(work: Callable[[Pool], T], seconds: float, latch: Latch) -> T:
+    """Call `work` in a process of its own, and end all that it started. Raises OperatorError."""
+    marker = f"operator-{os.getpid()}-{store.token()}/"
+    identity = table.identify(os.getpid())
+    deadline = Deadline(seconds)
+    child = Supervised(
+        lambda send: send(work(Pool(marker))), marker, identity.started if identity else 0.0, latch
+    )
+    values: list[T] = []
+    try:
+        while child.code is None and not deadline.passed and not latch.caught:
+            values += child.receive(0.1)
+    finally:
+        child.end()
+    if not values:
+        ending = f"took over {seconds:.0f}s" if child.code is None else describe_exit(child.code)
+        raise OperatorError(f"{child.error or f'a process of fmstart {ending}'}. Try again.")
+    return values[0]
