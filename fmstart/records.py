@@ -107,7 +107,7 @@ class Task(NamedTuple):
     @property
     def concern(self) -> str:
         """The worst of CONCERNS that applies; empty for a healthy task."""
-        signs = {self.endpoint.state, self.endpoint.note, verb_of(self.status.last)}
+        signs = {self.endpoint.state, self.endpoint.note.partition(";")[0], verb_of(self.status.last)}
         signs.update(decision.verb for decision in self.open_decisions)
         return next((concern for concern in CONCERNS if concern in signs), "")
 

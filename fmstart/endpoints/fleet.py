@@ -85,7 +85,7 @@ class Reads:
         panes = Panes() if any(found.verdict.shell_pids for found in readings.values()) else None
         endpoints = {}
         for task, meta in self._metas.items():
-            verdict, trouble = readings.get(task) or Reading(_unprobed(meta))
+            verdict, trouble, _ = readings.get(task) or Reading(_unprobed(meta))
             note = verdict.why
             if panes and verdict.shell_pids and panes.shell_only(verdict.shell_pids):
                 note = SHELL_ONLY

@@ -18,6 +18,8 @@ class Reading(NamedTuple):
     verdict: Verdict
     trouble: Trouble = ""
     """Why the backend gave no answer."""
+    replied: bool = False
+    """Its CLI ran and said something. A verdict can also be reached without a call."""
 
 
 class _TroubleError(CallError):
@@ -27,9 +29,13 @@ class _TroubleError(CallError):
 
 
 def read(backend_name: str, target: Target, deadline: Deadline, base_env: dict[str, str]) -> Reading:
+    replied = False
+
     def call(argv: Sequence[str], env: Mapping[str, str] | None = None) -> Reply:
+        nonlocal replied
         outcome = command.run(argv, {**base_env, **env} if env else base_env, deadline)
         if outcome.ending == "exited" and outcome.status >= 0:
+            replied = True
             return Reply(outcome.status, decode(outcome.stdout), decode(outcome.stderr))
         raise _trouble(basename(argv[0]), outcome)
 
@@ -38,7 +44,7 @@ def read(backend_name: str, target: Target, deadline: Deadline, base_env: dict[s
         known = ", ".join(registry.NAMES)
         return Reading(Verdict("error", f"no such backend: not one of {known}, nor a plug-in"), "missing")
     try:
-        return Reading(reading.read(backend, target, call))
+        return Reading(reading.read(backend, target, call), replied=replied)
     except CallError as error:
         return Reading(
             Verdict("error", str(error)), error.trouble if isinstance(error, _TroubleError) else ""

@@ -67,10 +67,8 @@ class Server:
     def settled_readings(self) -> dict[str, Reading]:
         """A full socket backlog refuses connections too, so a refusal from a live server proves nothing."""
         live = any(
-            trouble == "timeout"
-            or (verdict.state != "error" and not verdict.down and verdict.state != "unknown")
-            for verdict, trouble in self.readings.values()
-            if not verdict.refused
+            trouble == "timeout" or (replied and not verdict.down and not verdict.refused)
+            for verdict, trouble, replied in self.readings.values()
         )
         doubt = Reading(Verdict("error", "the connection was refused, yet other reads reached the server"))
         return {
@@ -81,7 +79,7 @@ class Server:
         """A line for the reader when the server as a whole is at fault; else empty."""
         readings = self.settled_readings().values()
         silent = ("timeout", "skipped") if len(readings) > 1 else ()
-        if not all(verdict.down or trouble in ("missing", *silent) for verdict, trouble in readings):
+        if not all(verdict.down or trouble in ("missing", *silent) for verdict, trouble, _ in readings):
             return ""
-        why = Counter(verdict.why for verdict, trouble in readings if trouble != "skipped").most_common(1)
+        why = Counter(verdict.why for verdict, trouble, _ in readings if trouble != "skipped").most_common(1)
         return f"BACKEND DOWN: {self.label}, with all its {len(readings)} task(s): {why[0][0]}" if why else ""
