@@ -147,10 +147,11 @@ def _event_lines(file: BinaryIO, size: int, rules: Rules) -> Iterator[tuple[int,
     verbs = "|".join(map(re.escape, ("note", *_OPENING, *_ENDING, rules.resolve, rules.held)))
     # A BOM can stand on any line of a log that Windows tools have appended to.
     pattern = re.compile(rb"\n(?:\xef\xbb\xbf)?([ \t]*(?i:" + os.fsencode(verbs) + rb")[^\n]*)")
+    line_end = b"\n" if b"\n" in file.read(_LONGEST_LINE) else b"\r"
     carried = b"\n"
-    position = 0
+    position = file.seek(0)
     while carried:
-        chunk = file.read(min(_CHUNK, size - position))
+        chunk = file.read(min(_CHUNK, size - position)).replace(line_end, b"\n")
         position += len(chunk)
         data = carried + chunk
         whole = data.rfind(b"\n") if chunk else len(data)

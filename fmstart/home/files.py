@@ -21,8 +21,9 @@ def decode(data: bytes) -> str:
 
 
 def split_lines(text: str) -> list[str]:
-    """Split at LF or CRLF only; `str.splitlines` would also break at form feeds and U+2028."""
-    return [line.removesuffix("\r") for line in text.removesuffix("\n").split("\n")] if text else []
+    """Split at LF or CRLF, or at CR in a text with no LF. `str.splitlines` would break within lines too."""
+    end = "\n" if "\n" in text else "\r"
+    return [line.removesuffix("\r") for line in text.removesuffix(end).split(end)] if text else []
 
 
 def size_name(limit: int) -> str:
