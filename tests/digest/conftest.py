@@ -1,0 +1,57 @@
+import sys
+
+import pytest
+
+from tests.support.world import wait_for
+
+PANE = '{"result":{"pane":{"pane_id":"%s","tab_id":"w1:t1"}}}'
+
+
+@pytest.fixture
+def herdr(world):
+    """`herdr(body)` fakes the CLI. `$pane` is the pane asked about, and `alive` answers for it."""
+
+    def fake(body):
+        prelude = f'[ "$1 $2" = "pane get" ] || exit 9\npane=$3\nalive() {{ printf \'{PANE}\\n\' "$pane"; }}'
+        world.script("herdr", f"{prelude}\n{body}")
+
+    return fake
+
+
+@pytest.fixture
+def herdr_task(world):
+    def add(task, *status, session="s"):
+        world.task(task, *status, backend="herdr", window=f"{session}:w1:{task}")
+
+    return add
+
+
+@pytest.fixture
+def patched(world):
+    """Start the digest with `code` run first, in the same interpreter."""
+
+    def start(code, *args, **env):
+        imports = "import os, signal\nfrom fmstart import stages\nfrom fmstart.cli import entry"
+        driver = f"{imports}\n{code}\nentry.session_start()"
+        script = world.write(world.dir / "fm-session-start-patched", driver)
+        return world.agent.start(
+            sys.executable, script, *args, env={"FM_SESSION_START_MAX_BYTES": "0", **env}
+        )
+
+    return start
+
+
+@pytest.fixture
+def no_strays(world):
+    """Call it after a digest. Only the detached network worker may still be there, and it ends by itself."""
+
+    def check():
+        marked = [
+            p.cmdline()
+            for p in world.processes()
+            if "FMSTART_RUN" in (p.as_dict(["environ"])["environ"] or {})
+        ]
+        assert marked == []
+        wait_for(lambda: not world.processes(), "every process to end")
+
+    return check
