@@ -14,10 +14,12 @@ import typer
 from fmstart import __version__
 from fmstart.install import api
 from fmstart.install.harnesses import HARNESSES
-from fmstart.operator import lock, report
-from fmstart.operator.errors import CancelledError, OperatorError
+from fmstart.operator import demo, doctor, lock, report, status, watch
+from fmstart.operator.errors import CancelledError, OperatorError, UsageError
 from fmstart.operator.home import resolve
+from fmstart.render import terminal
 from fmstart.render.views import screen
+from fmstart.render.views.doctor import count, doctor_view
 from fmstart.render.views.lock import lock_view
 
 P = ParamSpec("P")
@@ -50,10 +52,10 @@ app = typer.Typer(
 lock_app = typer.Typer(rich_markup_mode=None)
 
 
-def _fail(message: str, status: int = 1) -> NoReturn:
+def _fail(message: str, code: int = 1) -> NoReturn:
     with suppress(OSError):
         screen.say(f"fmstart: {message}", fd=2)
-    raise typer.Exit(status)
+    raise typer.Exit(code)
 
 
 def _reporting_errors(command: Callable[P, None]) -> Callable[P, None]:
@@ -90,6 +92,94 @@ def main(
     ] = False,
 ) -> None:
     """Look after a firstmate fleet and its session-start digest, `fm-session-start`."""
+
+
+def _task_ids(context: typer.Context) -> list[str]:
+    try:
+        return status.task_ids(resolve(context.params.get("home")))
+    except OperatorError:
+        return []
+
+
+@app.command(
+    "status",
+    epilog=_examples(
+        "fmstart status",
+        "fmstart status checkout-tax",
+        "fmstart status --watch",
+        "fmstart status --check >/dev/null    # for cron",
+        "fmstart status --json | jq -r '.tasks[].endpoint.state'",
+    ),
+)
+@_reporting_errors
+def status_command(
+    task: Annotated[
+        str | None, typer.Argument(metavar="[TASK]", autocompletion=_task_ids, help="Show this task in full.")
+    ] = None,
+    home: Home = None,
+    watching: Annotated[bool, typer.Option("--watch", help="Refresh in place until Ctrl-C.")] = False,
+    interval: Annotated[float, typer.Option(metavar="SECONDS", help="The pause between refreshes.")] = 2,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the digest's JSON object.")] = False,
+    check: Annotated[bool, typer.Option("--check", help="Exit 1 if a task is dead or in error.")] = False,
+) -> None:
+    """Show the fleet, with what needs attention on top.
+
+    Takes no lock, writes nothing and runs no script of the checkout's.
+    """
+    if watching and (as_json or check):
+        raise UsageError("--watch never ends, so it cannot go with --json or --check. Drop one.")
+    if not 0.1 <= interval <= 86400:
+        raise UsageError("--interval takes a number of seconds from 0.1 to 86400.")
+    layout = resolve(home)
+    if task is not None:
+        status.require_task(layout, task)
+    if watching:
+        return watch.watch(layout, task, interval)
+    digest = status.read(layout)
+    if as_json:
+        screen.write(status.json_text(digest, task))
+    else:
+        screen.show(status.view(digest, task))
+    if failure := status.failure(digest, task, check):
+        _fail(failure)
+    return None
+
+
+@app.command("doctor", epilog=_examples("fmstart doctor", "fmstart doctor --home ~/firstmate"))
+@_reporting_errors
+def doctor_command(home: Home = None) -> None:
+    """Check the home, backends, lock, hooks and settings.
+
+    Each problem comes with its remedy, and makes the exit status 1.
+    """
+    checkup = doctor.examine(resolve(home))
+    screen.show(doctor_view(checkup))
+    if count(checkup, "FAIL"):
+        raise typer.Exit(1)
+
+
+@app.command("demo", epilog=_examples("fmstart demo", "fmstart demo --status"))
+@_reporting_errors
+def demo_command(
+    table: Annotated[bool, typer.Option("--status", help="Show the fleet as `fmstart status` does.")] = False,
+    home: Annotated[str | None, typer.Option(metavar="DIR", help="Ignored: the demo makes its own.")] = None,
+) -> None:
+    """Print the digest of a throwaway fleet.
+
+    Its live, dead and hung tasks get a private tmux server. Nothing of yours is touched.
+    """
+    screen.say("Starting a throwaway fleet. One task's backend hangs, so this takes a few seconds.", fd=2)
+    if table:
+        screen.show(status.view(demo.records(), None))
+    else:
+        text = demo.digest_text()
+        screen.write(terminal.colour(text) if screen.console().color_system else text)
+    onward = (
+        "in your own home, run `fmstart install`"
+        if table
+        else "`fmstart demo --status` is the view for people"
+    )
+    screen.say("", *filter(None, [demo.missing_tmux()]), f"The demo fleet is gone. Next: {onward}.", fd=2)
 
 
 @app.command("report", epilog=_examples("fmstart report", "fmstart report --wait"))

@@ -22,6 +22,7 @@ from fmstart.session.harness import ancestors, identify_caller
 from fmstart.settings import Options
 from fmstart.stages.start import Request
 from fmstart.wrapper.collect import Run, Watcher
+from fmstart.wrapper.live import ProgressLine
 
 T = TypeVar("T")
 
@@ -38,6 +39,16 @@ def cancellable() -> Iterator[Latch]:
         latch.close()
         if latch.caught:
             raise CancelledError(latch.caught)
+
+
+@contextmanager
+def progress_line() -> Iterator[Watcher]:
+    """Only for a person who is looking at the terminal."""
+    line = ProgressLine()
+    try:
+        yield line if os.isatty(1) and os.isatty(2) else Watcher()
+    finally:
+        line.clear()
 
 
 def read_only_digest(

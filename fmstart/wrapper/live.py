@@ -11,18 +11,43 @@ _QUIET_FOR = 0.3
 """Seconds before progress is worth showing."""
 
 
-class Live(Watcher):
-    def __init__(self, output: Output, *, streaming: bool, coloured: bool) -> None:
-        self._output = output
-        self._streaming = streaming
-        self._coloured = coloured
+class ProgressLine(Watcher):
+    """One line on stderr, rewritten in place while reads are pending. It uses no escape code."""
+
+    def __init__(self) -> None:
         self._quiet = Deadline(_QUIET_FOR)
         self._progress = ""
         self._on_screen = ""
 
-    def say(self, text: str) -> None:
+    def progress(self, progress: Progress) -> None:
+        self._progress = terminal.progress_text(progress)
+
+    def still_wanted(self) -> bool:
+        if self._quiet.passed:
+            self._draw()
+        return True
+
+    def clear(self) -> None:
         self._progress = ""
-        self._show_progress()
+        self._draw()
+
+    def _draw(self) -> None:
+        if self._progress != self._on_screen:
+            # Two more columns, for the ^C that a terminal echoes.
+            blank = f"\r{' ' * (len(self._on_screen) + 2)}\r" if self._on_screen else ""
+            emit(2, blank + self._progress)
+            self._on_screen = self._progress
+
+
+class Live(ProgressLine):
+    def __init__(self, output: Output, *, streaming: bool, coloured: bool) -> None:
+        super().__init__()
+        self._output = output
+        self._streaming = streaming
+        self._coloured = coloured
+
+    def say(self, text: str) -> None:
+        self.clear()
         self._output.write(terminal.colour(text) if self._coloured else text)
 
     def stream(self, pieces: list[Item]) -> None:
@@ -30,19 +55,10 @@ class Live(Watcher):
             self.say(items.text_of(pieces))
 
     def finished(self, digest: Digest, stage: str) -> None:
+        self.clear()
         if self._streaming:
             self.stream(list(full.stage_items(digest, stage)))
 
-    def progress(self, progress: Progress) -> None:
-        self._progress = f"reading endpoints: {progress.answered} of {progress.total}"
-
     def still_wanted(self) -> bool:
-        if self._quiet.passed:
-            self._show_progress()
         self._output.push()
-        return not self._output.failed
-
-    def _show_progress(self) -> None:
-        if self._progress != self._on_screen:
-            emit(2, f"\r{' ' * len(self._on_screen)}\r{self._progress}")
-            self._on_screen = self._progress
+        return super().still_wanted() and not self._output.failed

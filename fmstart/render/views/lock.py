@@ -38,7 +38,7 @@ class LockState(NamedTuple):
 
     @property
     def remedy(self) -> str:
-        if self.holder:
+        if self.holder and self.holder.standing in ("live", "reused pid"):
             return advice.way_out(self.holder)
         if self.word == "unreadable":
             return f"No session can start. Repair {self.path}, or run `fmstart lock release --force`."

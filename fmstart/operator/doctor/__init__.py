@@ -1,0 +1,28 @@
+"""`fmstart doctor`: what stands between this home and a true, whole digest."""
+
+from fmstart import settings
+from fmstart.home.layout import Layout
+from fmstart.install import api
+from fmstart.operator.doctor import backends, delivery, home
+from fmstart.operator.running import cancellable, progress_line, read_only_digest, with_pool
+from fmstart.redact import Redactor
+from fmstart.render.views.doctor import Checkup
+from fmstart.stages import STAGES
+
+
+def examine(layout: Layout) -> Checkup:
+    chosen = settings.load()
+    with cancellable() as latch, progress_line() as watcher:
+        digest = read_only_digest(layout, latch, watcher, tuple(STAGES), use_scripts=True)
+        bound = chosen.endpoint_timeout
+        programs = with_pool(lambda pool: backends.ask_versions(pool, bound), bound + 30, latch)
+    hooks = api.inspect(layout)
+    checkup = {
+        "Home": home.place(layout),
+        "Backends": backends.findings(programs, digest.fleet),
+        "Lock": [home.fleet_lock(layout)],
+        "Hooks": delivery.hook_findings(hooks),
+        "Digest": [*home.last_run(digest), *delivery.size_findings(layout, digest, hooks, chosen)],
+        "Settings": home.ignored_settings(chosen),
+    }
+    return Redactor(layout).scrub(checkup)

@@ -1,0 +1,90 @@
+"""The home itself: where it is, its lock, its settings, and what a digest of it ran into."""
+
+import os
+import re
+
+from fmstart.home.layout import LOCK_SCRIPT, Layout
+from fmstart.operator import lock
+from fmstart.records import Bootstrap, Digest
+from fmstart.render.views.doctor import Finding
+from fmstart.render.views.status import gaps
+from fmstart.session import advice
+from fmstart.settings import NUMBERS, WAKE_MODES, Settings
+from fmstart_backends import registry
+
+_MOST_LINES = 10
+
+
+def place(layout: Layout) -> list[Finding]:
+    return [Finding("ok", "home", f"{layout.home} (from {layout.chosen_by})"), _mode(layout), _state(layout)]
+
+
+def _mode(layout: Layout) -> Finding:
+    script = layout.script(LOCK_SCRIPT)
+    if layout.checkout:
+        return Finding("ok", "mode", f"checkout, because {script} exists")
+    if layout.scripts_lost:
+        detail = f"read-only, because firstmate has used this home but {script} is missing"
+        return Finding("FAIL", "mode", detail, "set FM_ROOT_OVERRIDE to the firstmate checkout")
+    return Finding("ok", "mode", f"standalone, because there is no {script}")
+
+
+def _state(layout: Layout) -> Finding:
+    state = layout.state
+    exists = os.path.lexists(state)
+    if exists and not os.path.isdir(state):
+        return Finding("FAIL", "state", f"{state} is not a directory", "move it aside")
+    folder = state
+    while not os.path.lexists(folder):
+        folder = os.path.dirname(folder)
+    if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
+        detail = f"{folder} is not writable, so every session is read-only"
+        return Finding("FAIL", "state", detail, "give this user full access to it")
+    return Finding("ok", "state", state if exists else f"{state} (the first session creates it)")
+
+
+def fleet_lock(layout: Layout) -> Finding:
+    state = lock.examine(layout)
+    holder = state.holder
+    detail = f"held by {advice.describe(holder)}" if holder and state.word == "held" else state.summary
+    # A checkout's script cannot tell a reused pid from a live session.
+    mistaken = holder and holder.standing == "reused pid" and layout.checkout
+    if state.word == "unreadable" or mistaken or (holder and state.word == "held" and holder.suspended):
+        return Finding("FAIL", "lock", detail, state.remedy)
+    # No session releases the lock, so a stale one is how things stand between sessions.
+    return Finding("ok", "lock", f"{detail}; the next session takes it" if state.word == "stale" else detail)
+
+
+def ignored_settings(settings: Settings) -> list[Finding]:
+    findings = []
+    for entry in settings.ignored:
+        name = entry.partition("=")[0]
+        number = NUMBERS.get(name)
+        valid = f"a whole number from {number.least} to {number.most}" if number else ", ".join(WAKE_MODES)
+        remedy = f"unset {name}, or set it to {valid if number else f'one of {valid}'}"
+        findings.append(Finding("FAIL", "setting", f"ignored {entry}", remedy))
+    return findings or [Finding("ok", "settings", "none is ignored")]
+
+
+def last_run(digest: Digest) -> list[Finding]:
+    see = "`fm-session-start --read-only --timings` shows where it stops"
+    findings = [Finding("FAIL", "digest", gap, see) for gap in gaps(digest)]
+    if digest.fleet and (needy := sum(bool(task.concern) for task in digest.fleet.tasks)):
+        findings.append(Finding("warn", "fleet", f"{needy} task(s) need attention", "see `fmstart status`"))
+    record = digest.records.get("bootstrap")
+    # Backends and settings have findings of their own.
+    covered = ("BOOTSTRAP_INFO:", "CONFIG: ignored", *(f"MISSING: {name} (" for name in registry.NAMES))
+    lines = record.lines if isinstance(record, Bootstrap) else []
+    lines = [line for line in lines if line.strip() and not line.startswith(covered)]
+    findings += map(_bootstrap_line, lines[:_MOST_LINES])
+    if rest := lines[_MOST_LINES:]:
+        findings.append(
+            Finding("warn", "bootstrap", f"{len(rest)} more", "see `fm-session-start --read-only`")
+        )
+    return findings
+
+
+def _bootstrap_line(line: str) -> Finding:
+    if missing := re.fullmatch(r"MISSING: (\S+) \(install: (.+)\)(;.*)?", line):
+        return Finding("warn", "bootstrap", f"{missing[1]} is not installed{missing[3] or ''}", missing[2])
+    return Finding("warn", "bootstrap", line, "ask the agent, which is told this at every session start")
