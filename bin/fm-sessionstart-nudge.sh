@@ -1,0 +1,1 @@
+fm-session-start.sh
