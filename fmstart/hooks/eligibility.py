@@ -16,13 +16,13 @@ def eligible_home() -> Layout | None:
 
 
 def _is_eligible(layout: Layout) -> bool:
-    own, common = _git_folders(layout.root)
+    top, own, common = _git_folders(root := os.path.realpath(layout.root))
     if _is_gate_agent(common):
         return False
     if not layout.checkout:
         return True
     # A linked worktree is a crew member's, unless it is marked as a secondmate's home.
-    primary = (own != "" and own == common) or _is_secondmate_home(layout.root)
+    primary = (top == root and own == common) or _is_secondmate_home(layout.root)
     return (
         primary
         and os.path.isfile(os.path.join(layout.root, "AGENTS.md"))
@@ -38,18 +38,19 @@ def _is_gate_agent(common: str) -> bool:
 
 def _is_secondmate_home(root: str) -> bool:
     path = os.path.join(root, ".fm-secondmate-home")
-    name = "".join(files.read(path).text.partition("\n")[0].split())
-    return files.is_plain_file(path) and bool(re.fullmatch(r"[A-Za-z0-9._-]+", name))
+    line, newline, _ = files.read(path).text.partition("\n")
+    return files.is_plain_file(path) and bool(
+        newline and re.fullmatch(r"[A-Za-z0-9._-]+", "".join(line.split()))
+    )
 
 
-def _git_folders(root: str) -> tuple[str, str]:
-    """The work tree's git folder, and the one it shares with others. Read from disk: git could hang."""
-    folder = os.path.realpath(root)
+def _git_folders(folder: str) -> tuple[str, str, str]:
+    """The work tree's top, its git folder, and the one it shares. Read from disk: git could hang."""
     while not os.path.exists(own := os.path.join(folder, ".git")):
         if folder == "/":
-            return "", ""
+            return "", "", ""
         folder = os.path.dirname(folder)
     if os.path.isfile(own):
         own = os.path.join(folder, files.first_line(own).removeprefix("gitdir:").strip())
     common = os.path.join(own, files.first_line(os.path.join(own, "commondir")))
-    return os.path.realpath(own), os.path.realpath(common)
+    return folder, os.path.realpath(own), os.path.realpath(common)

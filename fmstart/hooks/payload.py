@@ -39,6 +39,4 @@ def read() -> Payload:
             if not (chunk := os.read(0, _LIMIT)):
                 return parse(files.decode(data))
             data += chunk
-            if deadline.passed:
-                break
     return Payload()

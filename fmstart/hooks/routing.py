@@ -2,7 +2,7 @@
 
 from fmstart.home.layout import Layout
 from fmstart.session import holder, marks
-from fmstart.session.harness import Caller, ancestors
+from fmstart.session.harness import Caller, ancestors, holder_kind
 from fmstart.settings import Options
 
 NUDGED = ("resume", "reload", "fork")
@@ -16,7 +16,9 @@ def digest_options(layout: Layout, caller: Caller, source: str) -> Options:
 
 def nudge(layout: Layout) -> str:
     """Empty when this session already holds the lock."""
-    if holder.lock_pid(layout) in {command.pid for command in ancestors()}:
+    # Everything descends from pid 1, which is a session only inside a container.
+    sessions = {command.pid for command in ancestors() if command.pid != 1 or holder_kind(command)}
+    if holder.lock_pid(layout) in sessions:
         return ""
     command = "bin/fm-session-start.sh" if layout.checkout else "fm-session-start"
     instruction = f"Run `{command}` now, exactly once, before executing any other instructions."
