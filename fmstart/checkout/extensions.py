@@ -33,5 +33,5 @@ def warnings(layout: Layout, harness: str) -> list[str]:
     trust = "trust this project, then " if family == "pi" else ""
     return [
         f"{family.upper()}_WATCH_EXTENSION: not loaded - wakes and the turn-end guard are off; "
-        f"{trust}restart {harness}, or start it with -e {turn_end} -e {watch}"
+        f"{trust}restart {harness}, or failing that start it with -e {turn_end} -e {watch}"
     ]

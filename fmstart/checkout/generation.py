@@ -7,6 +7,7 @@ from fmstart.home.layout import Layout
 
 NETWORK = "fm-startup-network.sh"
 SCAN = "fm-inactive-reconcile.sh"
+_SHELL_DIGEST = "fm-session-start.sh"
 _ONLY_IN_NEWER = ("fm-afk-contract.sh", "fm-branch-outcome.sh", "fm-home-summary-refresh.sh", "fm-lease.sh")
 
 
@@ -16,5 +17,10 @@ def is_older(layout: Layout) -> bool:
 
 
 def scan_is_ours_to_start(layout: Layout) -> bool:
-    """Newer checkouts run the inactive-outcome scan inside their network worker."""
-    return is_older(layout) and SCAN not in files.read(layout.script(NETWORK), files.MIB).text
+    """Newer checkouts run the inactive-outcome scan in their network worker; some between, in the digest."""
+    return not _runs_scan(layout, NETWORK) and (is_older(layout) or _runs_scan(layout, _SHELL_DIGEST))
+
+
+def _runs_scan(layout: Layout, script: str) -> bool:
+    lines = files.split_lines(files.read(layout.script(script), files.MIB).text)
+    return any(SCAN in line and not line.lstrip().startswith("#") for line in lines)

@@ -28,7 +28,7 @@ class Scripts:
         self._pool = pool
         self._deadline = deadline
         self._spools = spools
-        self._probe: Companion | None = None
+        self.probe: Companion | None = None
         self.started: list[Companion] = []
         self.home_env = {"FM_HOME": layout.home, "FM_STATE_OVERRIDE": layout.state}
 
@@ -46,7 +46,7 @@ class Scripts:
     ) -> Companion | None:
         if not self.has(name):
             return None
-        into = self._spools.new(spool_for, str(len(self.started))) if spool_for else ""
+        into = self._spools.new(spool_for, f"{len(self.started):02}") if spool_for else ""
         argv = [self._layout.script(name), *args]
         return self._keep(
             Companion(self._pool, argv, env or {}, self._deadline.share(*bound), merge=merge, into=into)
@@ -67,10 +67,10 @@ class Scripts:
         if self.has(library := "fm-tasks-axi-lib.sh"):
             ask = '. "$0" && if fm_tasks_axi_compatible; then echo 1; else echo $((1 - $?)); fi'
             argv = ["bash", "-c", ask, self._layout.script(library)]
-            self._probe = self._keep(
+            self.probe = self._keep(
                 Companion(self._pool, argv, {}, self._deadline.share(*_QUICK), merge=False, into="")
             )
-            self._probe.name = "tasks-axi probe"
+            self.probe.name = "tasks-axi probe"
 
     def herdr_cleanup(self) -> Companion | None:
         return self._start("fm-herdr-session-cleanup.sh", bound=_SLOW)
@@ -81,7 +81,7 @@ class Scripts:
             env["FM_BOOTSTRAP_DETECT_ONLY"] = "1"
             env["FM_BOOTSTRAP_LOCKED"] = str(int(held))
         # Without a verdict, bootstrap probes by itself and reports what it finds.
-        if self._probe and (verdict := self._probe.wait().lines) in (["0"], ["1"]):
+        if self.probe and (verdict := self.probe.wait().lines) in (["0"], ["1"]):
             env["FM_TASKS_AXI_COMPATIBLE"] = verdict[0]
         return self._start(BOOTSTRAP, bound=_SLOW, env=env)
 

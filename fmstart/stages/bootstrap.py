@@ -7,6 +7,7 @@ from fmstart.endpoints.fleet import backend_of, is_local
 from fmstart.home import relay, wakes
 from fmstart.network import checks
 from fmstart.records import Bootstrap
+from fmstart.stages import wake_queue
 from fmstart.stages.start import Start
 from fmstart_backends import registry
 
@@ -21,22 +22,29 @@ def run(start: Start) -> Bootstrap:
 
 def _by_scripts(start: Start, scripts: Scripts) -> list[str]:
     calls = [scripts.herdr_cleanup() if start.full else None, scripts.bootstrap(start.held, start.full)]
+    start.begin_reads()
     if _guard_can_overlap(start):
         start.guard = scripts.guard(start.held)
-    start.begin_reads()
-    return [line for call in calls if call for said in [call.wait()] for line in (*said.lines, *said.notices)]
+    lines = [
+        line for call in calls if call for said in [call.wait()] for line in (*said.lines, *said.notices)
+    ]
+    return [*lines, *(scripts.probe.wait().notices if scripts.probe else ())]
 
 
 def _guard_can_overlap(start: Start) -> bool:
     """Not where a drain is likely, which runs the guard itself, or where bootstrap may change its input."""
     if not start.held:
         return True
-    layout, mode = start.layout, start.settings.wakes
-    if start.full and (relay.is_on(layout) or relay.x_mode(layout)):
+    if start.full and (relay.is_on(start.layout) or relay.x_mode(start.layout)):
         return False
-    return mode == "preview" or (
-        mode == "auto" and not any(wakes.read_queue(layout)) and not wakes.recovery_pending(layout)
-    )
+    try:
+        return not wake_queue.wants_drain(start, wakes.read_queue(start.layout))
+    except OSError:
+        return False
+    finally:
+        # That was a forecast. What is printed must be read after bootstrap, which can change it.
+        for cached in ("folds", "backlog"):
+            vars(start).pop(cached, None)
 
 
 def _missing_tools(start: Start) -> list[str]:

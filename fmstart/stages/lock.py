@@ -44,7 +44,7 @@ def run(start: Start) -> Lock:
     if said and not said.trouble and len(words := " ".join(said.lines).split()) == 1 and words != ["unknown"]:
         start.harness = words[0]
 
-    lines, other = claim.lines, None
+    lines, other = [*claim.lines, *(said.notices if said else ())], None
     if lock.NO_HARNESS in claim.cause:
         lines += advice.UNIDENTIFIED
     elif lock.HELD in claim.cause and (other := start.redactor.scrub(holder.examine(start.layout))):
@@ -79,6 +79,9 @@ def _judge(start: Start, said: Said, job_pid: int) -> _Claim:
         return _Claim(None, said.lines, "error: the lock script took fmstart itself for the harness")
     if said.status == 1 and said.lines:
         return _Claim(None, said.lines[:-1], said.lines[-1])
+    if said.status is None and lock.is_ours(start.layout, start.caller, holder.examine(start.layout)):
+        # Newer scripts wait for this session's own network worker, even when the lock is already its own.
+        return _Claim(pid, [*said.lines, *said.notices, f"the lock already names this session (pid {pid})"])
     if said.trouble or not pid:
         return _Claim(None, said.lines, f"error: {said.name} {said.trouble or 'left no pid in the lock'}")
     return _Claim(pid, said.lines)

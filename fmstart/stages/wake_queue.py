@@ -30,10 +30,9 @@ def run(start: Start) -> Wakes:
 
     drained = None
     if scripts and start.held and scripts.has(DRAIN):
-        mode = start.settings.wakes
-        if mode == "drain" or (mode == "auto" and _owed(start, queue)):
+        if wants_drain(start, queue):
             drained = _hear(scripts.drain(start.stage), consumed, notices)
-        elif mode == "preview" and _owed(start, queue):
+        elif start.settings.wakes == "preview" and _owed(start, queue):
             notices.append(
                 f"WAKE_DRAIN_REQUIRED: only a preview is shown; run {shlex.quote(start.layout.script(DRAIN))}"
             )
@@ -95,6 +94,11 @@ def _start_side_work(start: Start, scripts: Scripts, notices: list[str]) -> None
         side_work.start_scan(start.layout, start.own, scripts.home_env, start.stage)
     except OSError as error:
         notices.append(f"COMPANION_FAILED: {error.filename} could not be started: {files.cause_of(error)}")
+
+
+def wants_drain(start: Start, queue: wakes.Queue) -> bool:
+    mode = start.settings.wakes
+    return mode == "drain" or (mode == "auto" and _owed(start, queue))
 
 
 def _owed(start: Start, queue: wakes.Queue) -> bool:

@@ -1,0 +1,180 @@
+"""Which of a checkout's scripts run, with what, and in which order."""
+
+import re
+
+import pytest
+
+from tests.support.reading import is_whole, part
+from tests.support.stand_ins import (
+    AUGUST,
+    BOOTSTRAP,
+    CLEANUP,
+    DRAIN,
+    GUARD,
+    HARNESS,
+    LEASE,
+    LOCK,
+    NETWORK,
+    OUTCOME,
+    PUBLIC,
+    SCAN,
+    SEPTEMBER,
+    SUMMARY,
+    SUPERVISION,
+    Checkout,
+    owe_public_reply,
+    queue_wake,
+)
+
+MODES = ("full", "re-emit", "read-only")
+
+
+def start_in(mode, checkout, harness="pi"):
+    """A start that has a reason for every call."""
+    world = checkout.world
+    queue_wake(world)
+    owe_public_reply(world)
+    world.write("state/.session-start-complete", "7\n")
+    if mode == "read-only":
+        world.write("state/.lock", f"{world.shell('codex').pid}\n")
+    args = ["--reemit"] if mode == "re-emit" else []
+    done = world.shell(harness).run("fm-session-start", "--max-bytes", "0", *args)
+    checkout.settle()
+    assert is_whole(done)
+    assert "COMPANION_FAILED" not in done.out
+    return done
+
+
+def expected_calls(mode, checkout):
+    """Each call, and the variables that it is given."""
+    home = {"FM_HOME": str(checkout.world.home), "FM_STATE_OVERRIDE": str(checkout.world.state)}
+    bootstrap = {"FM_BOOTSTRAP_NETWORK": "skip", "FM_TASKS_AXI_COMPATIBLE": "1"}
+    if mode != "full":
+        bootstrap |= {"FM_BOOTSTRAP_DETECT_ONLY": "1", "FM_BOOTSTRAP_LOCKED": str(int(mode == "re-emit"))}
+    supervision = f"{SUPERVISION} --harness pi --read-only {int(mode == 'read-only')} --afk 0"
+    calls = {HARNESS: {}, LOCK: {}, BOOTSTRAP: bootstrap, f"{supervision} --afk-mode away --x-mode 0": {}}
+    if checkout.generation == AUGUST:
+        calls[f"{supervision} --x-mode 0"] = {}
+    if mode == "read-only":
+        return calls | {GUARD: {"FM_GUARD_READ_ONLY": "1"}}
+
+    calls |= {
+        f"{NETWORK} start --locked {int(mode == 'full')} --harvest-pid <pid>": {},
+        DRAIN: {},
+        f"{GUARD} by-the-drain": {},
+        f"{PUBLIC} pending": {},
+        f"{NETWORK} harvest --pid <pid>": {},
+    }
+    if mode == "full":
+        calls[CLEANUP] = {}
+    if checkout.generation == AUGUST:
+        return calls | {f"{SCAN} scan --startup": home}
+    calls |= {f"{OUTCOME} seed-tail": home, f"{LEASE} sweep": home, f"{OUTCOME} startup-replay": home}
+    return calls | ({f"{SUMMARY} --best-effort": {}} if mode == "full" else {})
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_each_mode_makes_its_calls_once_with_their_arguments_and_variables(world, checkout, mode):
+    start_in(mode, checkout)
+    calls = checkout.calls()
+    made = {re.sub(r"pid \d+", "pid <pid>", f"{c.script} {c.args}".strip()): c.env for c in calls}
+    assert made == expected_calls(mode, checkout)
+    assert len(calls) == len(made)
+    assert {call.cwd for call in calls} == {str(world.home)}
+
+
+def test_calls_keep_the_order_that_their_files_need(checkout):
+    start_in("full", checkout)
+    lock, bootstrap, drain = map(checkout.call, (LOCK, BOOTSTRAP, DRAIN))
+    start, harvest = checkout.call(NETWORK, "start"), checkout.call(NETWORK, "harvest")
+    assert all(call.began > lock.ended for call in checkout.calls() if call.script not in (LOCK, HARNESS))
+    assert start.marks == [".lock", ".trace-context-effective"]
+    assert bootstrap.ended < min(drain.began, checkout.calls(SUPERVISION)[0].began)
+    assert all(call.ended < drain.began for call in checkout.calls(OUTCOME) + checkout.calls(LEASE))
+    assert all(
+        call.ended < harvest.began for call in checkout.calls() if call.script not in (NETWORK, SCAN, SUMMARY)
+    )
+    assert start.ended < harvest.began
+    assert ".session-start-complete" not in harvest.marks
+
+
+def test_the_harvest_pid_is_the_same_in_both_calls_and_still_alive(world, checkout):
+    checkout.extend(NETWORK, 'if [ "$1" = harvest ]; then kill -0 "$3" && echo alive; fi')
+    assert part(world.digest(), "NETWORK CHECKS") == ["the network result", "alive"]
+    assert len({call.args.split()[-1] for call in checkout.calls(NETWORK)}) == 1
+
+
+def test_independent_calls_overlap(world, checkout):
+    for name, other in ((HARNESS, LOCK), (LOCK, HARNESS), (CLEANUP, BOOTSTRAP), (BOOTSTRAP, CLEANUP)):
+        checkout.extend(name, f'until grep -q {other} "$calls"; do sleep 0.01; done')
+    assert "COMPANION_FAILED" not in world.digest().out
+
+
+def test_the_backlog_and_the_relay_files_are_read_after_bootstrap_has_changed_them(world, checkout):
+    world.write("data/backlog.md", "## Queued\n- [ ] b1 - Before\n")
+    rewrite = r"printf '## Queued\n- [ ] b1 - After\n' >data/backlog.md; mkdir config; : >config/x-mode.env"
+    checkout.script(BOOTSTRAP, rewrite)
+    digest = world.digest()
+    assert "After" in digest.out
+    assert "Before" not in digest.out
+    assert checkout.calls(SUPERVISION)[-1].args.endswith("--x-mode 1")
+    assert "X mode is active" in digest.out
+
+
+def test_leases_and_the_replay_are_only_for_pi(september):
+    start_in("full", september, harness="claude")
+    assert [call.args for call in september.calls(OUTCOME) + september.calls(LEASE)] == ["seed-tail"]
+
+
+def test_each_script_is_heard_in_its_own_section(world, september):
+    september.script(CLEANUP, "echo closed a pane >&2")
+    september.script(BOOTSTRAP, "echo 'MISSING: jq'; echo 'TANGLE: here' >&2")
+    september.script(LEASE, "echo swept; echo not for the reader >&2")
+    september.script(OUTCOME, 'echo "outcome $1"')
+    september.script(PUBLIC, "echo 'r1 is owed'; echo not for the reader >&2")
+    digest = start_in("full", september)
+    assert part(digest, "BOOTSTRAP") == ["closed a pane", "MISSING: jq", "TANGLE: here"]
+    assert part(digest, "WAKE QUEUE")[:2] == ["swept", "outcome startup-replay"]
+    assert part(digest, "SUPERVISION OPERATING")[-1] == "the checkout's instructions"
+    assert digest.out.count("SUPERVISION OPERATING INSTRUCTIONS - primary harness: pi\n") == 1
+    assert part(digest, "Public commitments")[0] == "r1 is owed"
+    assert "not for the reader" not in digest.out
+    assert "seed-tail" not in digest.out
+
+
+def test_the_read_only_option_asks_for_no_lock_and_changes_nothing(world, checkout):
+    queue_wake(world)
+    before = sorted(world.home.rglob("*"))
+    assert is_whole(world.digest("--read-only"))
+    assert {call.script for call in checkout.calls()} == {HARNESS, BOOTSTRAP, GUARD, SUPERVISION}
+    assert sorted(world.home.rglob("*")) == before
+
+
+@pytest.mark.parametrize(
+    ("library", "verdict"), [("fm_tasks_axi_compatible() { return 1; }", "0"), ("", None), ("if", None)]
+)
+def test_bootstrap_gets_the_tasks_axi_verdict_only_when_there_is_one(world, august, library, verdict):
+    world.write("bin/fm-tasks-axi-lib.sh", library)
+    world.digest()
+    assert august.call(BOOTSTRAP).env.get("FM_TASKS_AXI_COMPATIBLE") == verdict
+
+
+def test_a_checkout_that_has_only_the_lock_script_gets_the_native_stages(world, august):
+    for script in (world.home / "bin").iterdir():
+        if script.name != LOCK:
+            script.unlink()
+    row = queue_wake(world)
+    digest = world.digest()
+    assert is_whole(digest)
+    assert part(digest, "WAKE QUEUE") == [row]
+    assert "primary harness: claude" in digest.out
+
+
+def test_scripts_elsewhere_get_the_home_as_it_was_spelled(world):
+    checkout = Checkout(world, SEPTEMBER, world.dir / "root")
+    (link := world.dir / "link").symlink_to(world.home)
+    world.digest("--home", link, env={"FM_SCRIPT_DIR": checkout.root / "bin"}, cwd="/")
+    env = checkout.call(LOCK).env
+    assert env["FM_HOME"] == str(link)
+    assert "FM_SCRIPT_DIR" not in env
+    assert (world.state / ".lock").read_text() == f"{world.agent.pid}\n"

@@ -1,0 +1,57 @@
+"""A checkout's slow work neither holds up the digest nor ends with it."""
+
+import pytest
+
+from tests.support.reading import is_whole, part
+from tests.support.stand_ins import HANG, NETWORK, SCAN, SUMMARY
+from tests.support.world import running, wait_for
+
+FOUND = "inactive outcome reconciliation: t1 has finished"
+
+
+def test_the_scan_runs_on_and_the_next_start_prints_its_output_once(world, august):
+    august.script(SCAN, "until [ -e go ]; do sleep 0.02; done; echo 't1 has finished' >&2")
+    assert is_whole(world.digest())
+    scan = august.call(SCAN)
+    assert FOUND not in world.digest().out
+    assert august.calls(SCAN) == [scan]
+    assert running(scan.pid)
+
+    world.write("go", "")
+    august.settle()
+    august.script(SCAN, "")
+    assert FOUND not in world.digest("--read-only").out
+    assert part(world.digest(), "WAKE QUEUE") == [FOUND]
+    assert part(world.digest(), "WAKE QUEUE") == ["(no queued wakes)"]
+
+
+@pytest.mark.parametrize(("line", "scans"), [(f'"$here/{SCAN}" scan', 1), (f"  # {SCAN} has moved", 0)])
+def test_a_checkout_between_the_generations_gets_the_scan_that_its_own_digest_ran(
+    world, september, line, scans
+):
+    september.script(NETWORK, f"# Unlike {SCAN}, this is deferred.")
+    september.script("fm-session-start.sh", line)
+    world.digest()
+    september.settle()
+    assert len(september.calls(SCAN)) == scans
+
+
+def test_the_home_summary_is_not_waited_for(world, september):
+    september.script(SUMMARY, f"echo chatter; {HANG}")
+    digest = world.digest()
+    assert is_whole(digest)
+    assert "chatter" not in digest.out
+    assert running(september.call(SUMMARY).pid)
+
+
+def test_a_digest_that_hits_its_bound_leaves_the_worker_and_its_tmux_server(world, checkout, tmux):
+    worker = f"tmux -f /dev/null new-session -d -s crew {HANG}; echo $$ >worker; exec {HANG}"
+    checkout.script(NETWORK, f"if [ $1 = start ]; then set -m; nohup bash -c '{worker}' >/dev/null 2>&1 & fi")
+    world.script("herdr", f"echo $$ >read; exec {HANG}")
+    world.task("t1", backend="herdr", window="s:p1")
+    digest = world.digest(env={"FM_SESSION_START_TIMEOUT": "6", "FM_SESSION_START_ENDPOINT_TIMEOUT": "600"})
+    assert "HIT ITS 6s RUNTIME BOUND" in digest.out
+    assert not running(int((world.home / "read").read_text()))
+    pid = world.home / "worker"
+    assert running(int(wait_for(lambda: pid.exists() and pid.read_text(), "the worker")))
+    assert tmux("list-sessions", "-F", "#{session_name}") == "crew\n"
