@@ -114,7 +114,7 @@ def _task_ids(context: typer.Context) -> list[str]:
 @_reporting_errors
 def status_command(
     task: Annotated[
-        str | None, typer.Argument(metavar="[TASK]", autocompletion=_task_ids, help="Show this task in full.")
+        str | None, typer.Argument(metavar="TASK", autocompletion=_task_ids, help="Show this task in full.")
     ] = None,
     home: Home = None,
     watching: Annotated[bool, typer.Option("--watch", help="Refresh in place until Ctrl-C.")] = False,

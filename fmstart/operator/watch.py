@@ -34,6 +34,8 @@ class _Display(Watcher):
         self._progress = ""
         self._slow = Deadline(_SLOW)
         self._drawn: object = None
+        self._lines: dict[int, list[screen.Line]] = {}
+        """By width. Laying out a large fleet for each step of progress would hold up its reads."""
 
     def begin(self) -> None:
         self._slow = Deadline(_SLOW)
@@ -43,6 +45,7 @@ class _Display(Watcher):
         self._read_at = f"Read at {time.strftime('%H:%M:%S')}"
         self._progress = ""
         self._drawn = None
+        self._lines = {}
 
     def progress(self, progress: Progress) -> None:
         self._progress = progress_text(progress)
@@ -57,7 +60,9 @@ class _Display(Watcher):
         if self._drawn == (size, progress):
             return
         self._drawn = size, progress
-        lines = screen.lines_of(self._view, self._console)
+        if size.width not in self._lines:
+            self._lines = {size.width: screen.lines_of(self._view, self._console)}
+        lines = self._lines[size.width]
         room = max(1, size.height - 2)
         below = f"{len(lines) - room} more line(s) below" if lines[room:] else ""
         footer = " | ".join(filter(None, [self._read_at, below, progress, "Ctrl-C ends"]))

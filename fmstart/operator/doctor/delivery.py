@@ -72,7 +72,7 @@ def _paged(layout: Layout, digest: Digest, budget: int, hook: Hook | None) -> Fi
     compact = Compact(digest, full.digest_items(digest), saved_as, budget - pages.PAGE_LINE_ROOM)
     rest = pages.paginate(compact, MAX_PAGES, budget)
     over, need = f"over {budget:,}", len(rest.texts)
-    if rest.beyond:
+    if not rest.whole:
         remedy = "shorten the context files in data/, or lower FM_SESSION_START_STATUS_TAIL"
         return Finding("warn", CLAUDE.name, f"{over}, and too long even for {MAX_PAGES} pages", remedy)
     if need <= have:

@@ -41,7 +41,7 @@ class LockState(NamedTuple):
         if self.holder and self.holder.standing in ("live", "reused pid"):
             return advice.way_out(self.holder)
         if self.word == "unreadable":
-            return f"No session can start. Repair {self.path}, or run `fmstart lock release --force`."
+            return f"Sessions stay read-only. Repair {self.path}, or run `fmstart lock release --force`."
         clear = ", or clear it with `fmstart lock release`" if self.word == "stale" else ""
         return f"The next session start takes it{clear}."
 
