@@ -5,6 +5,8 @@ from fmstart.render.safe import escape
 
 READ_ONLY = "READ-ONLY SESSION - FLEET LOCK OWNERSHIP WAS NOT VERIFIED"
 RULE = "●" + "━" * 40
+CAUSE_ROOM = 180
+"""Bytes that the opening of the compact text has for the cause of a refused lock."""
 
 
 def banner_line(text: str) -> str:

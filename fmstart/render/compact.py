@@ -11,7 +11,7 @@ from fmstart.render.items import Item, Rank
 from fmstart.render.safe import clip, size
 from fmstart.render.wakes import DECISION, WAKE
 
-_BULKY = 600
+BULKY = 600
 """Bytes. A piece this large that does not fit is passed over; a smaller one ends the choosing."""
 _CONTRACT = (
     "This is a compact digest. Do not re-read what it shows. What it leaves out is counted here, by line of "
@@ -24,18 +24,17 @@ class Compact:
         """`pieces` are the full text's, which is saved at `saved_as`."""
         self._items = pieces
         self._head = _head(digest, saved_as)
-        self.first_lines = list(accumulate((len(item.lines) for item in pieces), initial=1))
+        self._first_lines = list(accumulate((len(item.lines) for item in pieces), initial=1))
         self._steps = sorted(
             (form.rank, item.order, index, level)
             for index, item in enumerate(pieces)
             for level, form in enumerate(item.forms)
         )
         self._shown: dict[int, list[str]] = {}
-        # If even the bare count of everything is too long, lump the minor kinds together.
-        self._coarse = False
-        self._coarse = size(self.lines()) > budget
-        # The count of omissions takes room, and depends on what was chosen in the room that it leaves.
         room = budget - size(self._head)
+        # Where counting every kind would take the room of what matters most, lump the minor kinds together.
+        self._coarse = size([_CONTRACT, *self.omissions(self._left_out_indexes(), coarse=False)]) > room // 2
+        # The count of omissions takes room, and depends on what was chosen in the room that it leaves.
         self._choose(room)
         while self._shown and (excess := size(self.lines()) - budget) > 0:
             self._choose(room := min(room, self._used) - excess)
@@ -55,7 +54,7 @@ class Compact:
                 self._used += cost
                 self._shown[index] = lines
                 headings.add(item.heading)
-            elif cost < _BULKY and not level and item.forms[0].rank != Rank.CONTEXT:
+            elif cost < BULKY and not level and item.forms[0].rank != Rank.CONTEXT:
                 return
 
     def left_out(self) -> Iterator[tuple[int, Item]]:
@@ -63,6 +62,14 @@ class Compact:
         for index, item in enumerate(self._items):
             if item.kind and self._shown.get(index) is not item.lines:
                 yield index, item
+
+    def _left_out_indexes(self) -> list[int]:
+        return [index for index, _ in self.left_out()]
+
+    def importance(self, index: int) -> tuple[Rank, tuple[float, ...]]:
+        """Of what is left out of an item. The least sorts last."""
+        item = self._items[index]
+        return item.forms[-1 if index in self._shown else 0].rank, item.order
 
     def lines(self, page_line: str = "") -> list[str]:
         groups: dict[str, list[int]] = {"": []}
@@ -73,6 +80,7 @@ class Compact:
             elif item.heading == full.CONTRACT:
                 groups[full.CONTRACT] = []
         groups.setdefault(full.CONTRACT, [])
+        groups[""].sort(key=lambda index: self._items[index].forms[0].rank)
         groups.get(FLEET, []).sort(
             key=lambda index: (self._items[index].kind == TASK, self._items[index].order)
         )
@@ -80,20 +88,22 @@ class Compact:
         lines = [*self._head, *filter(None, [page_line])]
         for heading, indexes in groups.items():
             lines += ["", heading] if heading else []
-            lines += [_CONTRACT, *self._omissions()] if heading == full.CONTRACT else []
+            if heading == full.CONTRACT:
+                lines += [_CONTRACT, *self.omissions(self._left_out_indexes(), self._coarse)]
             lines += (text for index in indexes for text in self._shown[index])
         return lines
 
-    def _omissions(self) -> list[str]:
+    def omissions(self, indexes: list[int], coarse: bool) -> list[str]:
+        """A line for each kind among these items: how many, and the lines that hold them all."""
         found: dict[tuple[str, str], list[int]] = {}
-        for index, item in self.left_out():
-            how = "shortened" if index in self._shown else "omitted"
-            minor = self._coarse and item.kind not in (TASK, WAKE, DECISION)
-            found.setdefault((how, "other part(s)" if minor else item.kind), []).append(index)
-        starts = self.first_lines
+        for index in indexes:
+            how, kind = "shortened" if index in self._shown else "omitted", self._items[index].kind
+            minor = coarse and kind not in (TASK, WAKE, DECISION)
+            found.setdefault((how, "other part(s)" if minor else kind), []).append(index)
+        starts = self._first_lines
         return [
-            f"{how}: {len(indexes)} {kind}: lines {starts[indexes[0]]}-{starts[indexes[-1] + 1] - 1}"
-            for (how, kind), indexes in found.items()
+            f"{how}: {len(alike)} {kind}: lines {starts[alike[0]]}-{starts[alike[-1] + 1] - 1}"
+            for (how, kind), alike in found.items()
         ]
 
 
@@ -105,7 +115,7 @@ def _head(digest: Digest, saved_as: str) -> list[str]:
         lines.append(f"lock acquired: harness pid {lock.pid}")
     elif "lock" in digest.records:
         lines.append(banners.banner_line(banners.READ_ONLY))
-        lines += [clip(banners.banner_line(lock.cause), 180)] if lock else []
+        lines += [clip(banners.banner_line(lock.cause), banners.CAUSE_ROOM)] if lock else []
     else:
         lines.append("lock: not verified")
     if digest.truncation:

@@ -30,7 +30,10 @@ def counts_line(fleet: Fleet) -> str:
 def fleet_items(fleet: Fleet) -> Iterator[Item]:
     yield items.section(HEADING)
     yield Item([counts_line(fleet)])
-    yield from (items.line(escape(text), "finding(s)", HEADING, Rank.FINDING) for text in fleet.findings)
+    for text in fleet.findings:
+        # Or the tasks of a backend that is down would crowd out the one line that explains them all.
+        rank = Rank.ALARM if text.startswith("BACKEND DOWN") else Rank.FINDING
+        yield items.line(escape(text), "finding(s)", HEADING, rank)
     yield items.subsection(_BACKLOG)
     yield from _backlog(fleet.backlog)
 

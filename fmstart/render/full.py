@@ -57,7 +57,7 @@ def stage_items(digest: Digest, stage: str) -> Iterator[Item]:
     match record:
         case Failed(cause):
             failure = f'STAGE FAILED: "{stage}" could not finish, so assume nothing about it: {cause}'
-            yield items.line(banners.banner_line(failure), "alarm line(s)", heading, Rank.ALARM)
+            yield items.line(banners.banner_line(failure), "alarm line(s)", heading, Rank.LOCK)
             if stage == "lock":
                 yield Item([banners.banner_line(banners.READ_ONLY)])
         case Lock():
@@ -67,7 +67,7 @@ def stage_items(digest: Digest, stage: str) -> Iterator[Item]:
                 rank = Rank.REMARK if text.startswith("BOOTSTRAP_INFO:") else Rank.ACTIONABLE
                 yield items.line(escape(text), "bootstrap line(s)", heading, rank)
         case Wakes():
-            yield from wake_items(record)
+            yield from wake_items(record, digest.fleet)
         case Supervision(_, warnings, lines):
             yield from (items.line(escape(text), "alarm line(s)", heading, Rank.ALARM) for text in warnings)
             yield items.block(list(map(escape, lines)), "supervision instructions", heading, Rank.SUPERVISION)
@@ -107,7 +107,10 @@ def _lock(lock: Lock, heading: str) -> Iterator[Item]:
             plain = text == f"lock acquired: harness pid {lock.pid}"
             yield Item([text]) if plain else items.line(text, "lock line(s)", heading, Rank.LOCK)
     else:
-        yield Item([banners.RULE, banners.banner_line(banners.READ_ONLY), banners.banner_line(lock.cause)])
+        yield Item([banners.RULE, banners.banner_line(banners.READ_ONLY)])
+        cause = banners.banner_line(lock.cause)
+        opens_whole = len(cause.encode()) <= banners.CAUSE_ROOM
+        yield Item([cause]) if opens_whole else items.line(cause, "lock line(s)", heading, Rank.LOCK)
         advice = [*lock.lines, "Nothing was changed. Do not spawn, steer, merge or repair from this session."]
         yield from (
             items.line(banners.banner_line(text), "lock line(s)", heading, Rank.LOCK) for text in advice
@@ -133,7 +136,7 @@ def truncation_items(cut: Truncation | None) -> Iterator[Item]:
         return
     if cut.consumed:
         yield items.subsection(heading := "Printed by the unfinished stages")
-        yield from script_items(cut.consumed, heading, once=True)
+        yield from script_items(cut.consumed, heading, {}, once=True)
     yield Item(["", banners.RULE, *banners.truncation_lines(cut)])
     if cut.detail:
         yield items.line(banners.banner_line(f"Cause: {cut.detail}"), "alarm line(s)", "", Rank.LOCK)

@@ -69,14 +69,15 @@ def block(lines: list[str], kind: str, heading: str, rank: Rank) -> Item:
     return Item(lines, kind, heading, (Form(rank, lines),))
 
 
-def line(text: str, kind: str, heading: str, rank: Rank, once: bool = False) -> Item:
+def line(
+    text: str, kind: str, heading: str, rank: Rank, once: bool = False, order: tuple[float, ...] = ()
+) -> Item:
     """One line. A very long one is cut at first, so that it cannot crowd out all else."""
-    forms = (Form(rank, lines := [text]),)
+    lines = [text]
+    forms: tuple[Form, ...] = (Form(rank, lines),)
     if (short := clip(text, _LONG_LINE)) != text:
-        return Item(
-            lines, kind, heading, (Form(rank, [short]), Form(max(rank, Rank.LONG_LINE), lines)), once=once
-        )
-    return Item(lines, kind, heading, forms, once=once)
+        forms = Form(rank, [short]), Form(max(rank, Rank.LONG_LINE), lines)
+    return Item(lines, kind, heading, forms, order, once)
 
 
 def marker(state: FileState, cause: str) -> list[str]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from fmstart.records import Wakes
+from fmstart.records import CONCERNS, Fleet, Wakes
 from fmstart.render import items
 from fmstart.render.items import Item, Rank
 from fmstart.render.safe import escape, quote
@@ -13,13 +13,25 @@ WAKE, DECISION = "wake(s)", "open decision(s)"
 _UNREAD, _OTHER = "unread line(s)", "other wake-queue line(s)"
 _DECISIONS_HEADING = "OPEN DECISIONS (from the whole of each status log):"
 _UNREAD_HEADING = "UNREAD STATUS (previewed, not marked as read):"
+_DECISION_LINE = r"\S+ (\[key=\S+\] )?(needs-decision|blocked):"
+
+Urgencies = dict[str, tuple[float, ...]]
+"""By task. Decisions and unread lines come in name order, which must not be the order of the cut."""
 
 
-def wake_items(record: Wakes) -> Iterator[Item]:
+def _urgencies(fleet: Fleet | None) -> Urgencies:
+    if not fleet:
+        return {}
+    found: Urgencies = {log.id: (len(CONCERNS), -(log.status.modified or 0)) for log in fleet.orphans}
+    return found | {task.id: task.urgency for task in fleet.tasks}
+
+
+def wake_items(record: Wakes, fleet: Fleet | None) -> Iterator[Item]:
+    urgencies = _urgencies(fleet)
     yield items.subsection(HEADING)
-    yield from script_items(record.consumed, HEADING, once=True)
+    yield from script_items(record.consumed, HEADING, urgencies, once=True)
     if record.previewed:
-        yield from _preview(record)
+        yield from _preview(record, urgencies)
     if record.clear:
         yield items.line("(no queued wakes)", _OTHER, HEADING, Rank.ALARM)
     for text in record.notices:
@@ -30,10 +42,10 @@ def wake_items(record: Wakes) -> Iterator[Item]:
             HEADING,
             Rank.ACKNOWLEDGEMENT if owed else Rank.ALARM,
         )
-    yield from script_items(record.alarms, HEADING, once=False)
+    yield from script_items(record.alarms, HEADING, {}, once=False)
 
 
-def _preview(record: Wakes) -> Iterator[Item]:
+def _preview(record: Wakes, urgencies: Urgencies) -> Iterator[Item]:
     groups = [
         (HEADING, WAKE, Rank.WAKE, [wake.line for wake in record.queued]),
         (_UNREAD_HEADING, _UNREAD, Rank.SHOWN_ONCE, [f"{task} {text}" for task, text in record.unread]),
@@ -44,27 +56,31 @@ def _preview(record: Wakes) -> Iterator[Item]:
         lines = [text for text in lines if text not in printed]
         if lines and heading != HEADING:
             yield Item([heading])
-        yield from (items.line(quote(text), kind, heading, rank) for text in lines)
+        for text in lines:
+            yield items.line(
+                quote(text), kind, heading, rank, order=urgencies.get(text.partition(" ")[0], ())
+            )
 
 
-def script_items(lines: list[str], heading: str, once: bool) -> Iterator[Item]:
-    """A script's lines as it printed them, ranked by what each looks like."""
+def script_items(lines: list[str], heading: str, urgencies: Urgencies, once: bool) -> Iterator[Item]:
+    """A script's lines as it printed them, ranked by what each looks like.
+
+    With `once`, only what is known to be printed again counts as safe to lose.
+    """
     in_decisions = False
     for text in map(escape, lines):
-        if re.match(r"[A-Z][A-Z_ ]+[(:]|●", text):
+        if title := re.match(r"[A-Z][A-Z_ ]+[(:]|●", text):
             in_decisions = text.startswith("OPEN DECISIONS")
-            title = True
-        else:
-            title = False
+        order = urgencies.get(text.partition(" ")[0], ())
         if not text.strip("●━ "):
             yield Item([text])
         elif text.startswith("WAKE_ACK_REQUIRED:"):
             yield items.line(text, _OTHER, heading, Rank.ACKNOWLEDGEMENT)
         elif text.startswith(("●", "WARNING:")) or not once:
-            yield items.line(text, "alarm line(s)", heading, Rank.ALARM)
+            yield items.line(text, "alarm line(s)", heading, Rank.ALARM, once)
         elif re.match(r"\d+\t\d+\t", text):
             yield items.line(text, WAKE, heading, Rank.WAKE)
-        elif in_decisions:
-            yield items.line(text, _OTHER if title else DECISION, heading, Rank.DECISION)
+        elif in_decisions and (title or re.match(_DECISION_LINE, text)):
+            yield items.line(text, _OTHER if title else DECISION, heading, Rank.DECISION, order=order)
         else:
-            yield items.line(text, _OTHER if title else _UNREAD, heading, Rank.SHOWN_ONCE, once=True)
+            yield items.line(text, _OTHER if title else _UNREAD, heading, Rank.SHOWN_ONCE, True, order)
