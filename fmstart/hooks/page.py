@@ -1,6 +1,7 @@
 """An extra hook's side of pages: wait for this start's digest, and take one page of it."""
 
 import os
+import re
 import time
 from contextlib import suppress
 
@@ -8,13 +9,17 @@ import psutil
 
 from fmstart.process import table
 from fmstart.process.deadline import Deadline
-from fmstart.process.table import Identity
+from fmstart.process.table import Entry, Identity
 from fmstart.session.harness import Caller
-from fmstart.wrapper.mailbox import SAME_START, Mailbox
+from fmstart.wrapper.mailbox import Mailbox
 
-_LAUNCH_GAP = 1.0
-"""Seconds that the harness may take between launching this hook and the digest's."""
-_DIGEST_HOOK = ("fm-sessionstart-run", "fm-session-start", "fmstart.cli")
+_LAUNCH_GAP = 0.2
+"""Seconds to wait for the digest's hook to appear. Claude Code launches that one first, so when it is not
+there it has usually finished already, and this only delays the session."""
+_SAME_START = 10.0
+"""Seconds. The hooks of one start are launched together, so well within this of each other."""
+_DIGEST_COMMAND = r"(fm-sessionstart-run|fm-session-start)(\.sh)?(?![\w./-])|fmstart\.cli\.entry"
+"""As a program's name, not a folder's."""
 
 
 def wait_for_page(number: int, caller: Caller, bound: int) -> str:
@@ -23,26 +28,39 @@ def wait_for_page(number: int, caller: Caller, bound: int) -> str:
     if caller.kind != "claude" or not caller.run or not me:
         return ""
     mailbox = Mailbox(caller)
-    launch, deadline = Deadline(_LAUNCH_GAP), Deadline(bound + SAME_START)
-    while not (hooks := _digest_hooks(caller.run[0], me.started)) and not launch.passed:
+    launch, deadline = Deadline(_LAUNCH_GAP), Deadline(bound + _SAME_START)
+    while not (hook := _digest_hook(caller.run[0], me.started)) and not launch.passed:
         time.sleep(0.02)
-    while any(map(table.is_live, hooks)) and not deadline.passed:
-        if text := mailbox.collect(number, me.started):
+    while hook and table.is_live(hook) and not deadline.passed:
+        if text := mailbox.collect(number, hook):
             return text
         time.sleep(0.01)
     return ""
 
 
-def _digest_hooks(harness: int, started: float) -> list[Identity]:
-    """The harness's descendants that were launched with this hook and run the digest."""
+def _digest_hook(harness: int, started: float) -> Identity | None:
+    """The process that the harness launched with this hook to run the digest. An earlier one may linger."""
     processes = table.snapshot()
-    found = []
-    for entry in processes.values():
-        if abs(entry.started - started) < SAME_START and any(
-            e.pid == harness for e in table.lineage(processes, entry.parent)
-        ):
-            with suppress(*table.GONE):
-                words = " ".join(psutil.Process(entry.pid).cmdline())
-                if any(name in words for name in _DIGEST_HOOK) and "fm-sessionstart-page" not in words:
-                    found.append(entry.identity)
-    return found
+    found = {
+        entry.pid: entry
+        for entry in processes.values()
+        if abs(entry.started - started) < _SAME_START
+        and any(above.pid == harness for above in table.lineage(processes, entry.parent))
+        and _runs_the_digest(entry)
+    }
+    # A fork keeps the command line. So does the network worker, which a harness that is pid 1 inherits;
+    # that one is in a session whose leader has gone.
+    hooks = [
+        entry
+        for entry in found.values()
+        if not any(above.pid in found for above in table.lineage(processes, entry.parent))
+        and (entry.session in processes or entry.session == processes[harness].session)
+    ]
+    return max(hooks, key=lambda entry: (entry.started, entry.pid)).identity if hooks else None
+
+
+def _runs_the_digest(entry: Entry) -> bool:
+    with suppress(*table.GONE):
+        words = " ".join(psutil.Process(entry.pid).cmdline())
+        return bool(re.search(_DIGEST_COMMAND, words)) and "fm-sessionstart-page" not in words
+    return False

@@ -1,6 +1,6 @@
 """Where the digest leaves pages for the hooks that were started beside it.
 
-A page is good only while the process that made it runs, and it is taken once. So none outlives its start.
+A page names the processes that it came from. It is good only while its maker runs, and it is taken once.
 """
 
 import os
@@ -14,11 +14,10 @@ from fmstart.home.layout import Layout
 from fmstart.process import table
 from fmstart.process.deadline import Deadline
 from fmstart.process.journal import identities
-from fmstart.session.harness import Caller
+from fmstart.process.table import Identity
+from fmstart.session.harness import Caller, ancestors
 from fmstart.store import NewerFormatError, Store
 
-SAME_START = 10.0
-"""Seconds. The hooks of one start are launched together, so well within this of each other."""
 _COLLECTION = 5.0
 _SHAPE: dict[str, type] = {"from": list, "session": str, "text": str}
 
@@ -36,9 +35,7 @@ class Mailbox:
     def __init__(self, caller: Caller) -> None:
         self._caller = caller
         self._store = Store.temporary()
-
-    def _name(self, number: int) -> str:
-        return f"pages/{self._caller.run[0]}-{number}.json"
+        self._seen: set[str] = set()
 
     def hand_over(self, texts: list[str]) -> int:
         """Offer page 2 and those after it, wait for them to be taken, and return how many were not."""
@@ -46,8 +43,10 @@ class Mailbox:
         for name in store.names_in(folder):
             if store.age_of(path := os.path.join(folder, name)) > 3600:
                 store.remove(path)
-        origin = {"from": [table.identify(os.getpid())], "session": self._caller.session_id}
-        names = [self._name(number) for number in range(2, len(texts) + 2)]
+        makers = map(table.identify, [os.getpid(), *(command.pid for command in ancestors())])
+        origin = {"from": list(filter(None, makers)), "session": self._caller.session_id}
+        batch = store.token()
+        names = [f"pages/{batch}-{number}.json" for number in range(2, len(texts) + 2)]
         try:
             for name, text in zip(names, texts, strict=True):
                 self._store.save(name, {**origin, "text": text})
@@ -58,16 +57,19 @@ class Mailbox:
             unclaimed = sum(map(self._take, names))
         return unclaimed
 
-    def collect(self, number: int, started: float) -> str:
-        """The page, if this start's digest has left it. `started` is the caller's own start."""
-        with suppress(NewerFormatError):
-            page = self._store.load(name := self._name(number), _SHAPE)
-            if page and page["session"] == self._caller.session_id:
-                makers = identities(page["from"])
-                if any(
-                    abs(maker.started - started) < SAME_START and table.is_live(maker) for maker in makers
-                ):
-                    return str(page["text"]) if self._take(name) else ""
+    def collect(self, number: int, hook: Identity) -> str:
+        """The page, if the digest that `hook` runs has left it."""
+        names = {
+            name for name in store.names_in(self._store.path("pages")) if name.endswith(f"-{number}.json")
+        }
+        for name in names - self._seen:
+            self._seen.add(name)
+            with suppress(NewerFormatError):
+                page = self._store.load(f"pages/{name}", _SHAPE)
+                if page and page["session"] == self._caller.session_id:
+                    makers = list(identities(page["from"]))
+                    if hook in makers and table.is_live(makers[0]) and self._take(f"pages/{name}"):
+                        return str(page["text"])
         return ""
 
     def _take(self, name: str) -> bool:
