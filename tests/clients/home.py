@@ -29,7 +29,9 @@ def build(sandbox, context):
     world = sandbox.world
     tmux = ["tmux", "-f", "/dev/null", "new-session", "-d", "-s", "firstmate", "sleep", "100000"]
     for task in TASKS:
-        status = [f"working: step {n} of {task}, with the tests of the billing export" for n in range(6)]
+        # A checkout's drain prints every unread line of a task that has a wake.
+        steps = range(3 if task in WOKEN else 6)
+        status = [f"working: step {n} of {task}, with the tests of the billing export" for n in steps]
         if task in ASKING:
             status.insert(0, f"needs-decision [key=api]: should {task} keep the old API?")
         world.task(task, *status, project="billing", worktree=world.dir / "trees" / task, harness="claude")

@@ -1,0 +1,32 @@
+from typing import NamedTuple
+
+import pytest
+
+from fmstart.render import full, items
+from fmstart.wrapper import fit, mailbox
+from tests.delivery import digests
+
+
+class Delivery(NamedTuple):
+    text: str
+    pages: list[str]
+    full: str
+    safe: bool
+
+
+@pytest.fixture
+def deliver(tmp_path, monkeypatch):
+    """Fit a digest in this process. The page hooks are stood in for; test_pages.py runs real ones."""
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+
+    def run(digest, budget, pages=0, home=tmp_path / "home"):
+        (home / "state").mkdir(parents=True, exist_ok=True)
+        sent = []
+        monkeypatch.setattr(mailbox, "installed_pages", lambda *_: pages)
+        monkeypatch.setattr(mailbox.Mailbox, "hand_over", lambda _, texts: sent.extend(texts) or 0)
+        request = digests.request(home)
+        request = request._replace(options=request.options._replace(max_bytes=budget))
+        fitted = fit.fit(digest, request, fit.budget_of(request), cancelled=False)
+        return Delivery(fitted.text, sent, items.text_of(full.digest_items(digest)), fitted.safe)
+
+    return run

@@ -1,0 +1,110 @@
+"""Digests made from records, fitted to a budget in this process, and read back as an agent would."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from fmstart import records as r
+from fmstart.endpoints.fleet import Endpoint
+from fmstart.home.afk import Afk
+from fmstart.home.backlog import Groups, Row
+from fmstart.home.layout import resolve
+from fmstart.home.wakes import Wake
+from fmstart.session.harness import Caller
+from fmstart.settings import Options, Settings
+from fmstart.stages import STAGES
+from fmstart.stages.start import Request
+
+ACK = "WAKE_ACK_REQUIRED: run bin/fm-wake-drain.sh --ack-through 9 --recovery-generation 7"
+HELD = r.Lock(True, 4242, "claude", "", ["lock acquired: harness pid 4242"])
+
+
+def task(name, state="alive", last="working: on it", note="", modified=1.0):
+    meta = {"window": f"firstmate:fm-{name}", "kind": "ship"}
+    return r.Task(
+        name,
+        meta,
+        [f"{key}={value}" for key, value in meta.items()],
+        "present",
+        "",
+        Endpoint(state, "tmux", meta["window"], note),
+        r.Log(f"/home/state/{name}.status", "present", "", modified, last),
+        [last],
+        [],
+    )
+
+
+def wake(number, payload="look"):
+    return Wake("1700000000", str(number), "signal", f"key-{number}", payload)
+
+
+def row(name, title="Do it"):
+    return Row(name, "queued", title, "task", "", [], "", "", "", 1)
+
+
+def document(name, lines):
+    return r.Document(f"data/{name}.md", "present", "", lines)
+
+
+def digest(
+    *,
+    home="/home",
+    lock=HELD,
+    bootstrap=(),
+    wakes=(),
+    decisions=(),
+    consumed=(),
+    alarms=(),
+    supervision=("- Watch the fleet.",),
+    tasks=(),
+    findings=(),
+    held=(),
+    ready=(),
+    network=(),
+    context=(),
+):
+    """`consumed` is what a drain printed, and `network` a result that is shown only once."""
+    groups = Groups([], list(held), [], list(ready), [], 0, [])
+    backlog = r.Backlog("present", "", groups, len(ready))
+    via = "drain" if consumed else "preview"
+    records = [
+        lock,
+        r.Bootstrap(list(bootstrap)),
+        r.Wakes(via, list(wakes), list(decisions), [], True, False, list(consumed), list(alarms), []),
+        r.Supervision("claude", [], list(supervision)),
+        r.Prose(["Do not re-read."]),
+        r.Fleet(list(tasks), list(findings), backlog, [], Afk(None, False, "", ""), [], 0, 0),
+        r.Network(list(network), bool(network)),
+        r.Context(list(context)),
+        r.Prose(["Handle the wakes."]),
+    ]
+    made = r.Digest(home, reemit=False)
+    made.records = dict(zip(STAGES, records, strict=True))
+    return made
+
+
+def request(home):
+    caller = Caller("claude", True, (4242,), 4242, "")
+    return Request(resolve(str(home), {}), Options(source="startup"), Settings(), caller)
+
+
+def saved_path(text):
+    return Path(re.search(r"(?m)^FULL DIGEST: (.+)$", text)[1])
+
+
+class Omission(NamedTuple):
+    count: int
+    lines: list[str]
+    """Those of the full text that it points to."""
+
+
+def omissions(text, full, how="omitted"):
+    """By kind."""
+    lines = full.split("\n")
+    found = re.findall(rf"(?m)^{how}: (\d+) (.+): lines (\d+)-(\d+)$", text)
+    return {kind: Omission(int(n), lines[int(first) - 1 : int(last)]) for n, kind, first, last in found}
+
+
+def verdicts(text):
+    """Of the one-line tasks, in the order shown."""
+    return dict(re.findall(r"(?m)^(\S+) (alive|dead|error|unknown)(?:$|, | - )", text))
