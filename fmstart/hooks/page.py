@@ -13,9 +13,10 @@ from fmstart.process.table import Entry, Identity
 from fmstart.session.harness import Caller
 from fmstart.wrapper.mailbox import Mailbox
 
-_LAUNCH_GAP = 0.2
-"""Seconds to wait for the digest's hook to appear. Claude Code launches that one first, so when it is not
-there it has usually finished already, and this only delays the session."""
+_LAUNCH_GAP = 2.0
+"""Seconds to wait for the digest's hook to appear."""
+_SHORT_GAP = 0.2
+"""The same when a digest has just finished: that was very likely this start's."""
 _SAME_START = 10.0
 """Seconds. The hooks of one start are launched together, so well within this of each other."""
 _DIGEST_COMMAND = r"(fm-sessionstart-run|fm-session-start)(\.sh)?(?![\w./-])|fmstart\.cli\.entry"
@@ -28,8 +29,11 @@ def wait_for_page(number: int, caller: Caller, bound: int) -> str:
     if caller.kind != "claude" or not caller.run or not me:
         return ""
     mailbox = Mailbox(caller)
-    launch, deadline = Deadline(_LAUNCH_GAP), Deadline(bound + _SAME_START)
+    launch, short = Deadline(_LAUNCH_GAP), Deadline(_SHORT_GAP)
+    deadline = Deadline(bound + _SAME_START)
     while not (hook := _digest_hook(caller.run[0], me.started)) and not launch.passed:
+        if short.passed and mailbox.just_finished:
+            break
         time.sleep(0.02)
     while hook and table.is_live(hook) and not deadline.passed:
         if text := mailbox.collect(number, hook):

@@ -1,5 +1,6 @@
 """Fitting the text to its reader."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 from fmstart.home import files
@@ -35,13 +36,21 @@ def budget_of(request: Request) -> int:
 
 
 def fit(digest: Digest, request: Request, budget: int, cancelled: bool) -> Fitted:
+    has_pages = request.options.source is not None and not cancelled
+    page_count = mailbox.installed_pages(request.layout, request.caller) if has_pages else 0
+    fitted = _fit(digest, request, budget, page_count)
+    if page_count:
+        with suppress(OSError):
+            mailbox.Mailbox(request.caller).sign_off()
+    return fitted
+
+
+def _fit(digest: Digest, request: Request, budget: int, page_count: int) -> Fitted:
     pieces = full.digest_items(digest)
     text = items.text_of(pieces)
     if not budget or len(text.encode()) <= budget:
         return Fitted(text)
 
-    has_pages = request.options.source is not None and not cancelled
-    page_count = mailbox.installed_pages(request.layout, request.caller) if has_pages else 0
     room = budget - (pages.PAGE_LINE_ROOM if page_count else 0)
     try:
         path = saved.save(request.layout, digest.mode != "read-only", text)

@@ -19,6 +19,7 @@ from fmstart.session.harness import Caller, ancestors
 from fmstart.store import NewerFormatError, Store
 
 _COLLECTION = 5.0
+_JUST = 2.0
 _SHAPE: dict[str, type] = {"from": list, "session": str, "text": str}
 
 
@@ -39,10 +40,6 @@ class Mailbox:
 
     def hand_over(self, texts: list[str]) -> int:
         """Offer page 2 and those after it, wait for them to be taken, and return how many were not."""
-        folder = self._store.ensure("pages")
-        for name in store.names_in(folder):
-            if store.age_of(path := os.path.join(folder, name)) > 3600:
-                store.remove(path)
         makers = map(table.identify, [os.getpid(), *(command.pid for command in ancestors())])
         origin = {"from": list(filter(None, makers)), "session": self._caller.session_id}
         batch = store.token()
@@ -56,6 +53,22 @@ class Mailbox:
         finally:
             unclaimed = sum(map(self._take, names))
         return unclaimed
+
+    def sign_off(self) -> None:
+        """Note that a digest has just finished, for a hook that was too slow to see it run."""
+        folder = self._store.ensure("pages")
+        for name in store.names_in(folder):
+            if store.age_of(path := os.path.join(folder, name)) > 3600:
+                store.remove(path)
+        store.write_atomic(self._sign, b"")
+
+    @property
+    def just_finished(self) -> bool:
+        return os.path.exists(self._sign) and store.age_of(self._sign) < _JUST
+
+    @property
+    def _sign(self) -> str:
+        return self._store.path("pages", f"{self._caller.run[0]}.finished")
 
     def collect(self, number: int, hook: Identity) -> str:
         """The page, if the digest that `hook` runs has left it."""

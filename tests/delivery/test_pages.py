@@ -8,7 +8,11 @@ import signal
 import pytest
 
 from fmstart.home.layout import resolve
+from fmstart.hooks import page as page_hook
 from fmstart.install.api import install
+from fmstart.process.table import identify
+from fmstart.session.harness import Caller
+from fmstart.wrapper.mailbox import Mailbox
 from tests.support.world import wait_for
 
 PAGES = 4
@@ -83,6 +87,18 @@ def test_hooks_that_start_before_the_digests_still_get_their_pages(world, hooks)
     write_context(world, "fact")
     pages = hooks.pages()
     assert sum(map(bool, outputs([hooks.digest(), *pages]))) == 4
+
+
+@pytest.mark.parametrize(("just_finished", "text"), [(False, "the page"), (True, "")])
+def test_a_page_waits_for_a_late_digest_unless_one_has_just_finished(world, monkeypatch, just_finished, text):
+    monkeypatch.setenv("TMPDIR", str(world.tmp))
+    caller = Caller("claude", True, (1,), 1, "one")
+    looks = iter([None] * 20 + [identify(os.getpid())])
+    monkeypatch.setattr(page_hook, "_digest_hook", lambda *_: next(looks))
+    monkeypatch.setattr(Mailbox, "collect", lambda *_: "the page")
+    if just_finished:
+        Mailbox(caller).sign_off()
+    assert page_hook.wait_for_page(2, caller, 60) == text
 
 
 def test_a_digest_that_fits_has_no_pages(hooks):
