@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from fmstart.home import files
 from fmstart.home.layout import Layout
@@ -19,10 +19,14 @@ DEFAULT_PAGES = 8
 
 class Hook(NamedTuple):
     name: str
-    installed: bool
-    """True only if it would work now."""
+    state: Literal["working", "absent", "broken", "unreadable"]
     detail: str
-    remedy: str
+    remedy: str = ""
+    handlers: int = 0
+
+    @property
+    def installed(self) -> bool:
+        return self.state == "working"
 
 
 def inspect(layout: Layout) -> list[Hook]:
@@ -39,7 +43,7 @@ def _checked(name: str, look: Callable[[], Hook]) -> Hook:
     try:
         return look()
     except InstallError as error:
-        return Hook(name, False, str(error), f"fix that, then run {INSTALL}")
+        return Hook(name, "unreadable", str(error), f"fix that, then run {INSTALL}")
 
 
 def _hand_over(layout: Layout) -> Hook:
@@ -51,18 +55,20 @@ def _hand_over(layout: Layout) -> Hook:
     elif not handover.survives_updates(script):
         problem = f"the git filter is incomplete, so the next update may be skipped or undo it in {script}"
     else:
-        return Hook("hand-over", True, f"{script} runs {call.program}", "")
-    return Hook("hand-over", False, problem, INSTALL)
+        return Hook("hand-over", "working", f"{script} runs {call.program}")
+    return Hook("hand-over", "broken", problem, INSTALL)
 
 
 def _through(hand_over: Hook, layout: Layout, target: Target) -> Hook:
     """A checkout brings its own hooks, which reach fmstart through the hand-over."""
     path = os.path.join(layout.root, target.file)
     if "fm-sessionstart-" not in files.read(path, files.MIB).text:
-        return Hook(target.name, False, f"{path} has no session-start hook", "restore or update the checkout")
+        return Hook(
+            target.name, "absent", f"{path} has no session-start hook", "restore or update the checkout"
+        )
     if not hand_over.installed:
-        return Hook(target.name, False, "the checkout's hook needs the hand-over", hand_over.remedy)
-    return Hook(target.name, True, "the checkout's hook, through the hand-over", "")
+        return Hook(target.name, "absent", "the checkout's hook needs the hand-over", hand_over.remedy)
+    return Hook(target.name, "working", "the checkout's hook, through the hand-over")
 
 
 def _registered(layout: Layout, target: Target) -> Hook:
@@ -73,8 +79,8 @@ def _registered(layout: Layout, target: Target) -> Hook:
         problem = f"not registered in {file.path}"
     elif not (problem := next(filter(None, (_fault(call, layout) for call in calls)), "")):
         what = f"{len(calls)} page(s)" if target == PAGES else calls[0].program
-        return Hook(target.name, True, f"{what} in {file.path}", "")
-    return Hook(target.name, False, problem, f"{INSTALL} {option}")
+        return Hook(target.name, "working", f"{what} in {file.path}", handlers=len(calls))
+    return Hook(target.name, "broken" if calls else "absent", problem, f"{INSTALL} {option}")
 
 
 def _fault(call: commands.Call, layout: Layout) -> str:

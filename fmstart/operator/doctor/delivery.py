@@ -1,6 +1,5 @@
 """Whether the digest reaches the agent: the hooks, and its size against what each reader takes."""
 
-from fmstart.home.files import whole_number
 from fmstart.home.layout import Layout
 from fmstart.install.api import MAX_PAGES, Hook
 from fmstart.install.harnesses import CLAUDE, CODEX, CODEX_BYTES, CURSOR, HARNESSES, PAGES
@@ -11,7 +10,6 @@ from fmstart.render.views.doctor import Finding, Level
 from fmstart.settings import Settings
 from fmstart.wrapper.fit import HOOK_BUDGET, PI_BUDGET, SMALLEST_BUDGET, TOOL_BUDGET
 
-_ABSENT = ("not registered in ", "has no session-start hook", "needs the hand-over")
 _COMPACT = "gets the compact digest and the path of the full one"
 
 
@@ -27,10 +25,10 @@ def hook_findings(hooks: list[Hook]) -> list[Finding]:
 def _level(hook: Hook) -> Level:
     if hook.installed:
         return "ok"
-    if any(words in hook.detail for words in _ABSENT):
+    if hook.state == "absent":
         return "unused"
     # A settings file that cannot be read may belong to a harness that nobody uses here.
-    return "warn" if hook.remedy.startswith("fix that") and hook.name != "hand-over" else "FAIL"
+    return "warn" if hook.state == "unreadable" and hook.name != "hand-over" else "FAIL"
 
 
 def size_findings(layout: Layout, digest: Digest, hooks: list[Hook], settings: Settings) -> list[Finding]:
@@ -67,7 +65,7 @@ def size_findings(layout: Layout, digest: Digest, hooks: list[Hook], settings: S
 
 
 def _paged(layout: Layout, digest: Digest, budget: int, hook: Hook | None) -> Finding:
-    have = (hook and whole_number(hook.detail.partition(" ")[0])) or 0
+    have = hook.handlers if hook else 0
     saved_as = layout.in_state("x" * 64)  # Only the length of its name matters.
     compact = Compact(digest, full.digest_items(digest), saved_as, budget - pages.PAGE_LINE_ROOM)
     rest = pages.paginate(compact, MAX_PAGES, budget)
