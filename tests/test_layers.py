@@ -1,0 +1,35 @@
+"""Imports point one way, in the order that docs/architecture.md gives."""
+
+import ast
+import re
+from pathlib import Path
+
+PROJECT = Path(__file__).parents[1]
+TABLE = (PROJECT / "docs/architecture.md").read_text().partition("## Code")[2]
+LAYERS = re.findall(r"(?m)^\| `(\w+)` \|", TABLE)
+
+
+def imported_layers(path):
+    names = set()
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.ImportFrom):
+            names |= {f"{node.module}.{alias.name}" for alias in node.names}
+        elif isinstance(node, ast.Import):
+            names |= {alias.name for alias in node.names}
+    return {name.split(".")[1] for name in names if name.startswith("fmstart.")} - {"__version__"}
+
+
+def test_each_package_imports_only_from_those_below_it():
+    upward = []
+    for path in (PROJECT / "fmstart").rglob("*.py"):
+        if (layer := path.relative_to(PROJECT / "fmstart").parts[0].removesuffix(".py")) != "__init__":
+            upward += [
+                (str(path), name) for name in imported_layers(path) - set(LAYERS[LAYERS.index(layer) :])
+            ]
+    assert upward == []
+
+
+def test_backends_import_nothing_from_fmstart():
+    modules = list((PROJECT / "backends").rglob("*.py"))
+    assert modules
+    assert [path.name for path in modules if imported_layers(path)] == []
