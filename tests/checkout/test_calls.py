@@ -111,6 +111,7 @@ def test_independent_calls_overlap(world, checkout):
 
 
 def test_the_backlog_and_the_relay_files_are_read_after_bootstrap_has_changed_them(world, checkout):
+    world.task("t1", "resolved [key=k1]: so the backlog is looked at early too", window=None)
     world.write("data/backlog.md", "## Queued\n- [ ] b1 - Before\n")
     rewrite = r"printf '## Queued\n- [ ] b1 - After\n' >data/backlog.md; mkdir config; : >config/x-mode.env"
     checkout.script(BOOTSTRAP, rewrite)

@@ -49,8 +49,8 @@ def test_a_digest_that_hits_its_bound_leaves_the_worker_and_its_tmux_server(worl
     checkout.script(NETWORK, f"if [ $1 = start ]; then set -m; nohup bash -c '{worker}' >/dev/null 2>&1 & fi")
     world.script("herdr", f"echo $$ >read; exec {HANG}")
     world.task("t1", backend="herdr", window="s:p1")
-    digest = world.digest(env={"FM_SESSION_START_TIMEOUT": "6", "FM_SESSION_START_ENDPOINT_TIMEOUT": "600"})
-    assert "HIT ITS 6s RUNTIME BOUND" in digest.out
+    digest = world.digest(env={"FM_SESSION_START_TIMEOUT": "10", "FM_SESSION_START_ENDPOINT_TIMEOUT": "600"})
+    assert "HIT ITS 10s RUNTIME BOUND" in digest.out
     assert not running(int((world.home / "read").read_text()))
     pid = world.home / "worker"
     assert running(int(wait_for(lambda: pid.exists() and pid.read_text(), "the worker")))

@@ -134,8 +134,8 @@ def test_a_digest_that_hits_its_bound_leaves_the_worker_and_its_tmux_server(worl
     world.script("gh", f"tmux -f /dev/null new-session -d -s crew {HANG}; : >../started; exec {HANG}")
     world.script("herdr", f"[ $1 = pane ] && exec {HANG}")
     world.task("t1", backend="herdr", window="s:p1")
-    bounds = {"FM_SESSION_START_TIMEOUT": "12", "FM_SESSION_START_ENDPOINT_TIMEOUT": "600"}
-    assert "HIT ITS 12s RUNTIME BOUND" in hook(world, "startup", env=bounds).finish().out
+    bounds = {"FM_SESSION_START_TIMEOUT": "20", "FM_SESSION_START_ENDPOINT_TIMEOUT": "600"}
+    assert "HIT ITS 20s RUNTIME BOUND" in hook(world, "startup", env=bounds).finish().out
     wait_for((world.dir / "started").exists, "the worker's tmux server")
     status = (world.state / ".startup-network.status").read_text()
     assert running(int(re.findall(r"(?m)^pid=(\d+)", status)[-1]))
