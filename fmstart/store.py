@@ -1,10 +1,11 @@
 """fmstart's own files: private, written atomically, marked with their format."""
 
+import errno
 import json
 import os
 import stat
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -15,6 +16,8 @@ TEXT_SUFFIX = f".v{FORMAT}.txt"
 """Plain text has no field for its format, so its name carries it."""
 DAMAGED = ".damaged-"
 TEMPORARY = ".tmp-"
+_FOLDERS = ("runs", "digests")
+_NOT_THE_FILES_FAULT = (errno.EMFILE, errno.ENFILE, errno.ENOMEM)
 
 
 class NewerFormatError(Exception):
@@ -74,6 +77,7 @@ class Store:
     def __init__(self, folder: str) -> None:
         self.folder = folder
         self.notices: list[str] = []
+        self.on_damage: Callable[[str], None] | None = None
 
     @classmethod
     def of(cls, state: str) -> "Store":
@@ -105,6 +109,19 @@ class Store:
                 os.mkdir(folder, 0o700)
         return folder
 
+    def inspect(self) -> None:
+        """Set aside each folder and text file that is not what its name says."""
+        for name in _FOLDERS:
+            if os.path.lexists(self.path(name)):
+                self.ensure(name)
+        for folder in (self.folder, self.path("runs")):
+            for name in names_in(folder):
+                path = os.path.join(folder, name)
+                if name.endswith(TEXT_SUFFIX) and not (
+                    files.is_plain_file(path) and os.access(path, os.R_OK)
+                ):
+                    self._set_aside(path)
+
     def open_lock(self, name: str) -> int:
         """Open, or create, an empty file to `flock`."""
         path = self.path(name)
@@ -119,7 +136,11 @@ class Store:
             fields = json.loads(files.read_bytes(path, 16 * files.MIB))
         except (FileNotFoundError, NotADirectoryError):
             return None
-        except (OSError, ValueError, RecursionError):
+        except OSError as error:
+            if repair and error.errno in _NOT_THE_FILES_FAULT:
+                raise
+            fields = None
+        except (ValueError, RecursionError):
             fields = None
         if isinstance(fields, dict) and isinstance(version := fields.get("format"), int):
             if version > FORMAT:
@@ -136,6 +157,10 @@ class Store:
 
     def _set_aside(self, path: str) -> None:
         kept = f"{path}{DAMAGED}{stamp()}-{token()}"
-        with suppress(FileNotFoundError):
+        try:
             os.rename(path, kept)
-            self.notices.append(f"DAMAGED: fmstart could not read one of its own files; it is kept as {kept}")
+        except FileNotFoundError:
+            return
+        self.notices.append(f"DAMAGED: fmstart could not read one of its own files; it is kept as {kept}")
+        if self.on_damage:
+            self.on_damage(self.notices[-1])

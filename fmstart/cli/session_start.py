@@ -1,13 +1,14 @@
 """`fm-session-start`."""
 
 import os
+from contextlib import suppress
 
 from fmstart import __version__, settings
 from fmstart.cli import arguments, disguise
 from fmstart.home import layout
 from fmstart.home.layout import Layout
 from fmstart.process.fork import describe_error
-from fmstart.records import Truncation
+from fmstart.records import Digest, Truncation
 from fmstart.render.banners import banner_line, truncation_lines
 from fmstart.render.safe import escape
 from fmstart.session.harness import ancestors, identify_caller
@@ -48,6 +49,22 @@ def _deliver(where: Layout, options: Options) -> int:
         deliver(Request(where, options, chosen, identify_caller(ancestors())))
     except Exception as error:
         # A harness drops the output of a hook that fails, so even our own fault ends in a banner and 0.
-        cut = Truncation("died", chosen.timeout, 1, "", next(iter(STAGES)), list(STAGES), [])
-        emit(1, "\n".join([*truncation_lines(cut), banner_line(f"Cause: {describe_error(error)}"), ""]))
+        cut = Truncation(
+            "died", chosen.timeout, 1, describe_error(error), next(iter(STAGES)), list(STAGES), []
+        )
+        emit(1, _last_words(where, options, cut))
     return os.EX_OK
+
+
+def _last_words(where: Layout, options: Options, cut: Truncation) -> str:
+    text = "\n".join([*truncation_lines(cut), banner_line(f"Cause: {cut.detail}"), ""])
+    if options.format != "text":
+        # With no descriptor to spare even the import fails, and then text is better than nothing.
+        with suppress(Exception):
+            from fmstart.render import as_json
+
+            nothing = Digest(where.home, options.reemit)
+            nothing.truncation = cut
+            as_object = options.format == "json"
+            return as_json.dumps(as_json.document(nothing)) if as_object else as_json.cursor_reply(text)
+    return text

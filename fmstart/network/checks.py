@@ -7,6 +7,8 @@ from fmstart.home import files
 from fmstart.home.layout import Layout
 from fmstart.process import command
 from fmstart.process.deadline import Deadline
+from fmstart.process.fork import describe_exit
+from fmstart.redact import REDACTED
 from fmstart.store import names_in
 
 _OFFLINE = (
@@ -24,8 +26,24 @@ _NO_PROMPTS = {
 def _reason(outcome: command.Outcome) -> str:
     if outcome.ending == "timeout":
         return "no answer in time"
+    if outcome.status < 0:
+        return f"it {describe_exit(outcome.status)}"
     lines = files.decode(outcome.stderr or outcome.stdout).strip().splitlines()
     return outcome.cause or (lines[0] if lines else f"exit {outcome.status}")
+
+
+def _answered(outcome: command.Outcome) -> bool:
+    """From 124 up, a status comes from a shim whose program was killed or could not be run."""
+    return outcome.ending == "exited" and 0 <= outcome.status < 124
+
+
+def _without_secrets(text: str, url: str) -> str:
+    """git and curl echo parts of a URL, cut in ways that depend on the characters in its password."""
+    credentials = url.partition("://")[2].rpartition("@")[0]
+    parts = {*re.split("[:@/]", credentials), *re.findall(r"[?&][^=&]*=([^&]+)", url)} - {"git"}
+    for part in sorted(filter(None, parts), key=len, reverse=True):
+        text = re.sub(rf"(?<!\w){re.escape(part)}(?!\w)", REDACTED, text)
+    return text
 
 
 def github(deadline: Deadline, env: dict[str, str]) -> list[str]:
@@ -33,7 +51,7 @@ def github(deadline: Deadline, env: dict[str, str]) -> list[str]:
         return command.run(["gh", *args], env | _NO_PROMPTS, deadline, merge=True)
 
     def unreachable(outcome: command.Outcome) -> bool:
-        return outcome.ending != "exited" or bool(re.search(_OFFLINE, files.decode(outcome.stdout)))
+        return not _answered(outcome) or bool(re.search(_OFFLINE, files.decode(outcome.stdout)))
 
     outcome = gh("auth", "status")
     if outcome.ok:
@@ -42,7 +60,8 @@ def github(deadline: Deadline, env: dict[str, str]) -> list[str]:
         return ["NETWORK_CHECKS: gh is not installed, so GitHub authentication was not checked"]
     # Offline, `gh auth status` can call a good token invalid. A plain request shows which it is.
     if not unreachable(outcome) and not unreachable(outcome := gh("api", "rate_limit")):
-        return ["NEEDS_GH_AUTH"]
+        # If that worked, the network may only just have come back.
+        return [] if outcome.ok and gh("auth", "status").ok else ["NEEDS_GH_AUTH"]
     return [
         f"NETWORK_CHECKS: GitHub could not be reached, so authentication is unconfirmed: {_reason(outcome)}"
     ]
@@ -79,13 +98,23 @@ def drift(clone: str, deadline: Deadline, env: dict[str, str]) -> list[str]:
     # The explicit refspec keeps a mirror's own from moving local branches.
     refspec = "+refs/heads/*:refs/remotes/origin/*"
     if not outcome.ok or not (outcome := git("fetch", "--quiet", "--refmap=", "origin", refspec)).ok:
-        return [f"{prefix} skipped: fetch failed: {_reason(outcome)}"]
+        reason = _reason(outcome)
+        if outcome.stderr or outcome.stdout:
+            url = answer("remote", "get-url", "origin")
+            reason = (
+                _without_secrets(reason, url) if url else _reason(outcome._replace(stdout=b"", stderr=b""))
+            )
+        return [f"{prefix} skipped: fetch failed: {reason}"]
     for candidate in ("@{upstream}", "origin/HEAD", "origin/main", "origin/master"):
-        if counts := answer("rev-list", "--left-right", "--count", f"HEAD...{candidate}").split():
-            ahead, behind = map(int, counts)
+        outcome = git("rev-list", "--left-right", "--count", f"HEAD...{candidate}")
+        if outcome.ending != "exited" or outcome.status < 0:
+            return [f"{prefix} skipped: fetched, but not compared: {_reason(outcome)}"]
+        if outcome.ok:
+            ahead, behind = map(int, outcome.stdout.split())
             if not ahead and not behind:
                 return []
-            branch = answer("branch", "--show-current") or "a detached HEAD"
-            other = answer("rev-parse", "--abbrev-ref", candidate)
+            outcome = git("branch", "--show-current")
+            branch = (files.decode(outcome.stdout).strip() or "a detached HEAD") if outcome.ok else "HEAD"
+            other = answer("rev-parse", "--abbrev-ref", candidate) or candidate
             return [f"{prefix} {branch} is {ahead} ahead, {behind} behind {other}"]
     return [f"{prefix} skipped: fetched, but it has no upstream or default branch to compare with"]

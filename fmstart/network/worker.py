@@ -14,7 +14,7 @@ from fmstart.process.detach import fork_detached
 from fmstart.process.jobs import Pool
 from fmstart.process.journal import identities, try_flock
 from fmstart.process.scope import Scope
-from fmstart.process.spool import spool_name
+from fmstart.process.spool import spool_name, write_lines
 from fmstart.redact import Redactor
 from fmstart.store import Store
 
@@ -48,29 +48,31 @@ def start(layout: Layout, own: Store, clones: bool, bound: int) -> None:
     try:
         free = try_flock(lock)
         last = own.load(_RECORD, _SHAPE, repair=True)
-        if (
-            last
-            and "result" not in last
-            and (free or time.time() > last["started"] + last["bound"] + _OVERDUE)
-        ):
+        unfinished = last if last and "result" not in last else None
+        if unfinished and (free or time.time() > unfinished["started"] + unfinished["bound"] + _OVERDUE):
             # Its commands may outlive it, and two fetches of one clone must not overlap.
-            if _machine_is_ours(last):
-                teardown.end(Scope(f"network-{last['id']}/", known=identities(last["worker"])))
-            own.notices.append("RECOVERY: the last network checks never finished; they were started again")
-            clones |= last["clones"]
+            if _machine_is_ours(unfinished):
+                teardown.end(Scope(f"network-{unfinished['id']}/", known=identities(unfinished["worker"])))
+            clones |= unfinished["clones"]
             free = try_flock(lock)
-        if free:
-            record = {"id": f"{store.stamp()}-{store.token()}", "started": time.time(), "bound": bound}
-            record |= {"clones": clones, "machine": kernel.machine(), "worker": []}
+        if not free:
+            return
+        record = {"id": f"{store.stamp()}-{store.token()}", "started": time.time(), "bound": bound}
+        record |= {"clones": clones, "machine": kernel.machine()}
+
+        def announce() -> None:
+            record["worker"] = [table.identify(os.getpid())]
             own.save(_RECORD, record)
-            # The worker inherits the flock, so there is no moment at which a second one could start.
-            fork_detached(partial(_work, layout, own, record), keep=lock)
+
+        # The worker inherits the flock, so there is no moment at which a second one could start.
+        fork_detached(announce, partial(_work, layout, own, record), keep=lock)
+        if unfinished:
+            own.notices.append("RECOVERY: the last network checks never finished; they were started again")
     finally:
         os.close(lock)
 
 
 def _work(layout: Layout, own: Store, record: dict[str, Any]) -> None:
-    own.save(_RECORD, record := record | {"worker": [table.identify(os.getpid())]})
     deadline = Deadline(record["bound"])
     # An ssh master or credential cache that a fetch starts is the user's to keep.
     pool = Pool(f"network-{record['id']}/", adopt=False)
@@ -87,23 +89,24 @@ def _work(layout: Layout, own: Store, record: dict[str, Any]) -> None:
     when = time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime())
     result = [f"finished at {when}: {_subject(record['clones'])}.", *(findings or ["(no problems found)"])]
     result = Redactor(layout).scrub(result)
-    text = "".join(f"{line}\n" for line in result).encode(errors="backslashreplace")
-    store.write_atomic(own.path(spool_name(UNDELIVERED, TOPIC, record["id"])), text)
+    write_lines(own.path(spool_name(UNDELIVERED, TOPIC, record["id"])), result)
     own.save(_RECORD, record | {"result": result})
 
 
 def progress(own: Store) -> Progress:
     """Changes nothing. Raises NewerFormatError."""
     record = own.load(_RECORD, _SHAPE)
-    if record and "result" not in record and not _at_work(record):
+    at_work = bool(record and "result" not in record and _at_work(record))
+    if record and "result" not in record and not at_work:
         # It may have finished between the two looks.
-        record = own.load(_RECORD, _SHAPE)
+        earlier, record = record, own.load(_RECORD, _SHAPE)
+        at_work = bool(record and record["id"] != earlier["id"])
     if not record:
         return Progress("none", ["not started - no network checks have run for this home yet."])
     if isinstance(result := record.get("result"), list):
         return Progress("done", list(map(str, result)), record["id"])
     subject = _subject(record["clones"])
-    if _at_work(record):
+    if at_work:
         lines = [
             f"IN PROGRESS - not yet confirmed: {subject}.",
             "`fmstart report --wait` prints the result; so does the next session start.",
@@ -118,6 +121,6 @@ def progress(own: Store) -> Progress:
 def _at_work(record: dict[str, Any]) -> bool:
     """Judged without the flock: a mere look at that could keep a start from taking it."""
     age = time.time() - record["started"]
-    if record["worker"] and _machine_is_ours(record):
+    if _machine_is_ours(record):
         return age < record["bound"] + _OVERDUE and any(map(table.is_live, identities(record["worker"])))
     return bool(age < _OVERDUE)

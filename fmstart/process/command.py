@@ -13,6 +13,10 @@ from fmstart.process.fork import reap, wait_readable
 OUTPUT_LIMIT = 8 * 1024 * 1024
 LIMIT_ERRORS = (errno.EAGAIN, errno.ENOMEM, errno.EMFILE, errno.ENFILE)
 _SLOWEST_POLL = 0.02
+MOST_FILES = os.sysconf("SC_OPEN_MAX")
+"""The limit on open files; negative for none."""
+FEWEST_FILES = 16
+"""With fewer, a CLI can fail in ways that pass for an answer: tmux exits 1 and prints nothing."""
 
 Ending = Literal["exited", "timeout", "overflow", "missing", "limited", "unstartable"]
 
@@ -56,6 +60,8 @@ def run(
 
     A command that has not ended is left as it is, with its pipes open: the job's teardown ends it.
     """
+    if 0 <= MOST_FILES < FEWEST_FILES:
+        return Outcome("limited", cause=f"only {MOST_FILES} files may be open")
     outputs: dict[int, bytearray] = {}
     ends: list[int] = []
     try:

@@ -5,20 +5,50 @@ import signal
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
-from fmstart.process import command, fork
+from fmstart.process import channel, command, fork
 from fmstart.process.deadline import Deadline
 from fmstart.process.scope import MARKER
 
+_LAUNCH_WITHIN = 5.0
 
-def fork_detached(main: Callable[[], object], keep: int) -> None:
-    """Run `main` in a process that is neither our child nor in our session."""
 
-    def launch() -> None:
+def fork_detached(announce: Callable[[], object], main: Callable[[], object], keep: int) -> None:
+    """Run `announce` and then `main` in a process that is neither our child nor in our session.
+
+    Returns once `announce` has, so that no such process exists unrecorded. Else raises OSError.
+    """
+
+    def serve(fd: int) -> None:
+        try:
+            announce()
+        except OSError as error:
+            channel.send(fd, error)
+            raise
+        with suppress(BrokenPipeError):
+            channel.send(fd, None)
+        os.close(fd)
+        main()
+
+    def launch(fd: int) -> None:
         os.setsid()
-        fork.fork(main, keep)
+        try:
+            fork.fork(lambda: serve(fd), fd, keep)
+        except OSError as error:
+            channel.send(fd, error)
 
-    if os.waitpid(fork.fork(launch, keep), 0)[1]:
-        raise OSError("its process could not be started")
+    pid, receiver = fork.fork_reporting(launch, keep)
+    deadline = Deadline(_LAUNCH_WITHIN)
+    while not (said := receiver.receive()) and receiver.open and not deadline.passed:
+        fork.wait_readable([receiver.fd], deadline.left)
+    receiver.close()
+    error = said[0] if said else OSError("its process did not come up")
+    # The go-between has done its part. It is unreaped, so its pid and group are still its own.
+    for kill in (os.kill, os.killpg) if error else (os.kill,):
+        with suppress(OSError):
+            kill(pid, signal.SIGKILL)
+    os.waitpid(pid, 0)
+    if error:
+        raise error
 
 
 class Launcher:

@@ -11,11 +11,11 @@ from fmstart.process.channel import Receiver
 from fmstart.process.scope import Scope
 from fmstart.process.signals import CANCELLING
 
-_WATCH_EVERY = 0.25
+_WATCH_EVERY = 0.2
 _RESET = (*CANCELLING, signal.SIGCHLD, signal.SIGALRM)
 
 
-def fork(main: Callable[[], object], keep: int) -> int:
+def fork(main: Callable[[], object], *keep: int) -> int:
     """Run `main` in a new process, with stdio on /dev/null and no other descriptor but `keep`.
 
     The process exits 0 when `main` returns and 1 when it raises. It never returns into the caller's code.
@@ -42,21 +42,24 @@ def fork(main: Callable[[], object], keep: int) -> int:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
-def _isolate(keep: int) -> None:
+def _isolate(keep: Iterable[int]) -> None:
     # A harness reads our stdout to its end, so whatever held it open would hold up the session.
-    os.closerange(0, keep)
-    os.closerange(keep + 1, max(map(int, os.listdir("/dev/fd"))) + 1)
+    first = 0
+    for fd in sorted(keep):
+        os.closerange(first, fd)
+        first = fd + 1
+    os.closerange(first, max(map(int, os.listdir("/dev/fd"))) + 1)
     null = os.open(os.devnull, os.O_RDWR)
     os.set_inheritable(null, True)
     os.dup2(null, 1)
     os.dup2(null, 2)
 
 
-def fork_reporting(main: Callable[[int], object]) -> tuple[int, Receiver]:
+def fork_reporting(main: Callable[[int], object], *keep: int) -> tuple[int, Receiver]:
     """Fork `main`, giving it the writing end of a channel."""
     read_end, write_end = os.pipe()
     try:
-        return fork(lambda: main(write_end), keep=write_end), Receiver(read_end)
+        return fork(lambda: main(write_end), write_end, *keep), Receiver(read_end)
     except OSError:
         os.close(read_end)
         raise
@@ -66,19 +69,30 @@ def fork_reporting(main: Callable[[int], object]) -> tuple[int, Receiver]:
 
 def end_with(parent: int, scope: Scope) -> None:
     """From now on, if `parent` goes, this process tears down the scope that it leads and exits."""
+    orphaned = False
 
     def check(_number: int, _frame: object) -> None:
-        if os.getppid() != parent:
+        nonlocal orphaned
+        # A tick late, since the teardown that took the parent may be about to reach us.
+        if orphaned:
             abandon(scope)
+        orphaned = os.getppid() != parent
 
     signal.signal(signal.SIGALRM, check)
-    signal.setitimer(signal.ITIMER_REAL, _WATCH_EVERY, _WATCH_EVERY)
+    watch_parent_after(_WATCH_EVERY)
+
+
+def watch_parent_after(seconds: float) -> None:
+    """Put off the next look that `end_with` takes."""
+    signal.setitimer(signal.ITIMER_REAL, seconds, _WATCH_EVERY)
 
 
 def abandon(scope: Scope) -> None:
     signal.setitimer(signal.ITIMER_REAL, 0)
     try:
         teardown.end(scope._replace(leader=table.identify(os.getpid())))
+        # The one group that a teardown cannot signal whole is its caller's.
+        os.killpg(os.getpid(), signal.SIGKILL)
     finally:
         os._exit(1)
 
@@ -103,6 +117,14 @@ def has_children() -> bool:
             pass
         return True
     return False
+
+
+def group_exists(group: int) -> bool:
+    try:
+        os.killpg(group, 0)
+    except OSError:
+        return False
+    return True
 
 
 def shell_status(code: int) -> int:

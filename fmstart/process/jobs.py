@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Generic, Literal, TypeVar
 
-from fmstart.process import channel, fork, kernel, table, teardown
+from fmstart.process import channel, command, fork, kernel, table, teardown
 from fmstart.process.deadline import Deadline
 from fmstart.process.scope import MARKER, Scope
 from fmstart.process.signals import Latch
@@ -20,6 +20,8 @@ Work = Callable[[Deadline, dict[str, str]], T]
 
 _SLACK = 0.3
 """A job holds its own deadline, so that it can report what it got. This much later we stop trusting it to."""
+_PATIENCE = 2
+"""A job gives up its wait for a place once, for this many of its bounds, only hung jobs have left one."""
 
 Failure = Literal["", "timeout", "died", "limited"]
 
@@ -49,6 +51,8 @@ class _Process:
         self.marker = marker
         self.began = time.monotonic()
         self.deadline = Deadline(job.seconds + _SLACK)
+        self.crowd = 1
+        """The most jobs that ran at once during its life."""
         self.reported = False
         self.strays = False
         self.code: int | None = None
@@ -67,7 +71,11 @@ class Pool:
         self._queue: deque[Job[Any]] = deque()
         self._running: list[_Process] = []
         self._count = 0
-        self._room = float("inf")
+        # Each job costs a descriptor here, and the caller has files to read meanwhile.
+        limit = command.MOST_FILES
+        self._room = max(1, limit - command.FEWEST_FILES) if limit >= 0 else float("inf")
+        self._stalled_at: float | None = None
+        self._last_crowd = 1
         self._next_survey = Deadline(0)
         identity = table.identify(os.getpid())
         self._since = identity.started if identity else 0.0
@@ -91,10 +99,10 @@ class Pool:
             self.pump(most)
 
     def make_room(self) -> bool:
-        """A job could not start its command: run fewer at once. False when that cannot help."""
-        if self._room <= 1:
+        """The job just done could not start its command: run fewer at once. False when that cannot help."""
+        if self._last_crowd <= 1:
             return False
-        self._room = max(1, min(self._room, (len(self._running) + 1) // 2))
+        self._room = min(self._room, self._last_crowd // 2)
         return True
 
     def pump(self, seconds: float = 0.0) -> None:
@@ -117,18 +125,35 @@ class Pool:
 
     def _start_queued(self) -> bool:
         """False when a job had to be given up, which its waiter should hear of at once."""
+        before = len(self._running)
         while self._queue and len(self._running) < self._room:
             job = self._queue.popleft()
             try:
                 self._running.append(self._start(job))
             except OSError as error:
                 if not self._running:
-                    job.failure, job.cause = "limited", error.strerror or str(error)
-                    self._finish(job)
+                    self._give_up(job, error.strerror or str(error))
                     return False
                 self._queue.appendleft(job)
                 self._room = max(1, len(self._running) // 2)
-        return True
+        if (crowd := len(self._running)) > before:
+            for process in self._running:
+                process.crowd = max(process.crowd, crowd)
+        return not self._queue or self._keep_waiting()
+
+    def _keep_waiting(self) -> bool:
+        """With little room, the bounds of hung jobs would otherwise add up."""
+        self._stalled_at = self._stalled_at or time.monotonic()
+        waited = time.monotonic() - self._stalled_at
+        hopeless = [job for job in self._queue if waited > _PATIENCE * (job.seconds + _SLACK)]
+        for job in hopeless:
+            self._queue.remove(job)
+            self._give_up(job, "no place came free in time")
+        return not hopeless
+
+    def _give_up(self, job: Job[Any], cause: str) -> None:
+        job.failure, job.cause = "limited", cause
+        self._finish(job, crowd=1)
 
     def _start(self, job: Job[Any]) -> _Process:
         self._count += 1
@@ -149,6 +174,8 @@ class Pool:
         scope = Scope(marker, since=self._since)
         fork.end_with(parent, scope)
         signal.signal(signal.SIGTERM, _exit_when_childless)
+        # The kernel sends HUP to a group that loses its parent while one of its members is stopped.
+        signal.signal(signal.SIGHUP, _exit_when_childless)
         self._env[MARKER] = marker
         try:
             value, error = job.work(Deadline(job.seconds), self._env), ""
@@ -170,6 +197,9 @@ class Pool:
             job.value, job.cause, process.strays = report
             process.reported = True
             job.failure = "died" if job.cause else ""
+        if self._adopt and process.code is not None and not process.strays:
+            # Where orphans cannot be adopted, the group is what still ties them to the job.
+            process.strays = fork.group_exists(process.pid)
         if process.reported and not process.strays and process.code is not None:
             self._release(process)
         elif process.strays or process.code is not None or process.deadline.passed:
@@ -194,10 +224,12 @@ class Pool:
         process.receiver.close()
         self._running.remove(process)
         process.job.took = time.monotonic() - process.began
-        self._finish(process.job)
+        if process.job.took < process.job.seconds:
+            self._stalled_at = None
+        self._finish(process.job, process.crowd)
 
-    @staticmethod
-    def _finish(job: Job[Any]) -> None:
+    def _finish(self, job: Job[Any], crowd: int) -> None:
+        self._last_crowd = crowd
         job.done = True
         if job.on_done:
             job.on_done()
@@ -210,6 +242,9 @@ def _outlast_children() -> None:
 
 
 def _exit_when_childless(number: int, _frame: object) -> None:
+    if number == signal.SIGTERM:
+        # A teardown is under way. Ours would send a second TERM into the clean-up that the first set off.
+        fork.watch_parent_after(teardown.GRACE)
     _outlast_children()
     signal.signal(number, signal.SIG_DFL)
     os.kill(os.getpid(), number)

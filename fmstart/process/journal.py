@@ -7,13 +7,15 @@ from contextlib import suppress
 from typing import Any
 
 from fmstart import store
-from fmstart.process import kernel, table, teardown
+from fmstart.process import kernel, spool, table, teardown
 from fmstart.process.scope import Scope
 from fmstart.process.spool import Spools
 from fmstart.process.table import Identity
 from fmstart.store import NewerFormatError, Store
 
 RUNS = "runs"
+_NOTICES = "bootstrap"
+"""The topic under which the store's notices are printed."""
 _SHAPE: dict[str, type] = {"machine": str, "wrapper": list, "processes": list}
 
 
@@ -32,13 +34,21 @@ class Journal:
         self._store = own
         self._held: int | None = None
         self.wrapper = wrapper
+        self.child: Identity | None = None
         self.id = f"{store.stamp()}-{wrapper.pid}-{store.token()}"
         self.marker = f"{self.id}/"
         self.spools = Spools(own.path(RUNS), self.id)
+        own.on_damage = self._keep_notice
+
+    def _keep_notice(self, line: str) -> None:
+        """Damage is found only once, so its notice has to outlive a run that is killed before printing it."""
+        with suppress(OSError):
+            self._store.ensure(RUNS)
+            spool.write_lines(self.spools.new(_NOTICES, store.token()), [line])
 
     def write(self, processes: Iterable[Identity]) -> None:
-        fields = {"machine": kernel.machine(), "wrapper": self.wrapper, "processes": sorted(processes)}
-        self._store.save(f"{RUNS}/{self.id}.json", fields)
+        fields = {"machine": kernel.machine(), "wrapper": self.wrapper, "child": self.child}
+        self._store.save(f"{RUNS}/{self.id}.json", {**fields, "processes": sorted(processes)})
 
     def hold(self) -> None:
         """In the wrapper, after the fork, so that the flock goes when the wrapper does and no later."""
@@ -55,7 +65,9 @@ class Journal:
         """End the survivors of killed runs and take over their spools. Returns what to tell the reader."""
         notices = []
         folder = self._store.path(RUNS)
+        self._store.inspect()
         store.remove_stale_temporaries(folder)
+        store.remove_stale_temporaries(self._store.folder)
         names = (name for name in store.names_in(folder) if store.DAMAGED not in name)
         for run_id in sorted({name.partition(".")[0] for name in names} - {"", self.id}):
             lock = self._store.open_lock(f"{RUNS}/{run_id}.lock")
@@ -66,7 +78,7 @@ class Journal:
                 notices.append(f"RECOVERY: {error}")
             finally:
                 os.close(lock)
-        return notices
+        return notices + [line for path in self.spools.inherited(_NOTICES) for line in spool.read_lines(path)]
 
     def _recover(self, run_id: str) -> list[str]:
         fields = self._store.load(f"{RUNS}/{run_id}.json", _SHAPE, repair=True)
@@ -76,7 +88,11 @@ class Journal:
             if fields["machine"] == kernel.machine():
                 if any(map(table.is_live, identities([fields["wrapper"]]))):
                     return []  # Its wrapper has yet to take the flock.
-                ended = teardown.end(Scope(f"{run_id}/", known=identities(fields["processes"])))
+                # Only while it lives: by now, a session with a dead child's number could be anyone's.
+                child = next(filter(table.is_live, identities([fields.get("child")])), None)
+                ended = teardown.end(
+                    Scope(f"{run_id}/", child, identities(fields["processes"]), detaches=True)
+                )
             notices.append(
                 f"RECOVERY: an earlier start ({run_id}) was killed before it finished; "
                 f"ended {ended} surviving process(es)"

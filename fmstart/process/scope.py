@@ -36,7 +36,9 @@ def select(
     spared_groups = {entry.group for entry in ours if not entry.pid == caller == led_by}
 
     def spared(entry: Entry) -> bool:
-        return entry.pid in spared_pids or entry.group in spared_groups or entry.started < scope.since
+        # A leader that has only just been forked is still in its parent's group.
+        shares_our_group = entry.group in spared_groups and entry.pid != led_by
+        return entry.pid in spared_pids or shares_our_group or entry.started < scope.since
 
     def belongs(entry: Entry) -> bool:
         return (

@@ -22,6 +22,10 @@ def read_lines(path: str) -> list[str]:
         return files.split_lines(files.decode(file.read(OUTPUT_LIMIT)))
 
 
+def write_lines(path: str, lines: Iterable[str]) -> None:
+    store.write_atomic(path, "".join(f"{line}\n" for line in lines).encode(errors="backslashreplace"))
+
+
 class Spools:
     """The spools that one owner has in a folder. Renaming one to a new owner is what claims it, once."""
 

@@ -23,7 +23,8 @@ class Supervised:
         self._scope = Scope(marker, since=since, detaches=True)
         parent = os.getpid()
         self._pid, self._receiver = fork.fork_reporting(lambda fd: self._serve(main, parent, fd))
-        self._scope = self._scope._replace(leader=identify(self._pid) or Identity(self._pid, -1))
+        self.identity = identify(self._pid) or Identity(self._pid, -1)
+        self._scope = self._scope._replace(leader=self.identity)
         self.code: int | None = None
         self.error = ""
 
@@ -57,7 +58,9 @@ class Supervised:
 
     def census(self) -> frozenset[Identity]:
         """The run's processes now. They are remembered, in case they later lose every other tie to it."""
-        known = frozenset(entry.identity for entry in teardown.Survey().find(self._scope))
+        # Not those in the child's own group: detached work passes through it on its way out.
+        found = teardown.Survey().find(self._scope)
+        known = frozenset(entry.identity for entry in found if entry.group != self._pid)
         self._scope = self._scope._replace(known=known)
         return known
 

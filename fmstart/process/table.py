@@ -59,7 +59,8 @@ def snapshot() -> dict[int, Entry]:
     """Every live process. One pass over the pids that existed at its start, so it always ends."""
     origin = clock_origin()
     table = {}
-    for pid in psutil.pids():
+    # Newest first, for the best chance of seeing a process that forks and exits at once.
+    for pid in reversed(psutil.pids()):
         with suppress(*GONE):
             process = psutil.Process(pid)
             with process.oneshot():

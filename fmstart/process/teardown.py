@@ -37,36 +37,45 @@ class Teardown:
 
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
-        self._grace = Deadline(GRACE)
+        self._grace: Deadline | None = None
         self._limit: Deadline | None = None
+        self._groups = {scope.leader.pid} if scope.leader else set()
         self.signalled: set[Identity] = set()
 
     def step(self, survey: Survey) -> bool:
         """Signal what is left. True when nothing is, or nothing more can be done."""
         # What was seen once still belongs after its parent has died.
         left = survey.find(self._scope._replace(known=self._scope.known | self.signalled))
+        self._note_groups(left, survey)
+        self.signalled.update(entry.identity for entry in left)
         if not left or (self._limit and self._limit.passed):
-            return True
-        if self._grace.passed:
-            self._limit = self._limit or Deadline(KILL_FOR)
+            # A chain of processes that fork and exit can slip between two lines of the table.
             self._kill(left)
-        elif not self.signalled:
+            return True
+        if not self._grace:
             # Only once: what appears later may be the clean-up that TERM set off.
             for entry in left:
                 # A stopped process cannot act on TERM until it is continued.
                 _signal(entry, signal.SIGTERM, signal.SIGCONT)
-        self.signalled.update(entry.identity for entry in left)
+            self._grace = Deadline(GRACE)
+        elif self._grace.passed:
+            self._limit = self._limit or Deadline(KILL_FOR)
+            self._kill(left)
         return False
 
+    def _note_groups(self, left: list[Entry], survey: Survey) -> None:
+        """Keep the groups that the scope was seen in, and that no other process has a part in."""
+        self._groups.update(entry.group for entry in left)
+        for pid in survey.table.keys() - {entry.pid for entry in left}:
+            self._groups -= {pid, survey.table[pid].group}
+        # To killpg, 0 means our own group and 1 means every process.
+        self._groups -= {0, 1, os.getpgrp()}
+
     def _kill(self, left: list[Entry]) -> None:
-        pids = {entry.pid for entry in left}
         leader = self._scope.leader
         # The kernel signals a group in one act, which a tree that keeps forking cannot outrun.
-        groups = {
-            entry.group for entry in left if entry.group in pids or (leader and entry.group == leader.pid)
-        }
         # Children first: while their parent lives, it adopts whatever they leave.
-        for group in sorted(groups - {os.getpgrp()}, key=lambda group: bool(leader and group == leader.pid)):
+        for group in sorted(self._groups, key=lambda group: bool(leader and group == leader.pid)):
             with suppress(OSError):
                 os.killpg(group, signal.SIGKILL)
         for entry in reversed(left):

@@ -13,6 +13,8 @@ def run(start: Start) -> Network:
         return Network(
             ["skipped (read-only session): GitHub authentication and clones are unconfirmed."], False
         )
+    # Looked at before the claim: a result that was printed but not claimed would be printed again.
+    progress = None if start.network_start or start.network_trouble else worker.progress(start.own)
     spools = start.journal.spools
     spools.adopt(Spools(start.own.folder, worker.UNDELIVERED).paths(start.stage))
     claimed = {spool.origin_of(path): spool.read_lines(path) for path in spools.inherited(start.stage)}
@@ -22,13 +24,11 @@ def run(start: Start) -> Network:
         if said := scripts.wait(start.scripts.harvest(start.stage)):
             lines += [*said.lines, *said.notices] or ["unconfirmed: the checkout's script reported nothing"]
         finished = not any(line.startswith("IN PROGRESS") for line in lines)
-    elif start.network_trouble:
-        lines, finished = [start.network_trouble], False
-    else:
-        # Looked at after the claim, so that a result that lands in between is not called unconfirmed.
-        progress = worker.progress(start.own)
+    elif progress:
         finished = progress.id in claimed
         lines = claimed.pop(progress.id, progress.lines)
+    else:
+        lines, finished = [start.network_trouble], False
 
     for earlier in filter(None, claimed.values()):
         lines += ["From an earlier start, not shown until now:", *earlier]

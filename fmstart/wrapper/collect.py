@@ -52,13 +52,18 @@ class Run:
         deadline = Deadline(self._request.settings.timeout)
 
         def main(send: Send) -> None:
+            self._journal.child = table.identify(os.getpid())
             run_stages(Start(self._request, self._own, self._journal, deadline, send), self._stages)
 
+        if cancelled := self._latch.caught:
+            self._cancelled(cancelled)
+            return self.digest
         try:
             child = Supervised(main, self._journal.marker, self._journal.wrapper.started, self._latch)
         except OSError as error:
             self._truncate("died", os.EX_OSERR, f"its process could not be started: {error.strerror}")
             return self.digest
+        self._journal.child = child.identity
         try:
             self._follow(child, deadline, watcher)
         finally:
@@ -67,7 +72,7 @@ class Run:
         if child.code == 0 and self._last:
             self._accept(self._last, watcher)
         elif cancelled := self._latch.caught:
-            self._truncate("died", 128 + cancelled, f"cancelled by {signal.Signals(cancelled).name}")
+            self._cancelled(cancelled)
         elif child.code is not None:
             self._truncate("died", shell_status(child.code), child.error)
         else:
@@ -102,6 +107,9 @@ class Run:
         self.digest.records[finished.stage] = finished.record
         watcher.finished(self.digest, finished.stage)
 
+    def _cancelled(self, number: int) -> None:
+        self._truncate("died", 128 + number, f"cancelled by {signal.Signals(number).name}")
+
     def _truncate(self, reason: Literal["bound", "died"], status: int | None, detail: str) -> None:
         missing = [stage for stage in self._stages if stage not in self.digest.records]
         consumed = [
@@ -117,9 +125,10 @@ class Run:
 
     def close(self, delivered: bool) -> None:
         """Spools whose lines have not reached the reader stay, for the next start to print."""
-        if delivered:
-            for stage in self._stages:
-                if not isinstance(self.digest.records.get(stage), Failed):
-                    for path in self._journal.spools.paths(stage):
-                        store.remove(path)
+        for stage in self._stages if delivered else ():
+            record = self.digest.records.get(stage)
+            # A run can take spools over and only then turn read-only, and such a run prints none.
+            if record is None or not (isinstance(record, Failed) or self.digest.mode == "read-only"):
+                for path in self._journal.spools.paths(stage):
+                    store.remove(path)
         self._journal.close()
