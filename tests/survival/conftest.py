@@ -1,0 +1,27 @@
+import sys
+
+import pytest
+
+from tests.survival.standin import make_checkout
+
+
+@pytest.fixture
+def checkout(world):
+    make_checkout(world, world.agent)
+
+
+@pytest.fixture
+def cli(world):
+    """`cli(body)` gives the home one task, whose backend's CLI is that script, run in the world's tmp.
+
+    `detach <command>` in it runs a command in a session of its own.
+    """
+
+    def fake(body, tasks=1):
+        setsid = "import os, sys; os.setsid(); os.execvp(sys.argv[1], sys.argv[1:])"
+        world.script("detach", f"exec {sys.executable} -S -c '{setsid}' \"$@\"")
+        world.script("tmux", f"cd {world.tmp}\n{body}")
+        for number in range(tasks):
+            world.task(f"t{number}")
+
+    return fake
