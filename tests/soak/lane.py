@@ -1,0 +1,220 @@
+"""One home that lives through many rounds, so that each start meets what the last one left."""
+
+import contextlib
+import os
+import shutil
+import signal
+import time
+from collections import Counter
+
+import psutil
+
+from tests.soak import strike
+from tests.soak.plan import Round
+from tests.support.reading import is_whole, verdicts
+from tests.support.world import World, running, wait_for
+from tests.survival.kit import said
+from tests.survival.standin import QUEUED, add_note, add_to, make_checkout
+from tests.survival.users import own_user, processes_of
+
+COUNTS = SILENT, FALSE, LEAKED, LOST = "silent ends", "false verdicts", "leaked processes", "lost wakes"
+# `fm-one` is gone while `fm-one-b` lives, and tmux would take the one name for the other.
+TRUTH = {"one": "dead", "one-b": "alive", "two": "alive", "three": "alive", "four.x": "alive", "five": "dead"}
+TIGHT = {
+    "FM_SESSION_START_TIMEOUT": "7",
+    "FM_SESSION_START_ENDPOINT_TIMEOUT": "1",
+    "FM_STARTUP_NETWORK_TIMEOUT": "2",
+}
+SETTLING = 20
+"""Seconds for detached work, and for what a killed wrapper leaves, to end by themselves."""
+DAWDLE = "sleep 0.0$((RANDOM % 6))"
+"""Else a run would hold so few processes at any one moment that most strikes missed."""
+
+
+class Lane:
+    def __init__(self, programs, commands, checkout):
+        self.world = world = World(programs)
+        self.name = "checkout" if checkout else "standalone"
+        self.failures = []
+        self.landed = Counter()
+        self._checkout = checkout
+        self._faults = world.tmp / "faults"
+        self._unseen = {}
+        self._lifetime = 0.5
+        world.commands = commands
+
+    def open(self):
+        world, tmux = self.world, shutil.which("tmux")
+        self._faults.mkdir()
+        prelude = f"faults={self._faults} real={tmux}"
+        world.script("tmux", f'{prelude}\n. "$faults/read"\nexec "$real" "$@"')
+        world.script("gh", f'{prelude}\n. "$faults/script"\nsleep 0.2')
+        world.write("state/.wake-queue", f"{QUEUED}\n")
+        for task in TRUTH:
+            world.task(task, "working: on it")
+        user = own_user(world)
+        self._harness, self._rival = world.shell("claude", user), world.shell("claude", user)
+        if self._checkout:
+            make_checkout(world, self._harness)
+            for script in ("lock", "bootstrap", "harvest"):
+                add_to(world, script, DAWDLE)
+            add_to(world, "start", "sleep 0.1")
+            add_to(world, "drain", f'{prelude}\n. "$faults/script"')
+        for folder in (world.state / "notes", self._faults):
+            folder.mkdir(exist_ok=True)
+            folder.chmod(0o777)
+        self._harness.run(tmux, "-f", os.devnull, "new-session", "-d", "-s", "firstmate", "sleep", "100000")
+        for task in (task for task, state in TRUTH.items() if state == "alive"):
+            self._harness.run(tmux, "new-window", "-d", "-n", f"fm-{task}", "sleep", "100000")
+        self._server = int(self._harness.run(tmux, "display-message", "-p", "#{pid}").out)
+        self._users = {self._server, *(pane.pid for pane in psutil.Process(self._server).children())}
+        self.calm(0)
+
+    def calm(self, number):
+        """An undisturbed start. It must be wholly right, and print whatever is still owed."""
+        self._arm(plan := Round(number))
+        start = self._start(plan, self._harness, {})
+        began = strike.child_of(start.pid) and time.monotonic()
+        start.finish()
+        self._lifetime = min(time.monotonic() - began, self._lifetime) if began else self._lifetime
+        if verdicts(start) != TRUTH or said(start, "●"):
+            self._fail(FALSE, number, "the undisturbed start after it was not right", start)
+        self._judge(number, start, excused=False)
+        self._count_leaks(number, at_once=True)
+        for note, written in self._unseen.items():
+            self._fail(LOST, written, f"{note} was never printed")
+        self._unseen.clear()
+
+    def play(self, plan):
+        if self._checkout:
+            add_note(self.world, note := f"wake-{plan.number}-")
+            self._unseen[note] = plan.number
+        self._arm(plan)
+        if wedged := plan.hang and plan.hang[0] == "server":
+            os.kill(self._server, signal.SIGSTOP)
+        harnesses = [self._harness, self._rival if plan.rival else self._harness][: plan.starts]
+        starts = [self._start(plan, harness, TIGHT) for harness in harnesses]
+        killed = self._strike(plan.strike, starts[0]) if plan.strike else False
+        for offset, start in enumerate(starts):
+            with contextlib.suppress(AssertionError):
+                start.finish()
+            self._judge(plan.number + offset, start, excused=killed and not offset)
+        if wedged:
+            os.kill(self._server, signal.SIGCONT)
+        self._count_leaks(plan.number, at_once=not killed)
+        self._tally(plan, starts, wedged)
+
+    def _arm(self, plan):
+        def fault(name, lines):
+            return f'echo "{name}" >>"$faults/landed"; {lines}'
+
+        read, script = DAWDLE, DAWDLE
+        if plan.garbage:
+            read = fault("garbage reply", plan.garbage[0])
+            (self._faults / "bytes").write_bytes(plan.garbage[1])
+        if plan.hang and plan.hang[0] == "read":
+            read = fault("hung read", plan.hang[1])
+        if plan.hang and plan.hang[0] == "script":
+            script = fault("hung drain" if self._checkout else "hung gh", plan.hang[1])
+        if not plan.every_read:
+            read = f'case "$*" in *fm-two* | *fm-five*) {read} ;; *) {DAWDLE} ;; esac'
+        (self._faults / "read").write_text(f"{read}\n")
+        (self._faults / "script").write_text(f"{script}\n")
+        (self._faults / "landed").unlink(missing_ok=True)
+
+    def _start(self, plan, harness, env):
+        limits = f"ulimit -n {plan.descriptors}; " if plan.descriptors else ""
+        if plan.spare_processes is not None:
+            # Two more are the harness's shell for the command, and the wrapper.
+            limits += f"ulimit -u {processes_of(harness) + 2 + plan.spare_processes}; "
+        env = {
+            **env,
+            "HARNESS_PID": harness.pid,
+            "FM_SESSION_START_MAX_BYTES": 0 if plan.streaming else 10**6,
+        }
+        command = self.world.commands / "fm-session-start"
+        return harness.start(shutil.which("bash"), "-c", f'{limits}exec "$0"', command, env=env)
+
+    def _strike(self, blow, start):
+        """True when it killed the wrapper."""
+        reached = strike.deal(blow, start.pid, self._lifetime, self._detached)
+        self.landed[f"{blow.number.name} to {blow.role}" if reached else "(a strike that came too late)"] += 1
+        wrapper = next((process for process in reached if process.pid == start.pid), None)
+        # Nothing of fmstart's watches over these two, so whoever stopped them has to end that.
+        if blow.number == signal.SIGSTOP and (wrapper or (reached and blow.role == "detached work")):
+            time.sleep(2 * blow.moment)
+            with contextlib.suppress(psutil.Error):
+                if wrapper and len(reached) == 1 and blow.pick < 0.5:
+                    wrapper.kill()
+                    return True
+                reached[0].resume()
+        return bool(wrapper) and blow.number == signal.SIGKILL
+
+    def _left(self):
+        return [process for process in self.world.processes() if process.pid not in self._users]
+
+    def _detached(self):
+        """The network worker, ours or the checkout's, with all that is in its session."""
+        sessions, left = set(), self._left()
+        for process in left:
+            with contextlib.suppress(psutil.Error, OSError):
+                session = os.getsid(process.pid)
+                holds_lock = any(file.path.endswith("/network.lock") for file in process.open_files())
+                if process.cmdline()[2:3] == ["start"] or (holds_lock and session != process.pid):
+                    sessions.add(session)
+        found = []
+        for process in left:
+            with contextlib.suppress(OSError):
+                found += [process] if os.getsid(process.pid) in sessions else []
+        return found
+
+    def _judge(self, number, start, excused):
+        ended = is_whole(start) or said(start, "●  STARTUP TRUNCATED")
+        if not excused and not (ended and getattr(start, "status", None) == 0):
+            self._fail(SILENT, number, f"status {getattr(start, 'status', 'unknown')}", start)
+        for task, verdict in verdicts(start).items():
+            if verdict not in (TRUTH[task], "error"):
+                self._fail(FALSE, number, f"{task} is {TRUTH[task]}, not {verdict}", start)
+        got_past = said(start, "SUPERVISION OPERATING") and 'STAGE FAILED: "wake-queue"' not in start.out
+        if got_past and "a queued wake" not in start.out and "UNREADABLE" not in start.out:
+            self._fail(LOST, number, "the queued wake was not shown", start)
+        self._unseen = {note: at for note, at in self._unseen.items() if f"note: {note}" not in start.out}
+
+    def _count_leaks(self, number, at_once):
+        """Once a wrapper has returned, no command of its run may be left. Soon after, nothing at all."""
+        leaks = []
+        for process in self._left() if at_once else ():
+            with contextlib.suppress(psutil.Error, OSError):
+                if not process.environ().get("FMSTART_RUN", "network-").startswith("network-"):
+                    leaks.append(process)
+        if not leaks:
+            with contextlib.suppress(AssertionError):
+                wait_for(lambda: not self._left(), seconds=SETTLING)
+            leaks = self._left()
+        for process in leaks:
+            with contextlib.suppress(psutil.Error):
+                self._fail(LEAKED, number, f"{process.status()}: {' '.join(process.cmdline())}")
+                process.kill()
+        assert all(map(running, self._users)), f"start {number} ended the tmux server or one of its panes"
+
+    def _tally(self, plan, starts, wedged):
+        landed = self._faults / "landed"
+        seen = set(landed.read_text().splitlines() if landed.exists() else ())
+        facts = {
+            "stopped tmux server": wedged,
+            "low limit on descriptors": plan.descriptors,
+            "low limit on processes": plan.spare_processes is not None,
+            "two starts at once": plan.starts == 2,
+        }
+        self.landed.update([*seen, *(name for name, true in facts.items() if true)])
+        signs = (
+            "STARTUP TRUNCATED",
+            "endpoint: error",
+            "not read: a limit",
+            "RECOVERY:",
+            "From an earlier start",
+        )
+        self.landed.update(f'(digests with "{sign}")' for sign in signs for s in starts if sign in s.out)
+
+    def _fail(self, count, number, what, start=None):
+        self.failures.append((count, number, f"{self.name}: {what}", start.out + start.err if start else ""))

@@ -1,0 +1,18 @@
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.soak.lane import COUNTS
+from tests.soak.plan import rounds
+
+
+def test_a_short_round_counts_nothing(real):
+    real("tmux")
+    command = [sys.executable, "-m", "tests.soak", "--starts", "24", "--homes", "2", "--verbose"]
+    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.stdout.splitlines()[-4:] == [f"{count}: 0" for count in COUNTS]
+
+
+def test_the_seed_fixes_the_plan():
+    assert list(rounds(1, 50)) == list(rounds(1, 100))[: len(list(rounds(1, 50)))] != list(rounds(2, 50))
