@@ -43,8 +43,7 @@ def _guard_can_overlap(start: Start) -> bool:
         return False
     finally:
         # That was a forecast. What is printed must be read after bootstrap, which can change it.
-        for cached in ("folds", "backlog"):
-            vars(start).pop(cached, None)
+        start.forget_logs_and_backlog()
 
 
 def _missing_tools(start: Start) -> list[str]:

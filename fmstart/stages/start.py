@@ -82,6 +82,10 @@ class Start:
             _ = self.reads
         self.pool.pump()
 
+    def forget_logs_and_backlog(self) -> None:
+        for cached in ("folds", "backlog"):
+            vars(self).pop(cached, None)
+
     @cached_property
     def listing(self) -> meta.Listing:
         return meta.list_ids(self.layout.state)
@@ -119,7 +123,7 @@ class Start:
 
     @cached_property
     def backlog(self) -> Backlog:
-        """The markdown file's, whole. Not to be asked for before bootstrap, which can move rows."""
+        """The markdown file's, with every ready row."""
         content = files.read(self.backlog_path, BACKLOG_LIMIT)
         if content.state != "present":
             return Backlog(content.state, content.cause)

@@ -47,6 +47,8 @@ def run(start: Start) -> Wakes:
     capped = any(line.startswith("OPEN DECISIONS:") and "omitted" in line for line in consumed)
     if previewed := not drained or capped:
         notices += [*queue.problems, *_gaps(start)]
+    if scripts and start.held and decisions and not drained:
+        notices.append("To answer a decision: bin/fm-send.sh <task> --resolve-key <key> '<answer>'")
     if queue.wakes and not start.held:
         notices.append("These wakes stay queued for the session that holds the lock.")
     clear = not (consumed or notices or (previewed and (queue.wakes or decisions or unread)))

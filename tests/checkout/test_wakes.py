@@ -130,6 +130,13 @@ def test_decisions_that_the_drain_left_out_are_added(world, august):
     assert lines.count("t1 [key=a] blocked: one") == lines.count("t1 [key=b] blocked: two") == 1
 
 
+def test_a_previewed_decision_says_how_to_answer_it(world, august):
+    world.task("t1", "blocked [key=a]: one", window=None)
+    *_, decision, hint = wakes(world, "auto")
+    assert decision == "t1 [key=a] blocked: one"
+    assert "--resolve-key <key>" in hint
+
+
 def test_a_read_only_session_previews_and_never_drains(world, checkout):
     row = queue_wake(world)
     digest = world.shell().run("fm-session-start", env={"FM_SESSION_START_WAKES": "drain"})
