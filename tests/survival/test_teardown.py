@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.reading import endpoint, is_whole, verdicts
 from tests.support.world import running, wait_for
-from tests.survival.kit import NO_ADOPTION, noted, patched, quiet, stop
+from tests.survival.kit import NO_ADOPTION, kill_together, noted, patched, quiet, stop
 from tests.survival.standin import add_to
 
 STAY = "bash -c 'echo $$ >>strays; exec sleep 1000'"
@@ -236,14 +236,12 @@ def test_detached_work_that_a_census_saw_on_its_way_out_is_left_alone(world):
     assert running(*noted(world, world.home / "left"))
 
 
-def test_a_read_ends_by_itself_when_wrapper_and_child_are_killed_while_it_is_stopped(world, cli):
-    cli("trap '' HUP\necho $PPID $$ >ready\nexec sleep 1000")
+def test_a_read_ends_by_itself_after_the_hangup_that_an_orphaned_group_gets(world, cli):
+    cli("trap '' HUP\necho $PPID >ready\nexec sleep 1000")
     start = world.start()
-    job, command = noted(world, "ready", 2)
+    (job,) = noted(world, "ready")
     child = psutil.Process(job).ppid()
-    stop(command)
-    for pid in (start.pid, child):
-        stop(pid)
-    for pid in (child, start.pid):
-        os.kill(pid, signal.SIGKILL)
+    stop(child)
+    os.killpg(job, signal.SIGHUP)
+    kill_together(child, start.pid)
     assert quiet(world)
