@@ -14,7 +14,12 @@ _SECRET_WORDS = {"TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "KEY", "
 _NOT_THE_SECRET = {"FILE", "PATH", "DIR", "URL", "ID", "NAME", "PREFIXES", "LIMIT"}
 _SHORTEST = 6
 """Hiding shorter values would garble ordinary words."""
-_URL_CREDENTIALS = r"(?<=://)(?!git@)[^/\s@'\"]{1,500}(?=@)"
+_URL_SECRETS = (
+    # A password, which may itself hold an @ or a slash. Digits and a slash after the colon are a port.
+    r"(://)[^/\s@:'\"]{0,200}:(?!\d+/)[^\s'\"]{1,500}(?=@)",
+    r"(://)(?!git@)[^/\s@'\"]{1,500}(?=@)",
+    r"([?&]\w{0,20}(?i:token|password|secret)=)[^&\s'\"]+",
+)
 _OUR_OWN_WORDS = ("state", "mode", "stage", "via", "standing")
 """Fields that hold a word of ours, which the renderers look up."""
 
@@ -42,7 +47,9 @@ class Redactor:
         if isinstance(value, str):
             for secret in self._secrets:
                 value = value.replace(secret, REDACTED)
-            return re.sub(_URL_CREDENTIALS, REDACTED, value) if "@" in value and "://" in value else value
+            for pattern in _URL_SECRETS if "://" in value and ("@" in value or "=" in value) else ():
+                value = re.sub(pattern, rf"\1{REDACTED}", value)
+            return value
         if isinstance(value, list):
             return [self._scrub(item) for item in value]
         if isinstance(value, dict):

@@ -89,8 +89,19 @@ def test_no_secret_is_printed_or_saved(world, args):
     assert "from-" not in everything
 
 
+@pytest.mark.parametrize(
+    "url",
+    ["https://me:a@hush@h/x", "https://me:a/hush@h/x", "https://hush@h/x", "https://h/x?a=1&token=hush"],
+)
+def test_a_urls_secret_is_hidden_in_any_form(world, url):
+    world.write("data/projects.md", f"- shop - {url} is its origin")
+    [line] = part(world.digest(), "data/projects.md")
+    assert "hush" not in line
+    assert "h/x" in line
+
+
 def test_ordinary_values_are_not_taken_for_secrets(world):
-    text = "ssh://git@example.invalid/x /keys/id pending-reply- me@example.invalid"
+    text = "ssh://git@example.invalid/x http://h:80/a@v1 /keys/id pending-reply- me@example.invalid"
     world.write("data/captain.md", text)
     env = {"SSH_KEY_PATH": "/keys/id", "FM_CLASSIFY_RESERVED_KEY_PREFIXES": "pending-reply-", "A_TOKEN": "x"}
     assert part(world.digest(env=env), "data/captain.md") == [text]
