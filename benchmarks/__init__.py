@@ -1,0 +1,1 @@
+"""fmstart beside the shell original and the floor. Run `python -m benchmarks --help`."""

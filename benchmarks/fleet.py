@@ -1,0 +1,92 @@
+"""A fleet on a private real tmux server, and timed runs against it."""
+
+import json
+import statistics
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from tests.support.tmux import AGENT, Tmux
+from tests.support.world import World, wait_for
+
+STOPWATCH = Path(__file__).with_name("stopwatch.py")
+_WINDOWS_A_CALL = 50
+
+
+class Sample(NamedTuple):
+    seconds: float
+    peak_bytes: int
+    out: str
+
+
+class Fleet:
+    def __init__(self, world: World, tasks: int, dead_every: int) -> None:
+        self.world = world
+        self.tmux = Tmux(world)
+        self.ids = [f"t{number:04}" for number in range(1, tasks + 1)]
+        self.dead = set(self.ids[dead_every - 1 :: dead_every]) if dead_every else set()
+        self.tmux.window("main")
+        live = [task for task in self.ids if task not in self.dead]
+        for first in range(0, len(live), _WINDOWS_A_CALL):
+            batch = live[first : first + _WINDOWS_A_CALL]
+            self.tmux(
+                *(word for task in batch for word in ("new-window", "-d", "-n", f"fm-{task}", *AGENT, ";"))
+            )
+        for task in self.ids:
+            details = {
+                "worktree": f"/srv/trees/{task}",
+                "harness": "claude",
+                "mode": "direct-PR",
+                "yolo": "off",
+            }
+            world.task(task, *(f"working: step {step} of {task}" for step in range(8)), **details)
+        world.write(
+            "data/backlog.md", "## In flight\n" + "".join(f"- [ ] {t} - Work on {t}\n" for t in self.ids)
+        )
+        world.write("data/captain.md", "- Prefers small pull requests.\n" * 100)
+        world.script("gh", "exit 0")
+        self._resident = {process.pid for process in world.processes()}
+
+    def quiet(self) -> None:
+        """Wait until the detached work of the last run has ended, so that it cannot slow the next."""
+        wait_for(
+            lambda: {process.pid for process in self.world.processes()} <= self._resident, "a quiet home"
+        )
+
+    def time(self, *commands: Sequence[object], **env: str) -> Sample:
+        self.quiet()
+        result = self.world.tmp / "sample.json"
+        argvs = json.dumps([list(map(str, command)) for command in commands])
+        done = self.world.agent.run(sys.executable, STOPWATCH, result, argvs, env=env)
+        assert done.status == 0, done.err
+        return Sample(*json.loads(result.read_text()))
+
+    def digest(self, command: object = "", **env: str) -> Sample:
+        """A locked start that prints the full text, which must be whole and have every verdict right."""
+        command = command or self.world.commands / "fm-session-start"
+        sample = self.time([command], FM_SESSION_START_MAX_BYTES="0", **env)
+        assert "\nlock acquired" in sample.out and "\nNEXT STEP\n" in sample.out, sample.out
+        for task in self.ids:
+            state = "dead" if task in self.dead else "alive"
+            assert f"\nendpoint: {state} (backend=tmux window=firstmate:fm-{task})\n" in sample.out, task
+        return sample
+
+
+@contextmanager
+def fleet(programs: Path, tasks: int, dead_every: int = 0) -> Iterator[Fleet]:
+    world = World(programs)
+    try:
+        yield Fleet(world, tasks, dead_every)
+    finally:
+        world.close()
+
+
+def medians(rounds: int, **runs: Callable[[], Sample]) -> dict[str, float]:
+    """Seconds. The runs take turns, so that a change in the machine's load falls on all alike."""
+    samples: dict[str, list[float]] = {name: [] for name in runs}
+    for _ in range(rounds):
+        for name, run in runs.items():
+            samples[name].append(run().seconds)
+    return {name: statistics.median(seconds) for name, seconds in samples.items()}
