@@ -9,6 +9,7 @@ from fmstart_backends.quoting import one_line
 # From 124 up, a status means a timeout, a command that could not be run, or a signal.
 _ORDINARY_FAILURES = range(1, 124)
 _WHY_WIDTH = 300
+_STATES = get_args(State)
 
 
 class _Settled(BaseException):
@@ -52,7 +53,7 @@ def _checked(answer: object) -> Verdict:
     pids = answer.shell_pids
     if not (
         type(answer.state) is str
-        and answer.state in get_args(State)
+        and answer.state in _STATES
         and isinstance(answer.why, str)
         and isinstance(pids, tuple | list)
         and all(type(pid) is int and pid > 0 for pid in pids)

@@ -1,5 +1,6 @@
 """Finding a backend by name. Nothing is imported until it is asked for."""
 
+from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, cast
 
@@ -12,6 +13,7 @@ NAMES = ("tmux", "herdr", "cmux", "orca", "zellij")
 GROUP = "fmstart.backends"
 
 
+@cache
 def built_in(name: str) -> BuiltIn | None:
     name = name.lower()
     return cast(BuiltIn, import_module(f"fmstart_backends.{name}")) if name in NAMES else None

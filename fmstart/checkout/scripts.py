@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 
 from fmstart.checkout.companion import Companion, Said
-from fmstart.checkout.generation import NETWORK
+from fmstart.checkout.generation import NETWORK, is_older
 from fmstart.home.layout import LOCK_SCRIPT, Layout
 from fmstart.process.deadline import Deadline
 from fmstart.process.jobs import Pool
@@ -103,9 +103,12 @@ class Scripts:
     def supervision(self, harness: str, held: bool, daemon: str | None, x_mode: bool) -> Said | None:
         args = ["--harness", harness, "--read-only", str(int(not held)), "--afk", str(int(bool(daemon)))]
         x_args = ["--x-mode", str(int(x_mode))]
-        said = wait(self._start(SUPERVISION, *args, "--afk-mode", daemon or "away", *x_args))
-        # Older scripts know no quiet mode, and say so with status 2.
-        return wait(self._start(SUPERVISION, *args, *x_args)) if said and said.status == 2 else said
+        # Older scripts know no quiet mode, and say so with status 2. They are asked only when it matters.
+        if daemon == "quiet" or not is_older(self._layout):
+            said = wait(self._start(SUPERVISION, *args, "--afk-mode", daemon or "away", *x_args))
+            if not said or said.status != 2:
+                return said
+        return wait(self._start(SUPERVISION, *args, *x_args))
 
     def public_commitments(self) -> Companion | None:
         return self._start("fm-public-followup.sh", "pending", merge=False)

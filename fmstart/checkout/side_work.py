@@ -17,6 +17,7 @@ from fmstart.store import Store
 
 SCAN_LABEL = "scan"
 _SCAN_OWNER = "scanning"
+_SCAN_TOPIC = "wake-queue"
 _SCAN_GIVEN_UP = 600
 """Seconds. The scan bounds itself far below this."""
 
@@ -66,7 +67,18 @@ class NetworkStart:
         return [f"COMPANION_FAILED: {NETWORK} start {self._trouble}; {stale}"] if self._trouble else []
 
 
-def refresh_summary(layout: Layout) -> None:
+def start_housekeeping(layout: Layout, own: Store, env: Mapping[str, str], full: bool) -> list[str]:
+    """Start the home summary and the scan. Returns a notice if either could not be."""
+    try:
+        if full:
+            _refresh_summary(layout)
+        _start_scan(layout, own, env)
+    except OSError as error:
+        return [f"COMPANION_FAILED: {error.filename} could not be started: {files.cause_of(error)}"]
+    return []
+
+
+def _refresh_summary(layout: Layout) -> None:
     if os.path.exists(script := layout.script("fm-home-summary-refresh.sh")):
         _launch([script, "--best-effort"], {})
 
@@ -78,9 +90,9 @@ def claim_finished_scans(own: Store, spools: Spools) -> None:
                 spools.adopt([path])
 
 
-def start_scan(layout: Layout, own: Store, env: Mapping[str, str], stage: str) -> None:
+def _start_scan(layout: Layout, own: Store, env: Mapping[str, str]) -> None:
     """Its output waits in a spool for the next start. One scan runs at a time."""
     scans = Spools(own.folder, _SCAN_OWNER)
     if os.path.exists(layout.script(SCAN)) and scan_is_ours_to_start(layout) and not scans.paths():
-        output = scans.new(stage, f"{store.token()}-{SCAN_LABEL}")
+        output = scans.new(_SCAN_TOPIC, f"{store.token()}-{SCAN_LABEL}")
         _launch([layout.script(SCAN), "scan", "--startup"], env, output=output)

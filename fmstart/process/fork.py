@@ -9,7 +9,7 @@ from contextlib import suppress
 from fmstart.process import table, teardown
 from fmstart.process.channel import Receiver
 from fmstart.process.scope import Scope
-from fmstart.process.signals import CANCELLING
+from fmstart.process.signals import CANCELLING, bare
 
 _WATCH_EVERY = 0.2
 _RESET = (*CANCELLING, signal.SIGCHLD, signal.SIGALRM)
@@ -21,7 +21,7 @@ def fork(main: Callable[[], object], *keep: int) -> int:
     The process exits 0 when `main` returns and 1 when it raises. It never returns into the caller's code.
     """
     # Blocked across the fork, so that the child never runs the parent's handlers.
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, _RESET)
+    mask = bare.pthread_sigmask(bare.SIG_BLOCK, _RESET)
     try:
         if pid := os.fork():
             return pid
@@ -29,9 +29,9 @@ def fork(main: Callable[[], object], *keep: int) -> int:
         try:
             signal.set_wakeup_fd(-1)
             for number in _RESET:
-                signal.signal(number, signal.SIG_DFL)
+                bare.signal(number, bare.SIG_DFL)
             _isolate(keep)
-            signal.pthread_sigmask(signal.SIG_SETMASK, ())
+            bare.pthread_sigmask(bare.SIG_SETMASK, ())
             main()
             status = 0
         except SystemExit as request:
@@ -39,7 +39,7 @@ def fork(main: Callable[[], object], *keep: int) -> int:
         finally:
             os._exit(status)
     finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        bare.pthread_sigmask(bare.SIG_SETMASK, mask)
 
 
 def _isolate(keep: Iterable[int]) -> None:
@@ -78,7 +78,7 @@ def end_with(parent: int, scope: Scope) -> None:
             abandon(scope)
         orphaned = os.getppid() != parent
 
-    signal.signal(signal.SIGALRM, check)
+    bare.signal(bare.SIGALRM, check)
     watch_parent_after(_WATCH_EVERY)
 
 

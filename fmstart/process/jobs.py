@@ -11,7 +11,7 @@ from typing import Any, Generic, Literal, TypeVar
 from fmstart.process import channel, command, fork, kernel, table, teardown
 from fmstart.process.deadline import Deadline
 from fmstart.process.scope import MARKER, Scope
-from fmstart.process.signals import Latch
+from fmstart.process.signals import Latch, bare
 from fmstart.process.table import Identity
 
 T = TypeVar("T")
@@ -173,9 +173,9 @@ class Pool:
             kernel.adopt_orphans()
         scope = Scope(marker, since=self._since)
         fork.end_with(parent, scope)
-        signal.signal(signal.SIGTERM, _exit_when_childless)
+        bare.signal(bare.SIGTERM, _exit_when_childless)
         # The kernel sends HUP to a group that loses its parent while one of its members is stopped.
-        signal.signal(signal.SIGHUP, _exit_when_childless)
+        bare.signal(bare.SIGHUP, _exit_when_childless)
         self._env[MARKER] = marker
         try:
             value, error = job.work(Deadline(job.seconds), self._env), ""

@@ -3,6 +3,13 @@
 import os
 import signal
 from contextlib import suppress
+from typing import TYPE_CHECKING
+
+# `signal` turns its results into enums. In a fresh fork that copies many pages, once for every read.
+if TYPE_CHECKING:
+    bare = signal
+else:
+    import _signal as bare
 
 CANCELLING = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from fmstart.process import channel, fork, teardown
 from fmstart.process.scope import Scope
 from fmstart.process.signals import Latch
-from fmstart.process.table import Identity, identify
+from fmstart.process.table import Identity, identify, other_sessions
 
 Send = Callable[[object], None]
 
@@ -21,8 +21,10 @@ class Supervised:
         """`since` is the caller's own start. Raises OSError when there is no process to be had."""
         self._latch = latch
         self._scope = Scope(marker, since=since, detaches=True)
-        parent = os.getpid()
+        parent, elsewhere = os.getpid(), other_sessions()
         self._pid, self._receiver = fork.fork_reporting(lambda fd: self._serve(main, parent, fd))
+        # Most of the machine's processes are in these, and looking at each would slow every start.
+        self._elsewhere = elsewhere - {self._pid}
         self.identity = identify(self._pid) or Identity(self._pid, -1)
         self._scope = self._scope._replace(leader=self.identity)
         self.code: int | None = None
@@ -59,14 +61,14 @@ class Supervised:
     def census(self) -> frozenset[Identity]:
         """The run's processes now. They are remembered, in case they later lose every other tie to it."""
         # Not those in the child's own group: detached work passes through it on its way out.
-        found = teardown.Survey().find(self._scope)
+        found = teardown.Survey(self._elsewhere).find(self._scope)
         known = frozenset(entry.identity for entry in found if entry.group != self._pid)
         self._scope = self._scope._replace(known=known)
         return known
 
     def end(self) -> None:
         """Leave nothing of the run but its detached work."""
-        teardown.end(self._scope)
+        teardown.end(self._scope, self._elsewhere)
         if self.code is None:
             fork.reap(self._pid)
         self._receiver.close()

@@ -55,18 +55,32 @@ def is_live(identity: Identity) -> bool:
     return identify(identity.pid) == identity
 
 
-def snapshot() -> dict[int, Entry]:
-    """Every live process. One pass over the pids that existed at its start, so it always ends."""
+def other_sessions() -> frozenset[int]:
+    """The sessions that exist now, but for ours. Nothing that we start later can ever join one."""
+    sessions = set()
+    for pid in psutil.pids():
+        with suppress(OSError):
+            sessions.add(os.getsid(pid))
+    return frozenset(sessions - {os.getsid(0)})
+
+
+def snapshot(leaving_out: frozenset[int] = frozenset()) -> dict[int, Entry]:
+    """Every live process outside the given sessions, which cost almost nothing to pass over.
+
+    One pass over the pids that existed at its start, so it always ends.
+    """
     origin = clock_origin()
     table = {}
     # Newest first, for the best chance of seeing a process that forks and exits at once.
     for pid in reversed(psutil.pids()):
         with suppress(*GONE):
+            if (session := os.getsid(pid)) in leaving_out:
+                continue
             process = psutil.Process(pid)
             with process.oneshot():
                 if process.status() != psutil.STATUS_ZOMBIE:
                     started = identity_of(process, origin).started
-                    table[pid] = Entry(pid, started, process.ppid(), os.getpgid(pid), os.getsid(pid))
+                    table[pid] = Entry(pid, started, process.ppid(), os.getpgid(pid), session)
     return table
 
 

@@ -19,8 +19,8 @@ PAUSE = 0.02
 class Survey:
     """One look at the process table, shared by all the teardowns under way."""
 
-    def __init__(self) -> None:
-        self.table = table.snapshot()
+    def __init__(self, leaving_out: frozenset[int] = frozenset()) -> None:
+        self.table = table.snapshot(leaving_out)
         self._markers: dict[int, str] = {}
 
     def find(self, scope: Scope) -> list[Entry]:
@@ -90,9 +90,9 @@ def _signal(entry: Entry, *signals: int) -> None:
                 os.kill(entry.pid, number)
 
 
-def end(scope: Scope) -> int:
+def end(scope: Scope, leaving_out: frozenset[int] = frozenset()) -> int:
     """Tear a scope down and return how many processes it held. The caller reaps its own children."""
     teardown = Teardown(scope)
-    while not teardown.step(Survey()):
+    while not teardown.step(Survey(leaving_out)):
         time.sleep(PAUSE)
     return len(teardown.signalled)

@@ -11,7 +11,9 @@ NAMES = ("projects.md", "secondmates.md", "captain.md", "captain-shared.md", "le
 
 def read_document(name: str, path: str) -> Document:
     content = files.read(path, files.MIB)
-    return Document(name, content.state, content.cause, files.split_lines(content.text.lstrip("\r\n").rstrip()))
+    return Document(
+        name, content.state, content.cause, files.split_lines(content.text.lstrip("\r\n").rstrip())
+    )
 
 
 def run(start: Start) -> Context:

@@ -61,6 +61,7 @@ def run(start: Start) -> Fleet:
 def _await_reads(start: Start) -> None:
     reads = start.reads
     while not reads.finished:
+        start.begin_housekeeping()
         if start.progress:
             start.send(Progress(reads.answered, reads.total))
         start.pool.pump(1.0)

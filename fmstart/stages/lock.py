@@ -28,6 +28,9 @@ def run(start: Start) -> Lock:
     if start.scripts:
         harness = start.scripts.harness()
         start.scripts.probe_tasks_axi()
+    else:
+        # They change nothing, and with no scripts to wait for they are what takes the time.
+        start.begin_reads()
     claim = _claim(start)
     if claim.pid:
         try:
@@ -36,8 +39,6 @@ def run(start: Start) -> Lock:
             cause = f"error: cannot write to {start.layout.state}: {files.cause_of(error)}"
             claim = _Claim(None, [], cause)
     start.held = claim.pid is not None
-    if not start.scripts:
-        start.begin_reads()
 
     said = scripts.wait(harness)
     # The script gives up after 8 ancestors, so `unknown` from it is not the last word.

@@ -33,4 +33,4 @@ def run(start: Start) -> Network:
     for earlier in filter(None, claimed.values()):
         lines += ["From an earlier start, not shown until now:", *earlier]
         finished = True
-    return Network(lines, finished)
+    return Network([*lines, *start.begin_housekeeping()], finished)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from fmstart.checkout.companion import Companion
 from fmstart.checkout.generation import is_older
 from fmstart.checkout.scripts import Scripts
-from fmstart.checkout.side_work import NetworkStart
+from fmstart.checkout.side_work import NetworkStart, start_housekeeping
 from fmstart.endpoints.fleet import Reads
 from fmstart.home import backlog, decisions, files, meta, wakes
 from fmstart.home.layout import Layout
@@ -67,6 +67,7 @@ class Start:
         self.network_start: NetworkStart | None = None
         self.network_trouble = ""
         self.guard: Companion | None = None
+        self._housekeeping: list[str] | None = None
 
     @property
     def full(self) -> bool:
@@ -81,6 +82,12 @@ class Start:
         with suppress(OSError):
             _ = self.reads
         self.pool.pump()
+
+    def begin_housekeeping(self) -> list[str]:
+        """Once, and when it cannot slow what the reader is waiting for. Returns its notices."""
+        if self._housekeeping is None and self.scripts and self.held:
+            self._housekeeping = start_housekeeping(self.layout, self.own, self.scripts.home_env, self.full)
+        return self._housekeeping or []
 
     def forget_logs_and_backlog(self) -> None:
         for cached in ("folds", "backlog"):

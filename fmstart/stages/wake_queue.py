@@ -7,7 +7,7 @@ from fmstart.checkout import side_work
 from fmstart.checkout.companion import Companion
 from fmstart.checkout.generation import is_older
 from fmstart.checkout.scripts import DRAIN, Scripts
-from fmstart.home import backlog_store, files, wakes
+from fmstart.home import backlog_store, wakes
 from fmstart.process import spool
 from fmstart.records import Unread, Wakes
 from fmstart.stages.start import Start
@@ -41,8 +41,6 @@ def run(start: Start) -> Wakes:
     if scripts:
         # A drain that got to its end has run the guard.
         _hear(start.guard or (None if drained else scripts.guard(start.held)), alarms, notices)
-        if start.held:
-            _start_side_work(start, scripts, notices)
 
     capped = any(line.startswith("OPEN DECISIONS:") and "omitted" in line for line in consumed)
     if previewed := not drained or capped:
@@ -86,16 +84,6 @@ def _before_the_drain(start: Start, scripts: Scripts, consumed: list[str], notic
     if start.harness in ("pi", "pi-signed"):
         _hear(scripts.sweep_leases(), consumed, notices)
         _hear(scripts.replay_outcomes(start.stage), consumed, notices)
-
-
-def _start_side_work(start: Start, scripts: Scripts, notices: list[str]) -> None:
-    """After the drain, so that it does not compete with what the reader is waiting for."""
-    try:
-        if start.full:
-            side_work.refresh_summary(start.layout)
-        side_work.start_scan(start.layout, start.own, scripts.home_env, start.stage)
-    except OSError as error:
-        notices.append(f"COMPANION_FAILED: {error.filename} could not be started: {files.cause_of(error)}")
 
 
 def wants_drain(start: Start, queue: wakes.Queue) -> bool:

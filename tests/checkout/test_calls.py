@@ -52,9 +52,8 @@ def expected_calls(mode, checkout):
     if mode != "full":
         bootstrap |= {"FM_BOOTSTRAP_DETECT_ONLY": "1", "FM_BOOTSTRAP_LOCKED": str(int(mode == "re-emit"))}
     supervision = f"{SUPERVISION} --harness pi --read-only {int(mode == 'read-only')} --afk 0"
-    calls = {HARNESS: {}, LOCK: {}, BOOTSTRAP: bootstrap, f"{supervision} --afk-mode away --x-mode 0": {}}
-    if checkout.generation == AUGUST:
-        calls[f"{supervision} --x-mode 0"] = {}
+    supervision += "" if checkout.generation == AUGUST else " --afk-mode away"
+    calls = {HARNESS: {}, LOCK: {}, BOOTSTRAP: bootstrap, f"{supervision} --x-mode 0": {}}
     if mode == "read-only":
         return calls | {GUARD: {"FM_GUARD_READ_ONLY": "1"}}
 
