@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     bare = signal
 else:
-    import _signal as bare
+    import _signal
+
+    bare = _signal
 
 CANCELLING = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 

@@ -46,8 +46,8 @@ def test_a_page_is_silent_when_fmstart_is_gone(site, gone):
     site.install(pages=1)
     (site.fmstart / gone).unlink()
     assert site.fire(site.handlers(PAGES)[0]) == ""
-    assert site.hooks()["pages"][1:] == (
-        False,
+    assert site.hooks()["pages"][1:4] == (
+        "broken",
         f"{site.fmstart / gone} no longer exists",
         "fmstart install --pages 1",
     )
