@@ -56,7 +56,7 @@ class Wakes(NamedTuple):
     decisions: list[Decision]
     unread: list[Unread]
     previewed: bool
-    """Whether the three lists above are shown. After a drain that printed all of them, they are not."""
+    """Whether `queued` and `unread` are shown. A decision always is, unless the drain printed it."""
     clear: bool
     """Every check ran and found nothing."""
     consumed: list[str]

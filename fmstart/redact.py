@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from fmstart.home import files, relay
 from fmstart.home.layout import Layout
+from fmstart.home.status import TRUNCATED
 
 T = TypeVar("T")
 
@@ -20,6 +21,8 @@ _URL_SECRETS = (
     r"(://)(?!git@)[^/\s@'\"]{1,500}(?=@)",
     r"([?&]\w{0,20}(?i:token|password|secret)=)[^&\s'\"]+",
 )
+_CUT_MARKS = (TRUNCATED, "...")
+_CUT_URL_SECRET = r"(://)[^/\s@:'\"]{1,200}:(?!\d*(/|$))[^\s'\"]{1,500}$"
 _OUR_OWN_WORDS = ("state", "mode", "stage", "via", "standing")
 """Fields that hold a word of ours, which the renderers look up."""
 
@@ -45,11 +48,7 @@ class Redactor:
 
     def _scrub(self, value: Any) -> Any:
         if isinstance(value, str):
-            for secret in self._secrets:
-                value = value.replace(secret, REDACTED)
-            for pattern in _URL_SECRETS if "://" in value and ("@" in value or "=" in value) else ():
-                value = re.sub(pattern, rf"\1{REDACTED}", value)
-            return value
+            return self._scrub_text(value)
         if isinstance(value, list):
             return [self._scrub(item) for item in value]
         if isinstance(value, dict):
@@ -60,3 +59,21 @@ class Redactor:
                 *(item if name in _OUR_OWN_WORDS else self._scrub(item) for name, item in fields)
             )
         return value
+
+    def _scrub_text(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, REDACTED)
+        for pattern in _URL_SECRETS if "://" in text and ("@" in text or "=" in text) else ():
+            text = re.sub(pattern, rf"\1{REDACTED}", text)
+        for mark in _CUT_MARKS:
+            *cut, rest = text.split(mark)
+            text = mark.join([*map(self._scrub_end, cut), rest])
+        return text
+
+    def _scrub_end(self, text: str) -> str:
+        """Readers shorten long lines, and a cut can fall inside a secret."""
+        for secret in self._secrets:
+            start = text.rfind(secret[:_SHORTEST])
+            if start >= 0 and secret.startswith(text[start:]):
+                return text[:start] + REDACTED
+        return re.sub(_CUT_URL_SECRET, rf"\1{REDACTED}", text) if "://" in text else text

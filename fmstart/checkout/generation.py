@@ -3,11 +3,10 @@
 import os
 
 from fmstart.home import files
-from fmstart.home.layout import Layout
+from fmstart.home.layout import DIGEST_SCRIPT, Layout
 
 NETWORK = "fm-startup-network.sh"
 SCAN = "fm-inactive-reconcile.sh"
-_SHELL_DIGEST = "fm-session-start.sh"
 _ONLY_IN_NEWER = ("fm-afk-contract.sh", "fm-branch-outcome.sh", "fm-home-summary-refresh.sh", "fm-lease.sh")
 
 
@@ -18,7 +17,7 @@ def is_older(layout: Layout) -> bool:
 
 def scan_is_ours_to_start(layout: Layout) -> bool:
     """Newer checkouts run the inactive-outcome scan in their network worker; some between, in the digest."""
-    return not _runs_scan(layout, NETWORK) and (is_older(layout) or _runs_scan(layout, _SHELL_DIGEST))
+    return not _runs_scan(layout, NETWORK) and (is_older(layout) or _runs_scan(layout, DIGEST_SCRIPT))
 
 
 def _runs_scan(layout: Layout, script: str) -> bool:

@@ -72,10 +72,10 @@ class Scripts:
             )
             self.probe.name = "tasks-axi probe"
 
-    def herdr_cleanup(self) -> Companion | None:
-        return self._start("fm-herdr-session-cleanup.sh", bound=_SLOW)
+    def herdr_cleanup(self, stage: str) -> Companion | None:
+        return self._start("fm-herdr-session-cleanup.sh", bound=_SLOW, spool_for=stage)
 
-    def bootstrap(self, held: bool, full: bool) -> Companion | None:
+    def bootstrap(self, stage: str, held: bool, full: bool) -> Companion | None:
         env = {"FM_BOOTSTRAP_NETWORK": "skip"}
         if not full:
             env["FM_BOOTSTRAP_DETECT_ONLY"] = "1"
@@ -83,7 +83,8 @@ class Scripts:
         # Without a verdict, bootstrap probes by itself and reports what it finds.
         if self.probe and (verdict := self.probe.wait().lines) in (["0"], ["1"]):
             env["FM_TASKS_AXI_COMPATIBLE"] = verdict[0]
-        return self._start(BOOTSTRAP, bound=_SLOW, env=env)
+        # A sweep reports what it changed only once.
+        return self._start(BOOTSTRAP, bound=_SLOW, env=env, spool_for=stage if full else "")
 
     def guard(self, held: bool) -> Companion | None:
         return self._start("fm-guard.sh", env={} if held else {"FM_GUARD_READ_ONLY": "1"})

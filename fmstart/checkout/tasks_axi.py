@@ -18,9 +18,10 @@ class ListingError(Exception):
     pass
 
 
-def listing(pool: Pool, path: str, ready_limit: int, seconds: float) -> list[str]:
+def listing(pool: Pool, store: str, path: str, ready_limit: int, seconds: float) -> list[str]:
+    env = {"TASKS_AXI_BACKEND": store}
     calls = {
-        group: Companion(pool, ["tasks-axi", verb, "--file", path, *rest], {}, seconds, merge=True, into="")
+        group: Companion(pool, ["tasks-axi", verb, "--file", path, *rest], env, seconds, merge=True, into="")
         for group, (verb, *rest) in _GROUPS.items()
     }
     lines = []

@@ -16,7 +16,7 @@ from fmstart.install import api
 from fmstart.install.harnesses import HARNESSES
 from fmstart.operator import demo, doctor, lock, report, status, watch
 from fmstart.operator.errors import CancelledError, OperatorError, UsageError
-from fmstart.operator.home import resolve
+from fmstart.operator.home import resolve, resolve_to_change
 from fmstart.render import terminal
 from fmstart.render.views import screen
 from fmstart.render.views.doctor import count, doctor_view
@@ -68,7 +68,7 @@ def _reporting_errors(command: Callable[P, None]) -> Callable[P, None]:
         except OperatorError as error:
             _fail(str(error), error.status)
         except api.InstallError as error:
-            _fail(str(error))
+            _fail(str(error), UsageError.status if isinstance(error, api.ChoiceError) else 1)
         except OSError as error:
             _fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error))
         except CancelledError as error:
@@ -230,7 +230,7 @@ def install(
 
     Safe to repeat. In a firstmate checkout it serves every harness and leaves `git status` clean.
     """
-    layout = resolve(home)
+    layout = resolve_to_change(home)
     outcome = api.install(layout, harnesses=harness or (), pages=pages, dry_run=dry_run)
     done = f"Installed. The next session in {layout.home} opens with fmstart's digest."
     _tell(outcome, dry_run, done, "Already installed: nothing to change.")
@@ -240,7 +240,7 @@ def install(
 @_reporting_errors
 def uninstall(home: Home = None, dry_run: DryRun = False) -> None:
     """Undo everything that install changed."""
-    outcome = api.uninstall(resolve(home), dry_run=dry_run)
+    outcome = api.uninstall(resolve_to_change(home), dry_run=dry_run)
     _tell(outcome, dry_run, "Uninstalled.", "Not installed: nothing to change.")
 
 

@@ -53,7 +53,7 @@ class Reads:
                 backend = registry.built_in(name)
                 key = name, backend.server(target) if backend else ""
                 if key not in servers:
-                    servers[key] = Server(*key, pool, self._seconds)
+                    servers[key] = Server(*key, pool, bound, self._seconds)
                 servers[key].waiting.append(target)
         self.servers = list(servers.values())
         self.total = sum(len(server.waiting) for server in self.servers)
@@ -85,7 +85,7 @@ class Reads:
         panes = Panes() if any(found.verdict.shell_pids for found in readings.values()) else None
         endpoints = {}
         for task, meta in self._metas.items():
-            verdict, trouble, _ = readings.get(task) or Reading(_unprobed(meta))
+            verdict, trouble, *_ = readings.get(task) or Reading(_unprobed(meta))
             note = verdict.why
             if panes and verdict.shell_pids and panes.shell_only(verdict.shell_pids):
                 note = SHELL_ONLY

@@ -20,6 +20,8 @@ class Reading(NamedTuple):
     """Why the backend gave no answer."""
     replied: bool = False
     """Its CLI ran and said something. A verdict can also be reached without a call."""
+    hung: bool = False
+    """A call hit the bound, even if an earlier one had already given the verdict."""
 
 
 class _TroubleError(CallError):
@@ -28,15 +30,20 @@ class _TroubleError(CallError):
         self.trouble = trouble
 
 
-def read(backend_name: str, target: Target, deadline: Deadline, base_env: dict[str, str]) -> Reading:
-    replied = False
+def read(
+    backend_name: str, target: Target, follow_ups: bool, deadline: Deadline, base_env: dict[str, str]
+) -> Reading:
+    replied = hung = False
 
     def call(argv: Sequence[str], env: Mapping[str, str] | None = None) -> Reply:
-        nonlocal replied
+        nonlocal replied, hung
+        if replied and not follow_ups:
+            raise _TroubleError("skipped", f"{basename(argv[0])} is not answering follow-up calls")
         outcome = command.run(argv, {**base_env, **env} if env else base_env, deadline)
         if outcome.ending == "exited" and outcome.status >= 0:
             replied = True
             return Reply(outcome.status, decode(outcome.stdout), decode(outcome.stderr))
+        hung |= outcome.ending == "timeout"
         raise _trouble(basename(argv[0]), outcome)
 
     backend = registry.built_in(backend_name) or registry.plugin(backend_name)
@@ -44,7 +51,7 @@ def read(backend_name: str, target: Target, deadline: Deadline, base_env: dict[s
         known = ", ".join(registry.NAMES)
         return Reading(Verdict("error", f"no such backend: not one of {known}, nor a plug-in"), "missing")
     try:
-        return Reading(reading.read(backend, target, call), replied=replied)
+        return Reading(reading.read(backend, target, call), replied=replied, hung=hung)
     except CallError as error:
         return Reading(
             Verdict("error", str(error)), error.trouble if isinstance(error, _TroubleError) else ""

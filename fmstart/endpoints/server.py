@@ -15,19 +15,25 @@ def _not_read(why: str) -> Reading:
     return Reading(Verdict("error", f"not read: {why}"), "skipped")
 
 
+_OUT_OF_TIME = _not_read("the digest's time ran out")
+
+
 class Server:
-    def __init__(self, backend: str, name: str, pool: Pool, seconds: Callable[[], float]) -> None:
-        """`seconds` gives the bound of a read that would start now."""
+    def __init__(self, backend: str, name: str, pool: Pool, bound: int, seconds: Callable[[], float]) -> None:
+        """`seconds` gives the time for a read that would start now: `bound`, or what the digest has left."""
         self.backend = backend
         self.label = f"{backend} session {name}" if name else backend
         self.waiting: deque[Target] = deque()
         self.readings: dict[str, Reading] = {}
         self.took: dict[str, float] = {}
         self._pool = pool
+        self._bound = bound
         self._seconds = seconds
         self._running = 0
         self._hung = 0
         """Reads that have hit the bound since the last answer. Each keeps its place in the set."""
+        self._only_follow_ups_hung = False
+        self._follow_ups = True
 
     @property
     def finished(self) -> bool:
@@ -35,15 +41,17 @@ class Server:
 
     def fill(self) -> None:
         while self.waiting:
-            if self._hung >= WIDTH:
+            if self._hung >= WIDTH and self._only_follow_ups_hung and self._follow_ups:
+                self._follow_ups, self._hung = False, 0
+            elif self._hung >= WIDTH:
                 self.readings[self.waiting.popleft().id] = _not_read("the backend is not answering")
             elif self._running + self._hung >= WIDTH:
                 return
             elif (seconds := self._seconds()) <= 0:
-                self.readings[self.waiting.popleft().id] = _not_read("the digest's time ran out")
+                self.readings[self.waiting.popleft().id] = _OUT_OF_TIME
             else:
                 target = self.waiting.popleft()
-                job = self._pool.submit(partial(read, self.backend, target), seconds)
+                job = self._pool.submit(partial(read, self.backend, target, self._follow_ups), seconds)
                 job.on_done = partial(self._collect, target, job)
                 self._running += 1
 
@@ -56,10 +64,13 @@ class Server:
             self.waiting.appendleft(target)
         elif reading.trouble == "limited":
             self.readings[target.id] = _not_read(f"a limit on processes or open files: {reading.verdict.why}")
+        elif reading.trouble == "timeout" and job.seconds < self._bound:
+            self.readings[target.id] = _OUT_OF_TIME
         else:
             self.readings[target.id] = reading
-            if reading.trouble == "timeout":
+            if reading.trouble == "timeout" or reading.hung:
                 self._hung += 1
+                self._only_follow_ups_hung |= not reading.trouble
             elif not reading.trouble:
                 self._hung = 0
         self.fill()
@@ -68,7 +79,7 @@ class Server:
         """A full socket backlog refuses connections too, so a refusal from a live server proves nothing."""
         live = any(
             trouble == "timeout" or (replied and not verdict.down and not verdict.refused)
-            for verdict, trouble, replied in self.readings.values()
+            for verdict, trouble, replied, _ in self.readings.values()
         )
         doubt = Reading(Verdict("error", "the connection was refused, yet other reads reached the server"))
         return {
@@ -79,7 +90,7 @@ class Server:
         """A line for the reader when the server as a whole is at fault; else empty."""
         readings = self.settled_readings().values()
         silent = ("timeout", "skipped") if len(readings) > 1 else ()
-        if not all(verdict.down or trouble in ("missing", *silent) for verdict, trouble, _ in readings):
+        if not all(verdict.down or trouble in ("missing", *silent) for verdict, trouble, *_ in readings):
             return ""
-        why = Counter(verdict.why for verdict, trouble, _ in readings if trouble != "skipped").most_common(1)
+        why = Counter(verdict.why for verdict, trouble, *_ in readings if trouble != "skipped").most_common(1)
         return f"BACKEND DOWN: {self.label}, with all its {len(readings)} task(s): {why[0][0]}" if why else ""

@@ -11,11 +11,10 @@ MARKDOWN = "markdown"
 def store_name(layout: Layout) -> str:
     if files.first_line(os.path.join(layout.config, "backlog-backend")).lower() == "manual":
         return MARKDOWN
-    chosen = (
-        os.environ.get("TASKS_AXI_BACKEND")
-        or _configured(".tasks.toml")
-        or _configured(os.path.expanduser("~/.tasks-axi/config.toml"))
-    )
+    # tasks-axi looks only in the working directory, which for a hook is the home or the root.
+    paths = [os.path.join(folder, ".tasks.toml") for folder in (".", layout.home, layout.root)]
+    configured = map(_configured, [*paths, os.path.expanduser("~/.tasks-axi/config.toml")])
+    chosen = os.environ.get("TASKS_AXI_BACKEND") or next(filter(None, configured), "")
     return chosen.strip().lower() or MARKDOWN
 
 

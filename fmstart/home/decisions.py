@@ -60,21 +60,22 @@ class Fold:
         self.unread_count = 0
         self.unread_outcome = False
         """An event that the captain should hear of lies past the cursor."""
+        self.all_shown = True
+        """No line at all lies past the cursor."""
         self.problem = ""
         """Why the log was not folded. Nothing else is then set."""
 
     def feed(self, line: str, unread: bool) -> None:
         verb = verb_of(line)
+        self.unread_outcome |= unread and verb in (*_OPENING, *_ENDING)
         if verb == "note":
             self._show(line, unread)
         elif verb in _ENDING:
-            self.unread_outcome |= unread
             if self._ending_closes and ":" in _without_stamps(line):
                 self.open.clear()
         elif keyed := self._key_and_note(line):
             key, note = keyed
             if verb in _OPENING:
-                self.unread_outcome |= unread
                 self.open.pop(key, None)
                 self.open[key] = Decision(self._task, key, verb, cap(note))
                 self.resolved.discard(key)
@@ -128,6 +129,7 @@ def fold(path: str, task: str, rules: Rules, ending_closes: bool, cursor: tuple[
                 raise OSError(f"larger than {files.size_name(FOLD_LIMIT)}")
             same_file = f":{found.st_dev}:{found.st_ino}:" in f":{cursor[0]}:"
             shown = cursor[1] if same_file and cursor[1] <= found.st_size else 0
+            result.all_shown = shown == found.st_size
             for end, line in _event_lines(file, found.st_size, rules):
                 result.feed(line, unread=end > shown)
                 if len(result.open) > _MOST_KEYS:

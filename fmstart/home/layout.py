@@ -5,6 +5,11 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 LOCK_SCRIPT = "fm-lock.sh"
+DIGEST_SCRIPT = "fm-session-start.sh"
+NETWORK_STATUS = ".startup-network.status"
+SECONDMATE_MARKER = ".fm-secondmate-home"
+GIT_REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
+"""Set inside git's hooks and aliases, where they would point our calls at some other repository."""
 
 
 class NoHomeError(Exception):
@@ -32,7 +37,7 @@ class Layout(NamedTuple):
     @property
     def scripts_lost(self) -> bool:
         """firstmate has used this home, so acting as a standalone one would bypass its rules."""
-        return not self.checkout and os.path.exists(self.in_state(".startup-network.status"))
+        return not self.checkout and os.path.exists(self.in_state(NETWORK_STATUS))
 
 
 def resolve(home_flag: str | None = None, env: Mapping[str, str] = os.environ) -> Layout:

@@ -14,8 +14,9 @@ def read_dotenv(layout: Layout) -> list[tuple[str, str]]:
     for line in files.split_lines(files.read(os.path.join(layout.home, ".env"), files.MIB).text):
         name, equals, value = (part.strip() for part in line.partition("="))
         if equals:
-            quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "'\""
-            found.append((name.removeprefix("export ").strip(), value[1:-1] if quoted else value))
+            quote = value[:1] if value[:1] in ("'", '"') else ""
+            bare = value[1:].partition(quote)[0] if quote else value.expandtabs(1).partition(" #")[0].strip()
+            found.append((name.removeprefix("export ").strip(), bare))
     return found
 
 

@@ -59,10 +59,22 @@ def has_branch_outcomes(layout: Layout) -> bool:
     return os.path.lexists(path) and files.read(path).state != "empty"
 
 
+def _read_cursor_file(layout: Layout) -> files.Content:
+    return files.read(layout.in_state(".status-presentation-cursor"), files.MIB)
+
+
+def _cursor_rows(content: files.Content) -> list[tuple[str, str, int | None]]:
+    rows = ([*line.split("\t"), "", ""] for line in files.split_lines(content.text) if line)
+    return [(task, identity, files.whole_number(offset)) for task, identity, offset, *_ in rows]
+
+
 def read_cursors(layout: Layout) -> dict[str, tuple[str, int]]:
     """For each task, the identity of its log and the offset shown. What cannot be read counts as unshown."""
-    cursors = {}
-    for line in files.split_lines(files.read(layout.in_state(".status-presentation-cursor"), files.MIB).text):
-        task, identity, offset, *_ = [*line.split("\t"), "", ""]
-        cursors[task] = identity, files.whole_number(offset) or 0
-    return cursors
+    return {
+        task: (identity, offset or 0) for task, identity, offset in _cursor_rows(_read_cursor_file(layout))
+    }
+
+
+def cursors_damaged(layout: Layout) -> bool:
+    content = _read_cursor_file(layout)
+    return content.state == "unreadable" or any(offset is None for _, _, offset in _cursor_rows(content))

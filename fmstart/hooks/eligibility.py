@@ -4,7 +4,7 @@ import os
 import re
 
 from fmstart.home import files
-from fmstart.home.layout import Layout, NoHomeError, resolve
+from fmstart.home.layout import SECONDMATE_MARKER, Layout, NoHomeError, resolve
 
 
 def eligible_home() -> Layout | None:
@@ -37,7 +37,7 @@ def _is_gate_agent(common: str) -> bool:
 
 
 def _is_secondmate_home(root: str) -> bool:
-    path = os.path.join(root, ".fm-secondmate-home")
+    path = os.path.join(root, SECONDMATE_MARKER)
     line, newline, _ = files.read(path).text.partition("\n")
     return files.is_plain_file(path) and bool(
         newline and re.fullmatch(r"[A-Za-z0-9._-]+", "".join(line.split()))

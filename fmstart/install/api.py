@@ -20,6 +20,10 @@ TRUST = {
 }
 
 
+class ChoiceError(InstallError):
+    """An argument is not one of its choices."""
+
+
 class Outcome(NamedTuple):
     changes: list[str]
     """Empty when everything was already so."""
@@ -72,11 +76,9 @@ def uninstall(layout: Layout, *, dry_run: bool = False) -> Outcome:
 def _check_request(layout: Layout, harnesses: Sequence[str], pages: int | None) -> None:
     known = [target.name for target in HARNESSES]
     if unknown := [name for name in harnesses if name not in known]:
-        raise InstallError(
-            f"there is no hook for the harness {unknown[0]!r}. Choose from {', '.join(known)}."
-        )
+        raise ChoiceError(f"there is no hook for the harness {unknown[0]!r}. Choose from {', '.join(known)}.")
     if pages is not None and not 0 <= pages <= MAX_PAGES:
-        raise InstallError(f"{pages} pages cannot be installed. Choose from 0 to {MAX_PAGES}.")
+        raise ChoiceError(f"{pages} pages cannot be installed. Choose from 0 to {MAX_PAGES}.")
     if layout.scripts_lost:
         raise InstallError(
             f"firstmate has used {layout.home}, but its scripts are not in {layout.scripts}. "

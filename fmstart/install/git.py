@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fmstart.home import files
+from fmstart.home.layout import GIT_REDIRECTS
 from fmstart.install.plan import InstallError
 
 TIMEOUT = 60
-# Set inside git's hooks and aliases, where they would point at some other repository.
-_REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 
 
 class IndexEntry(NamedTuple):
@@ -98,7 +97,7 @@ def pattern(name: str) -> str:
 
 
 def _git(folder: str, *args: str, stdin: str = "", also_fine: int = 0) -> str:
-    env = {name: value for name, value in os.environ.items() if name not in _REDIRECTS} | {"LC_ALL": "C"}
+    env = {name: value for name, value in os.environ.items() if name not in GIT_REDIRECTS} | {"LC_ALL": "C"}
     try:
         done = subprocess.run(
             ["git", "-C", folder, *args],

@@ -9,14 +9,13 @@ import glob
 import os
 import re
 
-from fmstart.home.layout import Layout
+from fmstart.home.layout import DIGEST_SCRIPT, SECONDMATE_MARKER, Layout
 from fmstart.install import blocks, commands, git
 from fmstart.install.plan import InstallError, Plan, read
 
-SCRIPT = "fm-session-start.sh"
+SCRIPT = DIGEST_SCRIPT
 MARK = "fmstart-hand-over"
 """Ends the line, and names the file that holds it, the filter and its blocks."""
-SECONDMATE_MARKER = ".fm-secondmate-home"
 
 # Written for POSIX sed. LC_ALL=C, because BSD's stops at bytes that are not valid in the locale.
 FILTER = [

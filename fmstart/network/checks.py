@@ -4,7 +4,7 @@ import os
 import re
 
 from fmstart.home import files
-from fmstart.home.layout import Layout
+from fmstart.home.layout import GIT_REDIRECTS, Layout
 from fmstart.process import command
 from fmstart.process.deadline import Deadline
 from fmstart.process.fork import describe_exit
@@ -79,10 +79,7 @@ def clones(layout: Layout) -> list[str]:
 
 
 def drift(clone: str, deadline: Deadline, env: dict[str, str]) -> list[str]:
-    # An inherited GIT_DIR would point every call at some other repository.
-    env = {
-        name: value for name, value in env.items() if name not in ("GIT_DIR", "GIT_WORK_TREE")
-    } | _NO_PROMPTS
+    env = {name: value for name, value in env.items() if name not in GIT_REDIRECTS} | _NO_PROMPTS
 
     def git(*args: str) -> command.Outcome:
         return command.run(["git", "-C", clone, *args], env, deadline)

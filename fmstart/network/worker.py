@@ -24,7 +24,8 @@ UNDELIVERED = "undelivered"
 _RECORD = "network.json"
 _LOCK = "network.lock"
 _SHAPE: dict[str, type] = {"id": str, "started": float, "bound": int, "clones": bool, "worker": list}
-_OVERDUE = 30
+OVERDUE = 30
+"""Seconds past its bound for which a worker still counts as running."""
 _AT_ONCE = 8
 
 
@@ -49,7 +50,7 @@ def start(layout: Layout, own: Store, clones: bool, bound: int) -> None:
         free = try_flock(lock)
         last = own.load(_RECORD, _SHAPE, repair=True)
         unfinished = last if last and "result" not in last else None
-        if unfinished and (free or time.time() > unfinished["started"] + unfinished["bound"] + _OVERDUE):
+        if unfinished and (free or time.time() > unfinished["started"] + unfinished["bound"] + OVERDUE):
             # Its commands may outlive it, and two fetches of one clone must not overlap.
             if _machine_is_ours(unfinished):
                 teardown.end(Scope(f"network-{unfinished['id']}/", known=identities(unfinished["worker"])))
@@ -122,5 +123,5 @@ def _at_work(record: dict[str, Any]) -> bool:
     """Judged without the flock: a mere look at that could keep a start from taking it."""
     age = time.time() - record["started"]
     if _machine_is_ours(record):
-        return age < record["bound"] + _OVERDUE and any(map(table.is_live, identities(record["worker"])))
-    return bool(age < _OVERDUE)
+        return age < record["bound"] + OVERDUE and any(map(table.is_live, identities(record["worker"])))
+    return bool(age < OVERDUE)

@@ -21,3 +21,15 @@ def resolve(flag: str | None) -> Layout:
     # Its scripts would follow an inherited root to another checkout.
     os.environ.pop("FM_ROOT_OVERRIDE", None)
     return found._replace(root=found.home, scripts=scripts, checkout=True)
+
+
+def resolve_to_change(flag: str | None) -> Layout:
+    """`resolve`, but never the checkout that the user merely stands in while naming another home."""
+    found = resolve(flag)
+    named_root = os.environ.get("FM_ROOT_OVERRIDE") or os.environ.get("FM_SCRIPT_DIR")
+    if flag and not named_root and not os.path.samefile(found.root, found.home):
+        raise UsageError(
+            f"--home names {found.home}, but this is the checkout {found.root}, which would be changed. "
+            "Run it from outside the checkout, or name the checkout in FM_ROOT_OVERRIDE."
+        )
+    return found

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from fmstart import settings
 from fmstart.checkout.companion import Companion
 from fmstart.checkout.generation import NETWORK
-from fmstart.home.layout import Layout
+from fmstart.home.layout import NETWORK_STATUS, Layout
 from fmstart.network import worker
 from fmstart.operator.errors import OperatorError
 from fmstart.operator.running import cancellable, with_pool
@@ -17,8 +17,6 @@ from fmstart.redact import Redactor
 from fmstart.store import NewerFormatError, Store
 
 _SCRIPT_BOUND = 10
-_SLACK = 30
-"""Seconds past its bound for which a worker still counts as running."""
 
 
 class Report(NamedTuple):
@@ -33,7 +31,7 @@ def report(layout: Layout, wait: bool) -> Report:
             f"firstmate has used this home, but its scripts are not in {layout.scripts}. "
             "Name the checkout in FM_ROOT_OVERRIDE."
         )
-    patience = settings.load().network_timeout + _SLACK if wait else 0
+    patience = settings.load().network_timeout + worker.OVERDUE if wait else 0
     by_script = layout.checkout and os.path.exists(layout.script(NETWORK))
     return Redactor(layout).scrub((_from_script if by_script else _from_worker)(layout, patience))
 
@@ -55,7 +53,7 @@ def _from_worker(layout: Layout, patience: int) -> Report:
 def _from_script(layout: Layout, patience: int) -> Report:
     env = {"FM_HOME": layout.home, "FM_STATE_OVERRIDE": layout.state}
     # The script would spend all its time waiting for checks that were never started.
-    waits = patience and os.path.exists(layout.in_state(".startup-network.status"))
+    waits = patience and os.path.exists(layout.in_state(NETWORK_STATUS))
 
     def ask(pool: Pool) -> Report:
         def call(seconds: int, *args: str) -> Companion:

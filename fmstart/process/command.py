@@ -37,13 +37,11 @@ class Outcome(NamedTuple):
         return self.ending == "exited" and self.status == 0
 
 
-def spawn(
-    argv: Sequence[str], env: Mapping[str, str], stdout: int, stderr: int, session: bool = False
-) -> int:
+def _spawn(argv: Sequence[str], env: Mapping[str, str], stdout: int, stderr: int) -> int:
     actions = [(os.POSIX_SPAWN_DUP2, stdout, 1), (os.POSIX_SPAWN_DUP2, stderr, 2)]
     # Python ignores these two, and a command would inherit that.
     restored = (signal.SIGPIPE, signal.SIGXFSZ)
-    return os.posix_spawnp(argv[0], list(argv), env, file_actions=actions, setsigdef=restored, setsid=session)
+    return os.posix_spawnp(argv[0], list(argv), env, file_actions=actions, setsigdef=restored)
 
 
 def not_started(error: OSError | ValueError) -> Outcome:
@@ -72,7 +70,7 @@ def run(
                 read_end, write_end = os.pipe()
                 outputs[read_end] = bytearray()
                 ends.append(write_end)
-        pid = spawn(argv, env, ends[0], ends[-1])
+        pid = _spawn(argv, env, ends[0], ends[-1])
     except (OSError, ValueError) as error:
         for fd in outputs:
             os.close(fd)

@@ -2,10 +2,11 @@
 
 import os
 import signal
+import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
-from fmstart.process import channel, command, fork
+from fmstart.process import channel, fork
 from fmstart.process.deadline import Deadline
 from fmstart.process.scope import MARKER
 
@@ -56,17 +57,18 @@ class Launcher:
 
     def __init__(self, argv: Sequence[str], env: Mapping[str, str], output: int, seconds: float = 0) -> None:
         unmarked = {name: value for name, value in env.items() if name != MARKER}
-        self._pid = command.spawn(argv, unmarked, output, output, session=True)
+        # Not posix_spawn, which some builds of Python have without setsid.
+        self._process = subprocess.Popen(
+            argv, env=unmarked, stdout=output, stderr=output, start_new_session=True
+        )
         self._deadline = Deadline(seconds)
         self.code: int | None = None
 
     def settled(self) -> bool:
         """Whether it has ended, or has had its time."""
-        if self.code is None:
-            self.code = fork.reap(self._pid)
+        self.code = self._process.poll()
         return self.code is not None or self._deadline.passed
 
     def abort(self) -> None:
         """Its own pid only: what it has started may by now include the user's multiplexer."""
-        with suppress(OSError):
-            os.kill(self._pid, signal.SIGKILL)
+        self._process.kill()

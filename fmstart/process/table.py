@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import psutil
 
-GONE = (psutil.Error, OSError)
-"""What looking at a process raises when it has ended or is not ours to see."""
+GONE = (psutil.Error, OSError, SystemError)
+"""What looking at a process raises when it has ended or is not ours to see. The last is psutil's on macOS."""
 
 
 class Identity(NamedTuple):
@@ -55,10 +55,15 @@ def is_live(identity: Identity) -> bool:
     return identify(identity.pid) == identity
 
 
+def _pids() -> list[int]:
+    # macOS lists pid 0, which to getpgid and getsid means the caller.
+    return [pid for pid in psutil.pids() if pid]
+
+
 def other_sessions() -> frozenset[int]:
     """The sessions that exist now, but for ours. Nothing that we start later can ever join one."""
     sessions = set()
-    for pid in psutil.pids():
+    for pid in _pids():
         with suppress(OSError):
             sessions.add(os.getsid(pid))
     return frozenset(sessions - {os.getsid(0)})
@@ -72,7 +77,7 @@ def snapshot(leaving_out: frozenset[int] = frozenset()) -> dict[int, Entry]:
     origin = clock_origin()
     table = {}
     # Newest first, for the best chance of seeing a process that forks and exits at once.
-    for pid in reversed(psutil.pids()):
+    for pid in reversed(_pids()):
         with suppress(*GONE):
             if (session := os.getsid(pid)) in leaving_out:
                 continue

@@ -22,11 +22,12 @@ from fmstart.render.fleet import fleet_items
 from fmstart.render.items import Item, Rank
 from fmstart.render.safe import escape, quote
 from fmstart.render.wakes import script_items, wake_items
+from fmstart.stages import supervision
 
 CONTRACT = "READ-ONCE CONTRACT"
 _SUBSECTIONS = {"lock": "LOCK", "bootstrap": "BOOTSTRAP", "wake-queue": "WAKE QUEUE"}
 _SECTIONS = {
-    "supervision-instructions": "SUPERVISION OPERATING INSTRUCTIONS - primary harness: ",
+    "supervision-instructions": supervision.TITLE,
     "read-once": CONTRACT,
     "fleet-state": "FLEET STATE",
     "network-checks": "NETWORK CHECKS",

@@ -2,6 +2,8 @@
 
 import re
 
+from fmstart.home.status import TRUNCATED
+
 _UNSAFE = r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2060-\u2069\ud800-\udfff]"
 _OWN_PREFIXES = (
     "endpoint:",
@@ -48,7 +50,6 @@ _OWN_LINES = {
     "(none)",
 }
 _BLANKS = " \t\xa0\u200b\u200c\u200d\ufeff"
-_CUT = " [truncated]"
 
 
 def escape(text: str) -> str:
@@ -76,4 +77,4 @@ def size(lines: list[str]) -> int:
 def clip(line: str, limit: int) -> str:
     """At most `limit` bytes, marked when it was cut."""
     data = line.encode()
-    return line if len(data) <= limit else data[: limit - len(_CUT)].decode(errors="ignore") + _CUT
+    return line if len(data) <= limit else data[: limit - len(TRUNCATED)].decode(errors="ignore") + TRUNCATED

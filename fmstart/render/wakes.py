@@ -30,8 +30,7 @@ def wake_items(record: Wakes, fleet: Fleet | None) -> Iterator[Item]:
     urgencies = _urgencies(fleet)
     yield items.subsection(HEADING)
     yield from script_items(record.consumed, HEADING, urgencies, once=True)
-    if record.previewed:
-        yield from _preview(record, urgencies)
+    yield from _preview(record if record.previewed else record._replace(queued=[], unread=[]), urgencies)
     if record.clear:
         yield items.line("(no queued wakes)", _OTHER, HEADING, Rank.ALARM)
     for text in record.notices:
@@ -51,9 +50,12 @@ def _preview(record: Wakes, urgencies: Urgencies) -> Iterator[Item]:
         (_UNREAD_HEADING, _UNREAD, Rank.SHOWN_ONCE, [f"{task} {text}" for task, text in record.unread]),
         (_DECISIONS_HEADING, DECISION, Rank.DECISION, [decision.line for decision in record.decisions]),
     ]
-    printed = set(record.consumed)
+    # A decision is known by its task, key and verb: the drain may cut its note elsewhere.
+    printed = {*record.consumed, *(text.partition(":")[0] for text in record.consumed)}
     for heading, kind, rank, lines in groups:
-        lines = [text for text in lines if text not in printed]
+        lines = [
+            text for text in lines if (text.partition(":")[0] if kind == DECISION else text) not in printed
+        ]
         if lines and heading != HEADING:
             yield Item([heading])
         for text in lines:

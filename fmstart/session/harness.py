@@ -25,14 +25,15 @@ class Command(NamedTuple):
     @classmethod
     def of(cls, process: psutil.Process) -> "Command":
         argv = []
-        with suppress(psutil.AccessDenied):
+        with suppress(*GONE):
             argv = process.cmdline()
         return cls(process.pid, process.name(), argv)
 
     @property
     def is_ours(self) -> bool:
         """One of fmstart's commands, which a path such as /home/pi/ would otherwise make a harness."""
-        script = [os.path.basename(word) for word in self.argv[:2]]
+        interpreted = bool(self.argv) and "python" in os.path.basename(self.argv[0]).lower()
+        script = [os.path.basename(word) for word in self.argv[: 1 + interpreted]]
         return any(name.startswith(_OWN) for name in (self.name, *script))
 
 

@@ -7,7 +7,7 @@ from fmstart.endpoints.fleet import backend_of, is_local
 from fmstart.home import relay, wakes
 from fmstart.network import checks
 from fmstart.records import Bootstrap
-from fmstart.stages import wake_queue
+from fmstart.stages import owed
 from fmstart.stages.start import Start
 from fmstart_backends import registry
 
@@ -17,14 +17,20 @@ def run(start: Start) -> Bootstrap:
     lines = _by_scripts(start, scripts) if scripts and scripts.has(BOOTSTRAP) else _missing_tools(start)
     if start.settings.ignored:
         lines.append(f"CONFIG: ignored {', '.join(start.settings.ignored)}")
-    return Bootstrap([*start.own.notices, *lines])
+    # The notices include what a killed start's bootstrap had printed, which this one may have repeated.
+    return Bootstrap([*(notice for notice in start.own.notices if notice not in lines), *lines])
 
 
 def _by_scripts(start: Start, scripts: Scripts) -> list[str]:
-    calls = [scripts.herdr_cleanup() if start.full else None, scripts.bootstrap(start.held, start.full)]
-    start.begin_reads()
+    calls = [
+        scripts.herdr_cleanup(start.stage) if start.full else None,
+        scripts.bootstrap(start.stage, start.held, start.full),
+    ]
+    start.pool.pump()
+    # The guard is the longest chain of commands, so it goes ahead of the reads.
     if _guard_can_overlap(start):
         start.guard = scripts.guard(start.held)
+    start.begin_reads()
     lines = [
         line for call in calls if call for said in [call.wait()] for line in (*said.lines, *said.notices)
     ]
@@ -38,7 +44,7 @@ def _guard_can_overlap(start: Start) -> bool:
     if start.full and (relay.is_on(start.layout) or relay.x_mode(start.layout)):
         return False
     try:
-        return not wake_queue.wants_drain(start, wakes.read_queue(start.layout))
+        return not owed.wants_drain(start, wakes.read_queue(start.layout))
     except OSError:
         return False
     finally:

@@ -84,7 +84,9 @@ def _backlog(start: Start) -> Backlog:
         return backlog
     if (store := backlog_store.store_name(start.layout)) != backlog_store.MARKDOWN:
         try:
-            listing = tasks_axi.listing(start.pool, start.backlog_path, limit, start.deadline.share(0.3, 20))
+            listing = tasks_axi.listing(
+                start.pool, store, start.backlog_path, limit, start.deadline.share(0.3, 20)
+            )
             return Backlog("present", listing=listing)
         except tasks_axi.ListingError as error:
             note = f"the backlog's store is {store}, but {error}; the file's rows below may be outdated"

@@ -5,11 +5,11 @@ from typing import Literal
 
 from fmstart.checkout import side_work
 from fmstart.checkout.companion import Companion
-from fmstart.checkout.generation import is_older
 from fmstart.checkout.scripts import DRAIN, Scripts
-from fmstart.home import backlog_store, wakes
+from fmstart.home import wakes
 from fmstart.process import spool
 from fmstart.records import Unread, Wakes
+from fmstart.stages import owed
 from fmstart.stages.start import Start
 
 ACK = "WAKE_ACK_REQUIRED:"
@@ -25,33 +25,45 @@ def run(start: Start) -> Wakes:
             _before_the_drain(start, scripts, consumed, notices)
 
     queue = wakes.read_queue(start.layout)
-    decisions = [decision for fold in start.folds.values() for decision in fold.open.values()]
     unread = [Unread(task, line) for task, fold in start.folds.items() for line in fold.unread]
 
-    drained = None
+    drained = False
+    via: Literal["preview", "drain"] = "preview"
     if scripts and start.held and scripts.has(DRAIN):
-        if wants_drain(start, queue):
-            drained = _hear(scripts.drain(start.stage), consumed, notices)
-        elif start.settings.wakes == "preview" and _owed(start, queue):
-            notices.append(
-                f"WAKE_DRAIN_REQUIRED: only a preview is shown; run {shlex.quote(start.layout.script(DRAIN))}"
-            )
+        if owed.wants_drain(start, queue):
+            via, drained = "drain", _drain(start, scripts, consumed, notices)
+        elif start.settings.wakes == "preview" and owed.is_owed(start, queue):
+            command = shlex.quote(start.layout.script(DRAIN))
+            notices.append(f"WAKE_DRAIN_REQUIRED: only a preview is shown; run {command}")
+    decisions = [decision for fold in start.folds.values() for decision in fold.open.values()]
 
     alarms: list[str] = []
     if scripts:
         # A drain that got to its end has run the guard.
         _hear(start.guard or (None if drained else scripts.guard(start.held)), alarms, notices)
 
-    capped = any(line.startswith("OPEN DECISIONS:") and "omitted" in line for line in consumed)
-    if previewed := not drained or capped:
-        notices += [*queue.problems, *_gaps(start)]
+    notices += [*queue.problems, *_gaps(start, drained)]
     if scripts and start.held and decisions and not drained:
         notices.append("To answer a decision: bin/fm-send.sh <task> --resolve-key <key> '<answer>'")
     if queue.wakes and not start.held:
         notices.append("These wakes stay queued for the session that holds the lock.")
-    clear = not (consumed or notices or (previewed and (queue.wakes or decisions or unread)))
-    via: Literal["preview", "drain"] = "preview" if drained is None else "drain"
-    return Wakes(via, queue.wakes, decisions, unread, previewed, clear, consumed, alarms, notices)
+    clear = not (consumed or notices or decisions or (not drained and (queue.wakes or unread)))
+    return Wakes(via, queue.wakes, decisions, unread, not drained, clear, consumed, alarms, notices)
+
+
+def _drain(start: Start, scripts: Scripts, consumed: list[str], notices: list[str]) -> bool:
+    """True when it has shown the wakes and unread lines. It also exits 0 when it could not."""
+    lines: list[str] = []
+    succeeded = _hear(scripts.drain(start.stage), lines, notices)
+    consumed += lines
+    if not succeeded or any(line.startswith("WAKE DRAIN SKIPPED") for line in lines):
+        return False
+    if wakes.cursors_damaged(start.layout):
+        notices.append("state/.status-presentation-cursor is damaged, so the drain marks no line as read")
+        return False
+    # It took long enough for decisions to have been answered.
+    start.forget_logs_and_backlog()
+    return True
 
 
 def _hear(call: Companion | None, lines: list[str], notices: list[str]) -> bool:
@@ -86,54 +98,14 @@ def _before_the_drain(start: Start, scripts: Scripts, consumed: list[str], notic
         _hear(scripts.replay_outcomes(start.stage), consumed, notices)
 
 
-def wants_drain(start: Start, queue: wakes.Queue) -> bool:
-    mode = start.settings.wakes
-    return mode == "drain" or (mode == "auto" and _owed(start, queue))
-
-
-def _owed(start: Start, queue: wakes.Queue) -> bool:
-    """Whether the drain has anything to do that the preview cannot. Any doubt counts."""
-    layout, folds, listing = start.layout, start.folds.values(), start.listing
-    return (
-        any(queue)
-        or wakes.recovery_pending(layout)
-        or wakes.has_branch_outcomes(layout)
-        or bool(listing.tasks_past_limit or listing.orphans_past_limit)
-        or any(fold.unread_count or fold.problem for fold in folds)
-        or (not is_older(layout) and any(fold.unread_outcome for fold in folds))
-        or _records_may_diverge(start)
-    )
-
-
-def _records_may_diverge(start: Start) -> bool:
-    """A key that a log resolves, while the backlog still holds the row that it could name."""
-    named = {
-        name
-        for task, fold in start.folds.items()
-        for key in fold.resolved
-        for name in (key, task, f"{task}-decision-{key}")
-    }
-    if not named:
-        return False
-    if (
-        start.backlog.state == "unreadable"
-        or backlog_store.store_name(start.layout) != backlog_store.MARKDOWN
-    ):
-        return True
-    groups = start.backlog.groups
-    # A hold whose date has passed is in none of the held rows, but the drain still reports it.
-    rows = [*groups.in_flight, *groups.held, *groups.blocked, *groups.ready] if groups else []
-    return any(row.hold_reason and row.id in named for row in rows)
-
-
-def _gaps(start: Start) -> list[str]:
+def _gaps(start: Start, drained: bool) -> list[str]:
     """What the preview could not cover."""
     lines = []
     for task, fold in start.folds.items():
         path = start.layout.in_state(f"{task}.status")
         if fold.problem:
             lines.append(f"{task}: decisions were not folded ({fold.problem}): {path}")
-        if earlier := fold.unread_count - len(fold.unread):
+        if not drained and (earlier := fold.unread_count - len(fold.unread)):
             lines.append(f"{task}: {earlier} earlier unread line(s) omitted: {path}")
     if unread := start.listing.tasks_past_limit + start.listing.orphans_past_limit:
         lines.append(f"decisions were not folded for the {unread} task(s) and log(s) past the limit")

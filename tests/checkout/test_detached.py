@@ -1,7 +1,11 @@
 """A checkout's slow work neither holds up the digest nor ends with it."""
 
+import os
+import sys
+
 import pytest
 
+from fmstart.process.detach import Launcher
 from tests.support.reading import is_whole, part
 from tests.support.stand_ins import HANG, NETWORK, SCAN, SUMMARY
 from tests.support.world import running, wait_for
@@ -55,3 +59,13 @@ def test_a_digest_that_hits_its_bound_leaves_the_worker_and_its_tmux_server(worl
     pid = world.home / "worker"
     assert running(int(wait_for(lambda: pid.exists() and pid.read_text(), "the worker")))
     assert tmux("list-sessions", "-F", "#{session_name}") == "crew\n"
+
+
+def test_detaching_needs_no_setsid_in_posix_spawn(monkeypatch):
+    """conda-forge's Python is built without it."""
+    monkeypatch.setattr(os, "posix_spawnp", None)
+    with open(os.devnull, "w") as null:
+        leads = "import os, sys; sys.exit(7 if os.getsid(0) == os.getpid() else 1)"
+        launcher = Launcher([sys.executable, "-c", leads], {}, null.fileno(), 60)
+    wait_for(launcher.settled)
+    assert launcher.code == 7

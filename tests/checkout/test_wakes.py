@@ -25,7 +25,6 @@ RESOLVED = {"t1.status": "resolved [key=k1]: yes\n"}
 OWED = {
     "a queued row": {".wake-queue": "1\t1\tcheck\tk\tcheck: k\n"},
     "a malformed row": {".wake-queue": "half a row\n"},
-    "a queue that cannot be read": {".wake-queue/x": ""},
     "a pending marker": {".watcher-down": "pending:downtime:g\n"},
     "an announced marker": {".watcher-down": "announced:handling:g\n"},
     "a malformed marker": {".watcher-down": "?\n"},
@@ -190,3 +189,47 @@ def test_the_replay_and_the_harvest_of_a_killed_run_are_printed_too(world, septe
     september.settle()
     september.script(script, "")
     assert pi.run("fm-session-start").lines.count("only this once") == 1
+
+
+@pytest.mark.parametrize("line", ["PR ready for review", "blocked [key=a b]: x"])
+def test_an_outcome_in_free_text_or_with_a_bad_key_is_owed(world, september, line):
+    world.task("t1", line, window=None)
+    assert any(text.startswith("WAKE_DRAIN_REQUIRED:") for text in wakes(world, "preview"))
+
+
+def test_a_queue_that_would_block_the_drain_is_not_drained(world, august):
+    os.mkfifo(world.state / ".wake-queue")
+    august.script(DRAIN, "echo drained")
+    assert wakes(world, "auto") == ["state/.wake-queue: UNREADABLE (a FIFO, not a regular file)"]
+
+
+def test_a_drain_that_succeeds_in_silence_hides_no_decision_and_no_gap(world, august):
+    world.task("t1", "blocked: still", window=None)
+    (world.state / "t2.status").symlink_to("t1.status")
+    august.script(DRAIN, "exit 0")
+    lines = wakes(world, "drain")
+    assert "t1 blocked: still" in lines
+    assert any(line.startswith("t2: decisions were not folded") for line in lines)
+    assert "(no queued wakes)" not in lines
+
+
+def test_a_decision_that_was_answered_during_the_drain_is_not_shown(world, august):
+    world.task("t1", "blocked: for now", window=None)
+    august.script(DRAIN, "echo 'resolved: ok' >>state/t1.status")
+    assert wakes(world, "drain") == ["(no queued wakes)"]
+
+
+@pytest.mark.parametrize(("says", "cursor"), [("WAKE DRAIN SKIPPED: busy", ""), ("", "damaged\n")])
+def test_a_drain_that_could_not_present_gains_the_preview(world, august, says, cursor):
+    world.task("t1", "note: look", window=None)
+    world.write("state/.status-presentation-cursor", cursor)
+    august.script(DRAIN, f"echo '{says}'")
+    assert "t1 note: look" in wakes(world, "auto")
+
+
+def test_what_bootstrap_printed_survives_a_cancellation(world, august):
+    august.script(BOOTSTRAP, f"echo 'BACKLOG_RECONCILE: moved t1'; touch said; {HANG}")
+    start = world.start()
+    wait_for((world.home / "said").exists)
+    os.kill(start.pid, signal.SIGTERM)
+    assert "BACKLOG_RECONCILE: moved t1" in start.finish().lines

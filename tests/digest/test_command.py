@@ -165,3 +165,10 @@ def test_native_windows_is_refused(world):
     done = world.agent.run(sys.executable, "-c", code)
     assert done.status == 2
     assert "WSL" in done.err
+
+
+def test_the_homes_backlog_store_counts_from_any_directory(world):
+    world.write(".tasks.toml", 'backend = "other"\n')
+    world.write("data/backlog.md", "## Queued\n")
+    world.script("tasks-axi", 'echo "rows of $TASKS_AXI_BACKEND"')
+    assert "rows of other" in part(world.digest("--home", world.home, cwd=world.tmp), "data/backlog.md")

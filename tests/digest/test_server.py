@@ -26,7 +26,7 @@ class HandPool:
 
 def serve(tasks, seconds=lambda: 10):
     pool = HandPool()
-    server = Server("tmux", "", pool, seconds)
+    server = Server("tmux", "", pool, 10, seconds)
     server.waiting.extend(Target(str(number), "s:w", {}, "", "", "") for number in range(tasks))
     server.fill()
     return pool, server
@@ -59,3 +59,19 @@ def test_reads_that_the_digests_time_prevents_say_so():
     left[0] = 0
     pool.end(ALIVE, WIDTH)
     assert causes(server).count("not read: the digest's time ran out") == 3
+
+
+def test_a_read_that_the_digests_time_cut_short_is_not_held_against_its_server():
+    pool, server = serve(WIDTH + 1, lambda: 2)
+    pool.end(HUNG, WIDTH + 1)
+    assert set(causes(server)) == {"not read: the digest's time ran out"}
+
+
+def test_follow_up_calls_that_hang_cost_one_bound(world, herdr_task):
+    pane = """echo '{"result":{"pane":{"pane_id":"'$3'","tab_id":"w1:t1"}}}'"""
+    world.script("herdr", f'[ "$2" = get ] && {{ {pane}; exit; }}; echo >>{world.tmp}/hung; exec sleep 1000')
+    for number in range(WIDTH + 6):
+        herdr_task(f"t{number}")
+    digest = world.digest(env={"FM_SESSION_START_ENDPOINT_TIMEOUT": "6"})
+    assert f"{WIDTH + 6} alive" in digest.out
+    assert sum("is not answering" in line for line in digest.lines) == 6

@@ -105,3 +105,14 @@ def test_ordinary_values_are_not_taken_for_secrets(world):
     world.write("data/captain.md", text)
     env = {"SSH_KEY_PATH": "/keys/id", "FM_CLASSIFY_RESERVED_KEY_PREFIXES": "pending-reply-", "A_TOKEN": "x"}
     assert part(world.digest(env=env), "data/captain.md") == [text]
+
+
+@pytest.mark.parametrize(
+    "text", ["hush-0123456789-0123456789", "https://me:hush0123456789012@h/x", "hush-from-dotenv-0123456789"]
+)
+def test_a_secret_that_the_line_cap_cuts_is_hidden(world, text):
+    world.write(".env", "FMX_PAIRING_TOKEN=hush-from-dotenv-0123456789  # the relay's\n")
+    world.task("a", f"blocked: {'x' * 178} {text} {'y' * 40}", window=None)
+    digest = world.digest(env={"GH_TOKEN": "hush-0123456789-0123456789"})
+    assert "[redacted] [truncated]" in digest.out
+    assert "hush" not in digest.out

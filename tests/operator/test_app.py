@@ -48,8 +48,8 @@ def test_completion(world, fmstart, words, offered):
         ("status --watch", 2, "needs a terminal"),
         ("status --watch --json", 2, "Drop one"),
         ("status --interval nan", 2, "number of seconds"),
-        ("install --harness vim", 1, "Choose from claude"),
-        ("install --pages 99", 1, "Choose from 0 to 31"),
+        ("install --harness vim", 2, "Choose from claude"),
+        ("install --pages 99", 2, "Choose from 0 to 31"),
     ],
 )
 def test_a_mistake_says_what_to_do(fmstart, args, status, hint):
@@ -92,3 +92,10 @@ def test_a_home_that_is_a_checkout_is_its_own_root(world, fmstart):
         "fm-session-start" in (root / "bin/fm-session-start.sh").read_text() for root in (world.home, other)
     ]
     assert changed == [False, True]
+
+
+@pytest.mark.parametrize("command", ["install", "uninstall"])
+def test_naming_another_home_does_not_change_the_checkout_that_one_stands_in(world, fmstart, command):
+    world.write("bin/fm-lock.sh", "")
+    done = fmstart(command, "--home", str(world.tmp))
+    assert done.status == 2 and "FM_ROOT_OVERRIDE" in done.err

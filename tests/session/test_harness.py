@@ -1,5 +1,9 @@
+import os
+
+import psutil
 import pytest
 
+from fmstart.process import table
 from fmstart.session.harness import Command, holder_kind, identify_caller
 
 
@@ -54,3 +58,19 @@ def test_a_harness_is_found_at_any_depth(world):
     digest = codex.run(nest, "40", world.commands / "fm-session-start", env={"CLAUDECODE": "1"})
     assert "SUPERVISION OPERATING INSTRUCTIONS - primary harness: codex" in digest.lines
     assert f"lock acquired: harness pid {codex.pid}" in digest.lines
+
+
+def test_a_prompt_that_names_us_is_still_the_harnesss():
+    for prompt in ("fmstart is slow", "fmstart"):
+        assert identify_caller([Command(10, "claude", ["claude", prompt])], {}).anchor == 10
+
+
+@pytest.mark.parametrize("error", [SystemError(), OSError(0, "Undefined error")])
+def test_a_command_line_that_macos_withholds_hides_no_process(monkeypatch, error):
+    def withheld(_process):
+        raise error
+
+    monkeypatch.setattr(psutil.Process, "cmdline", withheld)
+    monkeypatch.setattr(psutil.Process, "environ", withheld)
+    assert Command.of(psutil.Process()).argv == []
+    assert table.variable_of(os.getpid(), "HOME") == ""

@@ -67,7 +67,7 @@ def _finding(name: str, program: Program | None, tasks: list[Task], fleet: Fleet
     if not tasks:
         return Finding("unused", name, what)
     prefixes = f"BACKEND DOWN: {name},", f"BACKEND DOWN: {name} session "
-    outages = [line.removeprefix("BACKEND DOWN: ") for line in fleet.findings if line.startswith(prefixes)]
+    outages = [line.partition(" task(s): ")[2] for line in fleet.findings if line.startswith(prefixes)]
     errors = [task for task in tasks if task.endpoint.state == "error"]
     if not outages and not errors:
         states = Counter(task.endpoint.state for task in tasks)
@@ -76,7 +76,7 @@ def _finding(name: str, program: Program | None, tasks: list[Task], fleet: Fleet
         return Finding("ok", name, f"{what}; {reach}: {counts}")
 
     if outages:
-        problem = f"not reachable: {'; '.join(outages)}"
+        problem = f"not reachable: {'; '.join(dict.fromkeys(outages))}"
     else:
         why = Counter(task.endpoint.note for task in errors).most_common(1)[0][0]
         problem = f"{len(errors)} of {len(tasks)} read(s) failed: {why}"
