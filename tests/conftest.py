@@ -1,6 +1,5 @@
 import os
 import pwd
-import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.installs import copy_install, public_python
+from tests.support.needs import need
 from tests.support.peer import copy_peer, peer_source
 from tests.support.tmux import Tmux
 from tests.support.world import World, link_system_programs
@@ -31,9 +31,7 @@ def real(world):
     """`real("zellij")` puts the real program on the world's PATH. CI must have it; others skip."""
 
     def use(name):
-        path = shutil.which(name)
-        if not path:
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+        path = need(name)
         (world.bin / name).unlink(missing_ok=True)
         (world.bin / name).symlink_to(path)
         return path

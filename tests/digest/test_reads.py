@@ -89,7 +89,8 @@ def test_a_plug_in_that_crashes_or_hangs_costs_one_verdict(world, herdr, herdr_t
     no_strays()
 
 
-def test_reads_run_at_once_each_in_its_own_process_and_group(world, herdr, herdr_task):
+def test_reads_run_at_once_each_in_its_own_process_and_group(world, real, herdr, herdr_task):
+    real("ps")
     # None answers until all have started.
     herdr(
         f'echo "$PPID $(ps -o pgid= -p $$)" >> {world.tmp}/seen\n'

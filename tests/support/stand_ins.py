@@ -3,6 +3,7 @@
 import shlex
 from typing import NamedTuple
 
+from tests.support.needs import need
 from tests.support.world import wait_for
 
 AUGUST, SEPTEMBER = "august", "september"
@@ -112,6 +113,7 @@ class Call(NamedTuple):
 
 class Checkout:
     def __init__(self, world, generation, root=None):
+        need("ps")
         self.world = world
         self.generation = generation
         self.root = root or world.home

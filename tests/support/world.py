@@ -14,6 +14,8 @@ from pathlib import Path
 
 import psutil
 
+from tests.support.needs import need
+
 COMMANDS = Path(sys.executable).parent
 PATIENCE = 60
 # Never on a world's PATH unless a test asks for them.
@@ -230,6 +232,8 @@ class World:
 
     def call(self, *argv, cwd=None, check=True):
         """Run a program in the world's environment, with no harness, and return its stdout."""
+        if argv[0] == "git":
+            need("git")
         done = subprocess.run(
             list(map(str, argv)),
             env=self.env,
