@@ -32,7 +32,7 @@ class Server:
         self._running = 0
         self._hung = 0
         """Reads that have hit the bound since the last answer. Each keeps its place in the set."""
-        self._only_follow_ups_hung = False
+        self._a_follow_up_hung = False
         self._follow_ups = True
 
     @property
@@ -41,7 +41,7 @@ class Server:
 
     def fill(self) -> None:
         while self.waiting:
-            if self._hung >= WIDTH and self._only_follow_ups_hung and self._follow_ups:
+            if self._hung >= WIDTH and self._a_follow_up_hung and self._follow_ups:
                 self._follow_ups, self._hung = False, 0
             elif self._hung >= WIDTH:
                 self.readings[self.waiting.popleft().id] = _not_read("the backend is not answering")
@@ -60,17 +60,18 @@ class Server:
         self.took[target.id] = job.took
         why = job.cause or "the read did not end in time"
         reading = job.value or Reading(Verdict("error", why), job.failure)
+        reading = reading._replace(hung=reading.hung or reading.trouble == "timeout")
         if reading.trouble == "limited" and self._pool.make_room():
             self.waiting.appendleft(target)
         elif reading.trouble == "limited":
             self.readings[target.id] = _not_read(f"a limit on processes or open files: {reading.verdict.why}")
         elif reading.trouble == "timeout" and job.seconds < self._bound:
-            self.readings[target.id] = _OUT_OF_TIME
+            self.readings[target.id] = _OUT_OF_TIME._replace(hung=True)
         else:
             self.readings[target.id] = reading
-            if reading.trouble == "timeout" or reading.hung:
+            if reading.hung:
                 self._hung += 1
-                self._only_follow_ups_hung |= not reading.trouble
+                self._a_follow_up_hung |= not reading.trouble
             elif not reading.trouble:
                 self._hung = 0
         self.fill()
@@ -78,8 +79,8 @@ class Server:
     def settled_readings(self) -> dict[str, Reading]:
         """A full socket backlog refuses connections too, so a refusal from a live server proves nothing."""
         live = any(
-            trouble == "timeout" or (replied and not verdict.down and not verdict.refused)
-            for verdict, trouble, replied, _ in self.readings.values()
+            hung or (replied and not verdict.down and not verdict.refused)
+            for verdict, _, replied, hung in self.readings.values()
         )
         doubt = Reading(Verdict("error", "the connection was refused, yet other reads reached the server"))
         return {

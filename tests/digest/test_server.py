@@ -67,6 +67,13 @@ def test_a_read_that_the_digests_time_cut_short_is_not_held_against_its_server()
     assert set(causes(server)) == {"not read: the digest's time ran out"}
 
 
+def test_a_read_that_was_cut_short_still_puts_a_refusal_in_doubt():
+    pool, server = serve(2, lambda: 2)
+    pool.end(Reading(Verdict("dead", "refused", down=True, refused=True), replied=True))
+    pool.end(HUNG)
+    assert server.settled_readings()["0"].verdict.state == "error"
+
+
 def test_follow_up_calls_that_hang_cost_one_bound(world, herdr_task):
     pane = """echo '{"result":{"pane":{"pane_id":"'$3'","tab_id":"w1:t1"}}}'"""
     world.script("herdr", f'[ "$2" = get ] && {{ {pane}; exit; }}; echo >>{world.tmp}/hung; exec sleep 1000')
