@@ -79,13 +79,16 @@ def snapshot(leaving_out: frozenset[int] = frozenset()) -> dict[int, Entry]:
     # Newest first, for the best chance of seeing a process that forks and exits at once.
     for pid in reversed(_pids()):
         with suppress(*GONE):
-            if (session := os.getsid(pid)) in leaving_out:
+            if os.getsid(pid) in leaving_out:
                 continue
+            # In this order: with the old session and the new group, work that is detaching would pass
+            # for a job of the session that it left.
+            group, session = os.getpgid(pid), os.getsid(pid)
             process = psutil.Process(pid)
             with process.oneshot():
                 if process.status() != psutil.STATUS_ZOMBIE:
                     started = identity_of(process, origin).started
-                    table[pid] = Entry(pid, started, process.ppid(), os.getpgid(pid), session)
+                    table[pid] = Entry(pid, started, process.ppid(), group, session)
     return table
 
 

@@ -9,6 +9,7 @@ from fmstart.process.detach import Launcher
 from tests.support.reading import is_whole, part
 from tests.support.stand_ins import HANG, NETWORK, SCAN, SUMMARY
 from tests.support.world import running, wait_for
+from tests.survival.kit import patched
 
 FOUND = "inactive outcome reconciliation: t1 has finished"
 
@@ -69,3 +70,40 @@ def test_detaching_needs_no_setsid_in_posix_spawn(monkeypatch):
         launcher = Launcher([sys.executable, "-c", leads], {}, null.fileno(), 60)
     wait_for(launcher.settled)
     assert launcher.code == 7
+
+
+@pytest.mark.parametrize("look", ["getsid", "getpgid"])
+def test_work_that_detaches_while_the_census_looks_at_it_is_spared(world, look):
+    """Its group and its session are two looks, and it can leave both between them."""
+    leaver = world.tmp / "leaver"
+    code = f"""
+        from pathlib import Path
+        from fmstart import stages
+
+        leaver, leave = Path({str(leaver)!r}), Path({str(world.tmp / "leave")!r})
+        real_look, real_getsid, real_stage = os.{look}, os.getsid, stages.STAGES["context"]
+
+        def until(condition):
+            while not condition():
+                time.sleep(0.01)
+
+        def look(pid):
+            seen = real_look(pid)
+            if leaver.exists() and leaver.read_text() == str(pid):
+                leave.touch()
+                until(lambda: real_getsid(pid) == pid)
+            return seen
+
+        def stage(start):
+            if not (pid := os.fork()):
+                until(leave.exists)
+                os.setsid()
+                os.execvp("sleep", ["sleep", "1000"])
+            leaver.write_text(str(pid))
+            until(lambda: real_getsid(pid) == pid)
+            return real_stage(start)
+
+        os.{look}, stages.STAGES["context"] = look, stage
+    """
+    assert is_whole(patched(world, code).finish())
+    assert running(int(leaver.read_text()))
