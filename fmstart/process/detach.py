@@ -2,7 +2,6 @@
 
 import os
 import signal
-import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
@@ -56,6 +55,8 @@ class Launcher:
     """A detached command. It is our child while we live, since firstmate's scripts look at their ancestry."""
 
     def __init__(self, argv: Sequence[str], env: Mapping[str, str], output: int, seconds: float = 0) -> None:
+        import subprocess  # Slow to import, and only a checkout needs it.
+
         unmarked = {name: value for name, value in env.items() if name != MARKER}
         # Not posix_spawn, which some builds of Python have without setsid.
         self._process = subprocess.Popen(

@@ -157,7 +157,7 @@ def test_the_hook_path_imports_neither_typer_nor_rich(world, tmux, command):
     imported = set(re.findall(r"(?m)\| +(\w+)", done.err))
     assert "alive" in done.out
     assert "psutil" in imported
-    assert not imported & {"typer", "click", "rich"}
+    assert not imported & {"typer", "click", "rich", "subprocess", "datetime"}
 
 
 def test_native_windows_is_refused(world):

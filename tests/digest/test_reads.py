@@ -66,6 +66,31 @@ def test_bounds_of_00_fall_back_and_still_bound_a_hung_read(world, herdr, herdr_
     no_strays()
 
 
+def plug_in_task(world, task, code):
+    """Returns the variable under which the plug-in is found."""
+    site = world.dir / "site"
+    world.write(site / "other.py", code)
+    world.write(site / "other-1.dist-info/METADATA", "Name: other\nVersion: 1\n")
+    world.write(site / "other-1.dist-info/entry_points.txt", "[fmstart.backends]\nother = other\n")
+    world.task(task, backend="other")
+    return {"PYTHONPATH": site}
+
+
+def test_a_plug_in_can_use_threads_and_all_of_psutil(world):
+    """The hook path imports both in a lighter way."""
+    code = """
+import concurrent.futures, psutil
+from fmstart_backends import Verdict
+
+def probe(target, call):
+    with concurrent.futures.ThreadPoolExecutor() as threads:
+        status = threads.submit(lambda: psutil.Popen(["false"]).wait()).result()
+    (process := psutil.Process()).create_time()
+    return Verdict("alive", f"{status} {'started=' in repr(process)}")
+"""
+    assert endpoint(world.digest(env=plug_in_task(world, "a", code)), "a")[1] == "endpoint note: 1 True"
+
+
 @pytest.mark.parametrize(
     ("code", "note"),
     [
@@ -76,14 +101,9 @@ def test_bounds_of_00_fall_back_and_still_bound_a_hung_read(world, herdr, herdr_
     ],
 )
 def test_a_plug_in_that_crashes_or_hangs_costs_one_verdict(world, herdr, herdr_task, no_strays, code, note):
-    site = world.dir / "site"
-    world.write(site / "broken.py", code)
-    world.write(site / "broken-1.dist-info/METADATA", "Name: broken\nVersion: 1\n")
-    world.write(site / "broken-1.dist-info/entry_points.txt", "[fmstart.backends]\nbroken = broken\n")
-    world.task("a", backend="broken")
     herdr("alive")
     herdr_task("b")
-    digest = world.digest(env={**QUICK, "PYTHONPATH": site})
+    digest = world.digest(env={**QUICK, **plug_in_task(world, "a", code)})
     assert verdicts(digest) == {"a": "error", "b": "alive"}
     assert note in " ".join(endpoint(digest, "a"))
     no_strays()
