@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from fmstart import store
 from fmstart.checkout.generation import NETWORK, SCAN, scan_is_ours_to_start
-from fmstart.home import files
+from fmstart.home import files, meta
 from fmstart.home.layout import Layout
 from fmstart.process.detach import Launcher
 from fmstart.process.fork import describe_exit
@@ -20,6 +20,7 @@ _SCAN_OWNER = "scanning"
 _SCAN_TOPIC = "wake-queue"
 _SCAN_GIVEN_UP = 600
 """Seconds. The scan bounds itself far below this."""
+_FINISHED = ("done", "timeout", "failed")
 
 
 def _launch(
@@ -47,12 +48,18 @@ class NetworkStart:
             "--harvest-pid",
             str(os.getpid()),
         ]
+        self._layout = layout
         self._launcher: Launcher | None = None
         self._trouble = ""
         try:
             self._launcher = _launch(argv, {}, seconds)
         except OSError as error:
             self._trouble = f"could not be started: {files.cause_of(error)}"
+
+    def has_result(self) -> bool:
+        """Until the call has returned, the record on disk is an earlier worker's."""
+        returned = self._launcher and self._launcher.settled() and self._launcher.code == 0
+        return bool(returned) and meta.network_status(self._layout).get("state") in _FINISHED
 
     def wait(self, pool: Pool) -> list[str]:
         """A notice if the worker may not have started."""

@@ -4,6 +4,7 @@ import os
 from typing import NamedTuple
 
 from fmstart.home import files
+from fmstart.home.layout import NETWORK_STATUS, Layout
 
 TASK_LIMIT = 2000
 META_LIMIT = 64 * files.KIB
@@ -35,6 +36,11 @@ def parse(text: str) -> Meta:
         else:
             lines.append(f"{line}  (not key=value; ignored)")
     return Meta(values, lines)
+
+
+def network_status(layout: Layout) -> dict[str, str]:
+    """The record of a checkout's network worker, which has a meta's form."""
+    return parse(files.read(layout.in_state(NETWORK_STATUS)).text).values
 
 
 def list_ids(state: str) -> Listing:

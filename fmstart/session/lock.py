@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 
 from fmstart import store
 from fmstart.home import files, meta
-from fmstart.home.layout import NETWORK_STATUS, Layout
+from fmstart.home.layout import Layout
 from fmstart.process.deadline import Deadline
 from fmstart.session import holder
 from fmstart.session.harness import Caller
@@ -74,8 +74,7 @@ def _exclusive(layout: Layout, deadline: Deadline) -> Iterator[None]:
     mutex = Mutex(layout.in_state(".lock.acquire"))
     while not mutex.try_acquire():
         pid = mutex.holder()
-        sweep = meta.parse(files.read(layout.in_state(NETWORK_STATUS)).text).values
-        if str(pid) == sweep.get("pid"):
+        if str(pid) == meta.network_status(layout).get("pid"):
             raise RefusedError(
                 f"the last session's network sweep (pid {pid}) has not finished; try again soon"
             )

@@ -1,11 +1,20 @@
 """Whatever the network worker has finished by now. It is never waited for."""
 
 from fmstart.checkout import scripts
+from fmstart.checkout.companion import Companion
 from fmstart.network import worker
 from fmstart.process import spool
 from fmstart.process.spool import Spools
 from fmstart.records import Network
 from fmstart.stages.start import Start
+
+
+def harvest_during(start: Start, call: Companion) -> None:
+    """While a long call runs, collect a result that is ready: until then its worker keeps a core busy."""
+    if start.scripts and (network := start.network_start):
+        start.pool.wait_until(lambda: call.job.done or network.has_result(), 0.2)
+        if not call.job.done:
+            start.harvest = start.scripts.harvest(worker.TOPIC)
 
 
 def run(start: Start) -> Network:
@@ -21,7 +30,7 @@ def run(start: Start) -> Network:
 
     if start.scripts and start.network_start:
         lines = start.network_start.wait(start.pool)
-        if said := scripts.wait(start.scripts.harvest(start.stage)):
+        if said := scripts.wait(start.harvest or start.scripts.harvest(start.stage)):
             lines += [*said.lines, *said.notices] or ["unconfirmed: the checkout's script reported nothing"]
         finished = not any(line.startswith("IN PROGRESS") for line in lines)
     elif progress:

@@ -67,6 +67,7 @@ class Start:
         self.network_start: NetworkStart | None = None
         self.network_trouble = ""
         self.guard: Companion | None = None
+        self.harvest: Companion | None = None
         self._housekeeping: list[str] | None = None
 
     @property

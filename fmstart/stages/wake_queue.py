@@ -9,7 +9,7 @@ from fmstart.checkout.scripts import DRAIN, Scripts
 from fmstart.home import wakes
 from fmstart.process import spool
 from fmstart.records import Unread, Wakes
-from fmstart.stages import owed
+from fmstart.stages import network_checks, owed
 from fmstart.stages.start import Start
 
 ACK = "WAKE_ACK_REQUIRED:"
@@ -54,7 +54,9 @@ def run(start: Start) -> Wakes:
 def _drain(start: Start, scripts: Scripts, consumed: list[str], notices: list[str]) -> bool:
     """True when it has shown the wakes and unread lines. It also exits 0 when it could not."""
     lines: list[str] = []
-    succeeded = _hear(scripts.drain(start.stage), lines, notices)
+    if call := scripts.drain(start.stage):
+        network_checks.harvest_during(start, call)
+    succeeded = _hear(call, lines, notices)
     consumed += lines
     if not succeeded or any(line.startswith("WAKE DRAIN SKIPPED") for line in lines):
         return False

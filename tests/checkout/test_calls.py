@@ -27,6 +27,7 @@ from tests.support.stand_ins import (
 )
 
 MODES = ("full", "re-emit", "read-only")
+STATUS = "state/.startup-network.status"
 
 
 def start_in(mode, checkout, harness="pi"):
@@ -101,6 +102,27 @@ def test_the_harvest_pid_is_the_same_in_both_calls_and_still_alive(world, checko
     checkout.extend(NETWORK, 'if [ "$1" = harvest ]; then kill -0 "$3" && echo alive; fi')
     assert part(world.digest(), "NETWORK CHECKS") == ["the network result", "alive"]
     assert len({call.args.split()[-1] for call in checkout.calls(NETWORK)}) == 1
+
+
+def test_a_result_that_is_ready_is_harvested_during_the_drain_and_printed_in_its_place(world, checkout):
+    queue_wake(world)
+    checkout.extend(
+        DRAIN, f'echo state=done >{STATUS}; until grep -q "harvest --pid" "$calls"; do sleep 0.02; done'
+    )
+    digest = world.digest(env={"FM_SESSION_START_TIMEOUT": "30"})
+    assert "COMPANION_FAILED" not in digest.out
+    assert part(digest, "NETWORK CHECKS") == ["the network result"]
+    assert len(checkout.calls(NETWORK, "harvest")) == 1
+
+
+def test_the_last_workers_result_brings_no_harvest_forward(world, checkout):
+    queue_wake(world)
+    world.write(STATUS, "state=done\n")
+    draining = f'until grep -q {DRAIN} "$calls"; do sleep 0.02; done'
+    checkout.extend(NETWORK, f"if [ $1 = start ]; then {draining}; echo state=running >{STATUS}; fi")
+    checkout.extend(DRAIN, f"until grep -q running {STATUS}; do sleep 0.02; done")
+    world.digest()
+    assert checkout.call(DRAIN).ended < checkout.call(NETWORK, "harvest").began
 
 
 def test_independent_calls_overlap(world, checkout):
