@@ -1,6 +1,7 @@
 """`fmstart status --watch`. One thread draws and reads in turn, because the reads fork."""
 
 import os
+import signal
 import time
 
 from rich.console import Console, RenderableType
@@ -34,6 +35,7 @@ class _Display(Watcher):
         self._progress = ""
         self._slow = Deadline(_SLOW)
         self._drawn: object = None
+        self._suspending = False
         self._lines: dict[int, list[screen.Line]] = {}
         """By width. Laying out a large fleet for each step of progress would hold up its reads."""
 
@@ -54,7 +56,21 @@ class _Display(Watcher):
         self.draw()
         return True
 
+    def on_ctrl_z(self, _number: int, _frame: object) -> None:
+        self._suspending = True
+
+    def _suspend(self) -> None:
+        """Give the shell its screen and cursor back until `fg`."""
+        self._live.stop()
+        signal.signal(signal.SIGTSTP, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGTSTP)
+        self._suspending, self._drawn = False, None
+        signal.signal(signal.SIGTSTP, self.on_ctrl_z)
+        self._live.start()
+
     def draw(self) -> None:
+        if self._suspending:
+            self._suspend()
         size = self._console.size
         progress = self._progress if self._slow.passed else ""
         if self._drawn == (size, progress):
@@ -78,8 +94,9 @@ def watch(layout: Layout, task_id: str | None, interval: float) -> None:
     live = Live(
         console=console, screen=True, auto_refresh=False, redirect_stdout=False, redirect_stderr=False
     )
+    display = _Display(live, console, task_id)
+    signal.signal(signal.SIGTSTP, display.on_ctrl_z)
     with cancellable() as latch, live:
-        display = _Display(live, console, task_id)
         while not latch.caught:
             display.begin()
             display.show(read_fleet(layout, latch, display))

@@ -20,6 +20,18 @@ def test_a_killed_window_turns_dead_and_ctrl_c_restores_the_terminal(world, tmux
     assert pane.run("stty -g | cmp - tty-before") == ("", 0)
 
 
+def test_ctrl_z_restores_the_terminal_until_fg(terminal):
+    pane = terminal()
+    pane.press("fmstart status --watch --interval 0.2", "Enter")
+    pane.wait_for("No tasks")
+    pane.press("C-z")
+    pane.wait_for("Stopped")
+    assert (pane.shows("alternate_on"), pane.shows("cursor_flag")) == ("0", "1")
+    pane.press("fg", "Enter")
+    pane.wait_for("No tasks")
+    assert (pane.shows("alternate_on"), pane.shows("cursor_flag")) == ("1", "0")
+
+
 def test_it_follows_the_size_of_the_terminal(world, terminal):
     for number in range(20):
         world.task(f"task-{number}", window=None)
