@@ -18,7 +18,8 @@ def run(start: Start) -> Bootstrap:
     if start.settings.ignored:
         lines.append(f"CONFIG: ignored {', '.join(start.settings.ignored)}")
     # The notices include what a killed start's bootstrap had printed, which this one may have repeated.
-    return Bootstrap([*(notice for notice in start.own.notices if notice not in lines), *lines])
+    repeated = set(lines)
+    return Bootstrap([*(notice for notice in start.own.notices if notice not in repeated), *lines])
 
 
 def _by_scripts(start: Start, scripts: Scripts) -> list[str]:

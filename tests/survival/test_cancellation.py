@@ -55,7 +55,7 @@ def test_a_signal_during_the_imports_ends_in_the_banner_and_starts_nothing(world
         import sys
 
         def audit(event, args):
-            if event == "import" and args[0] == "psutil":
+            if event == "import" and args[0].startswith("psutil."):
                 os.kill(os.getpid(), {int(number)})
 
         sys.addaudithook(audit)
