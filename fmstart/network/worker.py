@@ -27,6 +27,7 @@ _SHAPE: dict[str, type] = {"id": str, "started": float, "bound": int, "clones": 
 OVERDUE = 30
 """Seconds past its bound for which a worker still counts as running."""
 _AT_ONCE = 8
+_ANNOUNCED_WITHIN = 3
 
 
 class Progress(NamedTuple):
@@ -43,13 +44,24 @@ def _machine_is_ours(record: dict[str, Any]) -> bool:
     return record.get("machine") == kernel.machine()
 
 
+def _look(own: Store, lock: int) -> tuple[bool, dict[str, Any] | None]:
+    """Whether the flock was won, and the record of work that has no result."""
+    patience = Deadline(_ANNOUNCED_WITHIN)
+    while True:
+        free = try_flock(lock)
+        last = own.load(_RECORD, _SHAPE, repair=True)
+        unfinished = last if last and "result" not in last else None
+        # Otherwise a worker is coming up or going, and the record does not tell of it.
+        if free or unfinished or patience.passed:
+            return free, unfinished
+        time.sleep(0.005)
+
+
 def start(layout: Layout, own: Store, clones: bool, bound: int) -> None:
     """Start a worker unless one is at work. Raises OSError or NewerFormatError."""
     lock = own.open_lock(_LOCK)
     try:
-        free = try_flock(lock)
-        last = own.load(_RECORD, _SHAPE, repair=True)
-        unfinished = last if last and "result" not in last else None
+        free, unfinished = _look(own, lock)
         if unfinished and (free or time.time() > unfinished["started"] + unfinished["bound"] + OVERDUE):
             # Its commands may outlive it, and two fetches of one clone must not overlap.
             if _machine_is_ours(unfinished):

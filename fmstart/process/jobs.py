@@ -158,15 +158,16 @@ class Pool:
     def _start(self, job: Job[Any]) -> _Process:
         self._count += 1
         marker = f"{self._marker}{self._count}/"
-        parent = os.getpid()
-        pid, receiver = fork.fork_reporting(lambda fd: self._serve(job, marker, parent, fd))
+        # Before the fork: a job that gets its first turn late must still report before we stop trusting it.
+        parent, deadline = os.getpid(), Deadline(job.seconds)
+        pid, receiver = fork.fork_reporting(lambda fd: self._serve(job, deadline, marker, parent, fd))
         # Set on both sides of the fork, so that it holds whichever runs first.
         with suppress(OSError):
             os.setpgid(pid, pid)
         job.pid = pid
         return _Process(job, pid, receiver, marker)
 
-    def _serve(self, job: Job[Any], marker: str, parent: int, fd: int) -> None:
+    def _serve(self, job: Job[Any], deadline: Deadline, marker: str, parent: int, fd: int) -> None:
         """The job's process. It outlasts its descendants, so that they stay adopted until they are ended."""
         os.setpgid(0, 0)
         if self._adopt:
@@ -178,7 +179,7 @@ class Pool:
         bare.signal(bare.SIGHUP, _exit_when_childless)
         self._env[MARKER] = marker
         try:
-            value, error = job.work(Deadline(job.seconds), self._env), ""
+            value, error = job.work(deadline, self._env), ""
         except Exception as raised:
             value, error = None, fork.describe_error(raised)
         strays = fork.has_children()

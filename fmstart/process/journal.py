@@ -88,6 +88,8 @@ class Journal:
             if fields["machine"] == kernel.machine():
                 if any(map(table.is_live, identities([fields["wrapper"]]))):
                     return []  # Its wrapper has yet to take the flock.
+                if not os.path.exists(self._store.path(RUNS, f"{run_id}.json")):
+                    return []  # It has finished since the journal was read.
                 # Only while it lives: by now, a session with a dead child's number could be anyone's.
                 child = next(filter(table.is_live, identities([fields.get("child")])), None)
                 ended = teardown.end(

@@ -72,16 +72,18 @@ def test_detaching_needs_no_setsid_in_posix_spawn(monkeypatch):
     assert launcher.code == 7
 
 
-@pytest.mark.parametrize("look", ["getsid", "getpgid"])
-def test_work_that_detaches_while_the_census_looks_at_it_is_spared(world, look):
+@pytest.mark.parametrize(("look", "nth"), [("getsid", 1), ("getsid", 2), ("getpgid", 1)])
+def test_work_that_detaches_while_the_census_looks_at_it_is_spared(world, look, nth):
     """Its group and its session are two looks, and it can leave both between them."""
     leaver = world.tmp / "leaver"
     code = f"""
+        import itertools
         from pathlib import Path
         from fmstart import stages
 
         leaver, leave = Path({str(leaver)!r}), Path({str(world.tmp / "leave")!r})
         real_look, real_getsid, real_stage = os.{look}, os.getsid, stages.STAGES["context"]
+        looks = itertools.count(1)
 
         def until(condition):
             while not condition():
@@ -89,7 +91,7 @@ def test_work_that_detaches_while_the_census_looks_at_it_is_spared(world, look):
 
         def look(pid):
             seen = real_look(pid)
-            if leaver.exists() and leaver.read_text() == str(pid):
+            if leaver.exists() and leaver.read_text() == str(pid) and next(looks) == {nth}:
                 leave.touch()
                 until(lambda: real_getsid(pid) == pid)
             return seen

@@ -21,6 +21,7 @@ from tests.support.stand_ins import (
     queue_wake,
 )
 from tests.support.world import running
+from tests.survival.kit import patched
 
 SHORT = {"FM_SESSION_START_TIMEOUT": "10"}
 READ_ONLY = "READ-ONLY SESSION - FLEET LOCK OWNERSHIP WAS NOT VERIFIED"
@@ -99,7 +100,8 @@ def test_a_drain_that_never_returns_loses_no_line_and_gains_the_preview(world, c
     world.task("t1", "note: shown once", "needs-decision: which one?", window=None)
     checkout.script(GUARD, '[ "$1" ] || echo "WARNING: an alarm" >&2')
     checkout.extend(DRAIN, HANG)
-    digest = world.digest(env=SHORT)
+    # The guard gets only 6% of it.
+    digest = world.digest(env={"FM_SESSION_START_TIMEOUT": "20"})
     assert_survived(digest)
     lines = part(digest, "WAKE QUEUE")
     for line in (row, ACK, "t1 note: shown once", "t1 needs-decision: which one?", "WARNING: an alarm"):
@@ -167,3 +169,10 @@ def test_a_companion_that_floods_is_ended_and_its_output_kept(world, august):
     assert_survived(digest)
     assert part(digest, "BOOTSTRAP")[0] == "first"
     assert "more than 8 MiB" in notices(digest, "BOOTSTRAP", BOOTSTRAP)[0]
+
+
+def test_a_job_that_gets_its_first_turn_late_still_reports_what_it_heard(world, august):
+    august.script(GUARD, f'echo "WARNING: an alarm"; {HANG}')
+    late = "from fmstart.process import kernel\nkernel.adopt_orphans = lambda: time.sleep(0.4)"
+    digest = patched(world, late, env={"FM_SESSION_START_TIMEOUT": "20"}).finish()
+    assert "WARNING: an alarm" in part(digest, "WAKE QUEUE")

@@ -38,6 +38,24 @@ def test_it_is_never_waited_for_and_only_one_runs(world, network):
     assert noted(world, "gh") == [gh]
 
 
+def test_a_start_that_finds_a_worker_coming_up_says_in_progress(world, network):
+    network.hold()
+    slow = f"""
+        from fmstart.network import worker
+
+        def fork_detached(*args, real=worker.fork_detached, **options):
+            print(1, file=open("{world.tmp}/forking", "w"), flush=True)
+            time.sleep(1)
+            real(*args, **options)
+
+        worker.fork_detached = fork_detached
+    """
+    first = patched(world, slow)
+    noted(world, "forking")
+    assert section(world.digest())[0].startswith("IN PROGRESS")
+    assert is_whole(first.finish())
+
+
 def test_a_late_result_is_delivered_once_and_only_to_a_locked_start(world, network):
     network.gh("exit 1")
     held_worker(world, network)

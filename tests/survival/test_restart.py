@@ -7,7 +7,9 @@ import signal
 import pytest
 
 from fmstart.process import kernel, table
+from fmstart.process.journal import Journal
 from fmstart.stages import STAGES
+from fmstart.store import Store
 from tests.support.reading import is_whole
 from tests.support.world import running, wait_for
 from tests.survival.kit import (
@@ -46,7 +48,8 @@ def test_the_start_after_a_kill_runs_in_full(world, stage, victims):
     endings = [line.rpartition("; ")[2] for line in said(digest, KILLED)]
     ended = {"wrapper": [0], "child": [], "both and the job": [1]}[victims]
     assert endings == [f"ended {count} surviving process(es)" for count in ended]
-    assert list(world.state.glob(".fmstart/runs/*")) == []
+    # A kill in mid-write leaves a temporary file, which is kept for an hour.
+    assert list(world.state.glob(".fmstart/runs/[!.]*")) == []
 
 
 def test_reads_end_by_themselves_when_wrapper_and_child_are_killed(world):
@@ -91,7 +94,7 @@ def test_a_survivor_with_no_tie_left_is_found_through_the_journal(world, cli):
     cli("echo $PPID $$ >ready\nexec env -i PATH=$PATH TEST_WORLD=$TEST_WORLD sleep 1000")
     start = world.start(env={"FM_SESSION_START_ENDPOINT_TIMEOUT": "100"})
     job, command = noted(world, "ready", 2)
-    wait_for(lambda: command in dict(journals(world)[0]["processes"]), "a census")
+    wait_for(lambda: any(command in dict(journal["processes"]) for journal in journals(world)), "a census")
     kill_together(job, journals(world)[0]["child"][0], start.pid)
     cli("exit 1")
     assert running(command)
@@ -136,6 +139,14 @@ def test_a_start_leaves_one_that_is_under_way_alone(world, stage):
     assert said(second, KILLED) == []
     assert all(map(running, [first.pid, *run]))
     assert len(journals(world)) == 1
+
+
+def test_a_start_that_finishes_while_its_journal_is_being_read_was_not_killed(tmp_path, monkeypatch):
+    own = Store(str(tmp_path))
+    other = Journal(own, table.Identity(1, 0))
+    other.write(())
+    monkeypatch.setattr(table, "is_live", lambda _identity: other.close())
+    assert Journal(own, table.Identity(2, 0)).recover() == []
 
 
 def test_many_starts_at_once_all_finish_and_end_none_of_each_other(world, cli):
