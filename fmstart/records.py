@@ -56,7 +56,7 @@ class Wakes(NamedTuple):
     decisions: list[Decision]
     unread: list[Unread]
     previewed: bool
-    """Whether `queued` and `unread` are shown. A decision always is, unless the drain printed it."""
+    """Whether `queued` is shown. A decision or an unread line always is, unless the drain printed it."""
     clear: bool
     """Every check ran and found nothing."""
     consumed: list[str]

@@ -5,8 +5,8 @@ from itertools import accumulate
 
 from fmstart.records import Digest
 from fmstart.render import banners, full
+from fmstart.render.fleet import BACKLOG, TASK, counts_line
 from fmstart.render.fleet import HEADING as FLEET
-from fmstart.render.fleet import TASK, counts_line
 from fmstart.render.items import Item, Rank
 from fmstart.render.safe import clip, size
 from fmstart.render.wakes import DECISION, WAKE
@@ -73,7 +73,10 @@ class Compact:
 
     def lines(self, page_line: str = "") -> list[str]:
         groups: dict[str, list[int]] = {"": []}
+        in_fleet = any(self._items[index].heading == FLEET for index in self._shown)
         for index, item in enumerate(self._items):
+            if item.heading.startswith(BACKLOG) and in_fleet:
+                groups.setdefault(FLEET, [])
             if index in self._shown:
                 # Banners go first, where a reader that is shown only a preview still sees them.
                 groups.setdefault("" if item.lines[0].startswith("●") else item.heading, []).append(index)

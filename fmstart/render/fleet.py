@@ -14,7 +14,7 @@ from fmstart.render.safe import clip, escape, quote
 
 HEADING = "FLEET STATE"
 TASK = "task(s)"
-_BACKLOG = "data/backlog.md"
+BACKLOG = "data/backlog.md"
 _ROW, _OTHER = "backlog line(s)", "other fleet line(s)"
 _ORPHANS = "Orphan status logs (state/*.status without matching .meta)"
 _NONE = Item(["(none)"])
@@ -34,7 +34,7 @@ def fleet_items(fleet: Fleet) -> Iterator[Item]:
         # Or the tasks of a backend that is down would crowd out the one line that explains them all.
         rank = Rank.ALARM if text.startswith("BACKEND DOWN") else Rank.FINDING
         yield items.line(escape(text), "finding(s)", HEADING, rank)
-    yield items.subsection(_BACKLOG)
+    yield items.subsection(BACKLOG)
     yield from _backlog(fleet.backlog)
 
     yield items.subsection("Work under way (state/*.meta)")
@@ -112,11 +112,11 @@ def _tail(log: Log, lines: list[str]) -> list[str]:
 
 def _backlog(backlog: Backlog) -> Iterator[Item]:
     rank = Rank.ACTIONABLE if backlog.state == "unreadable" else Rank.REMARK
-    yield from (items.line(text, _ROW, _BACKLOG, rank) for text in items.marker(backlog.state, backlog.cause))
-    yield from (items.line(quote(text), _ROW, _BACKLOG, Rank.HELD_ROW) for text in backlog.listing or ())
+    yield from (items.line(text, _ROW, BACKLOG, rank) for text in items.marker(backlog.state, backlog.cause))
+    yield from (items.line(quote(text), _ROW, BACKLOG, Rank.HELD_ROW) for text in backlog.listing or ())
     if not (groups := backlog.groups):
         return
-    yield from (items.line(escape(f"note: {text}"), _ROW, _BACKLOG, Rank.REMARK) for text in groups.notes)
+    yield from (items.line(escape(f"note: {text}"), _ROW, BACKLOG, Rank.REMARK) for text in groups.notes)
     listed = [
         ("in flight", groups.in_flight, len(groups.in_flight), Rank.IN_FLIGHT_ROW),
         ("held", groups.held, len(groups.held), Rank.HELD_ROW),
@@ -128,11 +128,11 @@ def _backlog(backlog: Backlog) -> Iterator[Item]:
             ("public follow-ups ready", groups.public_ready, len(groups.public_ready), Rank.HELD_ROW)
         )
     for name, rows, total, rank in listed:
-        heading = f"{_BACKLOG}, {name} ({total}):"
+        heading = f"{BACKLOG}, {name} ({total}):"
         yield Item([f"{name} ({total}):", *([] if rows else _NONE.lines)])
         yield from (items.line(escape(_row(row)), _ROW, heading, rank) for row in rows)
         if total > len(rows):
-            more = f"({total - len(rows)} more {name} row(s) omitted: {_BACKLOG} after line {rows[-1].line})"
+            more = f"({total - len(rows)} more {name} row(s) omitted: {BACKLOG} after line {rows[-1].line})"
             yield items.line(more, _ROW, heading, rank)
 
 

@@ -25,6 +25,7 @@ class Rank(IntEnum):
     NEXT_STEP = auto()
     SUPERVISION = auto()
     HEALTHY = auto()
+    OLD_NEWS = auto()
     ATTENTION_DETAIL = auto()
     HEALTHY_DETAIL = auto()
     LONG_LINE = auto()

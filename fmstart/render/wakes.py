@@ -13,6 +13,8 @@ WAKE, DECISION = "wake(s)", "open decision(s)"
 _UNREAD, _OTHER = "unread line(s)", "other wake-queue line(s)"
 _DECISIONS_HEADING = "OPEN DECISIONS (from the whole of each status log):"
 _UNREAD_HEADING = "UNREAD STATUS (previewed, not marked as read):"
+_MISSED_HEADING = "UNREAD STATUS (left out by the drain):"
+_EARLIER_PROGRESS = r"wake annotation: unread [^:]*: [^:]*: working\b"
 _DECISION_LINE = r"\S+ (\[key=\S+\] )?(needs-decision|blocked):"
 
 Urgencies = dict[str, tuple[float, ...]]
@@ -30,7 +32,7 @@ def wake_items(record: Wakes, fleet: Fleet | None) -> Iterator[Item]:
     urgencies = _urgencies(fleet)
     yield items.subsection(HEADING)
     yield from script_items(record.consumed, HEADING, urgencies, once=True)
-    yield from _preview(record if record.previewed else record._replace(queued=[], unread=[]), urgencies)
+    yield from _preview(record, urgencies)
     if record.clear:
         yield items.line("(no queued wakes)", _OTHER, HEADING, Rank.ALARM)
     for text in record.notices:
@@ -45,9 +47,13 @@ def wake_items(record: Wakes, fleet: Fleet | None) -> Iterator[Item]:
 
 
 def _preview(record: Wakes, urgencies: Urgencies) -> Iterator[Item]:
+    # A previewed note comes back at every start. One that the drain passed over, as after a BOM, does not.
+    notes, note_rank = (
+        (_UNREAD_HEADING, Rank.OLD_NEWS) if record.previewed else (_MISSED_HEADING, Rank.SHOWN_ONCE)
+    )
     groups = [
-        (HEADING, WAKE, Rank.WAKE, [wake.line for wake in record.queued]),
-        (_UNREAD_HEADING, _UNREAD, Rank.SHOWN_ONCE, [f"{task} {text}" for task, text in record.unread]),
+        (HEADING, WAKE, Rank.WAKE, [wake.line for wake in record.queued if record.previewed]),
+        (notes, _UNREAD, note_rank, [f"{task} {text}" for task, text in record.unread]),
         (_DECISIONS_HEADING, DECISION, Rank.DECISION, [decision.line for decision in record.decisions]),
     ]
     # A decision is known by its task, key and verb: the drain may cut its note elsewhere.
@@ -59,9 +65,8 @@ def _preview(record: Wakes, urgencies: Urgencies) -> Iterator[Item]:
         if lines and heading != HEADING:
             yield Item([heading])
         for text in lines:
-            yield items.line(
-                quote(text), kind, heading, rank, order=urgencies.get(text.partition(" ")[0], ())
-            )
+            order = urgencies.get(text.partition(" ")[0], ())
+            yield items.line(quote(text), kind, heading, rank, rank == Rank.SHOWN_ONCE, order)
 
 
 def script_items(lines: list[str], heading: str, urgencies: Urgencies, once: bool) -> Iterator[Item]:
@@ -85,4 +90,5 @@ def script_items(lines: list[str], heading: str, urgencies: Urgencies, once: boo
         elif in_decisions and (title or re.match(_DECISION_LINE, text)):
             yield items.line(text, _OTHER if title else DECISION, heading, Rank.DECISION, order=order)
         else:
-            yield items.line(text, _OTHER if title else _UNREAD, heading, Rank.SHOWN_ONCE, True, order)
+            rank = Rank.OLD_NEWS if re.match(_EARLIER_PROGRESS, text) else Rank.SHOWN_ONCE
+            yield items.line(text, _OTHER if title else _UNREAD, heading, rank, True, order)

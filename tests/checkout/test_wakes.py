@@ -129,6 +129,13 @@ def test_decisions_that_the_drain_left_out_are_added(world, august):
     assert lines.count("t1 [key=a] blocked: one") == lines.count("t1 [key=b] blocked: two") == 1
 
 
+@pytest.mark.parametrize("line", ["\ufeffnote: look", "Note: look"])
+def test_a_note_that_the_drain_does_not_recognise_is_added(world, checkout, line):
+    world.task("t1", line, "note: plain", window=None)
+    missed = f"t1 {line.removeprefix(chr(0xFEFF))}"
+    assert wakes(world, "auto") == ["t1 note: plain", "UNREAD STATUS (left out by the drain):", missed]
+
+
 def test_a_previewed_decision_says_how_to_answer_it(world, august):
     world.task("t1", "blocked [key=a]: one", window=None)
     *_, decision, hint = wakes(world, "auto")

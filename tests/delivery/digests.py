@@ -53,6 +53,7 @@ def digest(
     bootstrap=(),
     wakes=(),
     decisions=(),
+    unread=(),
     consumed=(),
     alarms=(),
     supervision=("- Watch the fleet.",),
@@ -70,7 +71,9 @@ def digest(
     records = [
         lock,
         r.Bootstrap(list(bootstrap)),
-        r.Wakes(via, list(wakes), list(decisions), [], True, False, list(consumed), list(alarms), []),
+        r.Wakes(
+            via, list(wakes), list(decisions), list(unread), True, False, list(consumed), list(alarms), []
+        ),
         r.Supervision("claude", [], list(supervision)),
         r.Prose(["Do not re-read."]),
         r.Fleet(list(tasks), list(findings), backlog, [], Afk(None, False, "", ""), [], 0, 0),

@@ -6,7 +6,7 @@ import pstats
 import pytest
 
 from fmstart.home.decisions import Decision
-from fmstart.records import Failed, Lock
+from fmstart.records import Failed, Lock, Unread
 from tests.delivery.digests import ACK, digest, document, omissions, row, saved_path, task, verdicts, wake
 
 BULK = document("learnings", ["a line of learnings"] * 5_000)
@@ -49,6 +49,29 @@ def test_a_growing_budget_adds_things_in_their_order_of_importance(deliver):
         assert shown == order[: len(shown)], budget
         counts.append(len(shown))
     assert (counts[0], counts[-1]) == (1, len(order)) and counts == sorted(counts)
+
+
+EARLIER = "wake annotation: unread wake-EVENT since last drain, not current state: t0001.status:"
+
+
+@pytest.mark.parametrize(
+    "flood",
+    [
+        {"unread": [Unread("t0001", f"note: {n} {'x' * 70}") for n in range(200)]},
+        {"consumed": [f"{EARLIER} working: step {n}" for n in range(200)]},
+    ],
+)
+def test_previewed_notes_and_earlier_progress_crowd_out_no_verdict(deliver, flood):
+    text = deliver(
+        digest(tasks=fleet(25), decisions=[Decision("t0002", "k", "blocked", "x")], **flood), 10_000
+    ).text
+    assert len(verdicts(text)) == 25
+    assert "t0002 [key=k] blocked: x" in text and "Watch the fleet" in text
+
+
+def test_backlog_rows_stand_below_the_fleets_heading(deliver):
+    text = deliver(digest(tasks=fleet(2), ready=[row("r1")], context=[BULK]), 10_000).text
+    assert text.index("\nFLEET STATE\n") < text.index("\ndata/backlog.md, ready")
 
 
 def test_tasks_are_cut_by_concern_and_then_by_age_but_never_by_name(deliver):
