@@ -2,9 +2,12 @@
 
 import os
 import re
+from functools import cached_property
 from typing import Any, TypeVar
 
+from fmstart import store
 from fmstart.home import files, relay
+from fmstart.home.decisions import Decision
 from fmstart.home.layout import Layout
 from fmstart.home.status import TRUNCATED
 
@@ -16,9 +19,9 @@ _NOT_THE_SECRET = {"FILE", "PATH", "DIR", "URL", "ID", "NAME", "PREFIXES", "LIMI
 _SHORTEST = 6
 """Hiding shorter values would garble ordinary words."""
 _URL_SECRETS = (
-    # A password, which may itself hold an @ or a slash. Digits and a slash after the colon are a port.
-    r"(://)[^/\s@:'\"]{0,200}:(?!\d+/)[^\s'\"]{1,500}(?=@)",
-    r"(://)(?!git@)[^/\s@'\"]{1,500}(?=@)",
+    # A password, which may itself hold an @ or a slash. Digits that end the host are a port.
+    r"(://)[^/?#\s@:'\"]{0,200}:(?!\d+[/?#])[^\s'\"]{1,500}(?=@)",
+    r"(://)(?!git@)[^/?#\s@'\"]{1,500}(?=@)",
     r"([?&]\w{0,20}(?i:token|password|secret)=)[^&\s'\"]+",
 )
 _CUT_MARKS = (TRUNCATED, "...")
@@ -35,11 +38,22 @@ def _names_a_secret(name: str) -> bool:
 
 class Redactor:
     def __init__(self, layout: Layout) -> None:
+        self._layout = layout
         assignments = [*os.environ.items(), *relay.read_dotenv(layout)]
         values = {value.strip() for name, value in assignments if _names_a_secret(name)}
         values.add(files.first_line(os.path.join(layout.config, "cmux-socket-password")))
         # Longest first, since one may hold another.
         self._secrets = sorted((value for value in values if len(value) >= _SHORTEST), key=len, reverse=True)
+
+    @cached_property
+    def _names_or_secrets(self) -> re.Pattern[str]:
+        """A password such as `postgres` can be part of a name that the agent needs in order to act."""
+        layout = self._layout
+        ids = (os.path.splitext(name)[0] for name in store.names_in(layout.state))
+        names = {*ids, layout.home, layout.root, layout.scripts, layout.state, layout.data}
+        kept = [name for name in names if any(secret in name for secret in self._secrets)]
+        spared = [r"\[key=[\w.-]+\]", *map(re.escape, sorted(kept, key=len, reverse=True))]
+        return re.compile("|".join([f"({'|'.join(spared)})", *map(re.escape, self._secrets)]))
 
     def scrub(self, value: T) -> T:
         """A copy of a string, or of any nesting of records, lists and dicts, with the secrets hidden."""
@@ -54,15 +68,14 @@ class Redactor:
         if isinstance(value, dict):
             return {key: self._scrub(item) for key, item in value.items()}
         if isinstance(value, tuple) and hasattr(value, "_fields"):
+            kept = ("key",) if isinstance(value, Decision) else _OUR_OWN_WORDS
             fields = zip(value._fields, value, strict=True)
-            return type(value)(
-                *(item if name in _OUR_OWN_WORDS else self._scrub(item) for name, item in fields)
-            )
+            return type(value)(*(item if name in kept else self._scrub(item) for name, item in fields))
         return value
 
     def _scrub_text(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, REDACTED)
+        if any(secret in text for secret in self._secrets):
+            text = self._names_or_secrets.sub(lambda found: found[1] or REDACTED, text)
         for pattern in _URL_SECRETS if "://" in text and ("@" in text or "=" in text) else ():
             text = re.sub(pattern, rf"\1{REDACTED}", text)
         for mark in _CUT_MARKS:

@@ -100,8 +100,17 @@ def test_a_urls_secret_is_hidden_in_any_form(world, url):
     assert "h/x" in line
 
 
+def test_a_password_that_is_part_of_a_name_leaves_the_name_usable(world):
+    world.task("postgres-upgrade", "blocked [key=postgres-version]: is the password postgres?")
+    digest = world.digest(env={"PGPASSWORD": "postgres"})
+    decision = "postgres-upgrade [key=postgres-version] blocked: is the password [redacted]?"
+    assert {"--- postgres-upgrade ---", "window=firstmate:fm-postgres-upgrade", decision} <= {*digest.lines}
+    assert f"{world.state}/postgres-upgrade.status" in digest.out
+
+
 def test_ordinary_values_are_not_taken_for_secrets(world):
     text = "ssh://git@example.invalid/x http://h:80/a@v1 /keys/id pending-reply- me@example.invalid"
+    text += " http://localhost:3000?user=a@b.invalid http://h?to=a@b.invalid"
     world.write("data/captain.md", text)
     env = {"SSH_KEY_PATH": "/keys/id", "FM_CLASSIFY_RESERVED_KEY_PREFIXES": "pending-reply-", "A_TOKEN": "x"}
     assert part(world.digest(env=env), "data/captain.md") == [text]
