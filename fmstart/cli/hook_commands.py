@@ -6,8 +6,9 @@ from fmstart.cli import session_start
 from fmstart.cli.arguments import hook_source
 from fmstart.home.layout import Layout
 from fmstart.hooks import payload, routing
-from fmstart.hooks.eligibility import eligible_home
+from fmstart.hooks.eligibility import eligible_home, why_no_home
 from fmstart.render.as_json import cursor_reply
+from fmstart.render.safe import escape
 from fmstart.session.harness import ancestors, identify_caller
 from fmstart.wrapper.output import emit
 
@@ -17,7 +18,7 @@ _STAND_DOWN = 3
 
 def run(argv: list[str]) -> int:
     if not (where := eligible_home()):
-        return _STAND_DOWN if "--pi-prerequisite" in argv else os.EX_OK
+        return _STAND_DOWN if "--pi-prerequisite" in argv else _say(_lost_home(), "text")
     if not (source := hook_source(argv)):
         source, from_cursor = payload.read()
         if from_cursor:
@@ -27,7 +28,7 @@ def run(argv: list[str]) -> int:
 
 def cursor(argv: list[str]) -> int:
     where = eligible_home()
-    return _route(where, hook_source(argv), "cursor") if where else os.EX_OK
+    return _route(where, hook_source(argv), "cursor") if where else _say(_lost_home(), "cursor")
 
 
 def nudge(_argv: list[str]) -> int:
@@ -40,6 +41,14 @@ def _route(where: Layout, source: str, form: str) -> int:
     if source not in routing.NUDGED:
         options = routing.digest_options(where, identify_caller(ancestors()), source)
         return session_start.digest(where, options._replace(format=form))
-    if text := routing.nudge(where):
+    return _say(routing.nudge(where), form)
+
+
+def _lost_home() -> str:
+    return (why := why_no_home()) and f"{escape(why)}\n"
+
+
+def _say(text: str, form: str) -> int:
+    if text:
         emit(1, cursor_reply(text) if form == "cursor" else text)
     return os.EX_OK

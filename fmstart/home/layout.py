@@ -16,6 +16,10 @@ class NoHomeError(Exception):
     pass
 
 
+class LostHomeError(NoHomeError):
+    """One was named, but is not there."""
+
+
 class Layout(NamedTuple):
     home: str
     root: str
@@ -66,7 +70,7 @@ def resolve(home_flag: str | None = None, env: Mapping[str, str] = os.environ) -
             f"bin/{LOCK_SCRIPT}. Change to the home, pass --home DIR or set FM_HOME."
         )
     if not os.path.isdir(home):
-        raise NoHomeError(f"no firstmate home: {home} (from {chosen_by}) is not a directory.")
+        raise LostHomeError(f"no firstmate home: {home} (from {chosen_by}) is not a directory.")
 
     root = root_override or scripts_parent or (cwd if cwd_is_checkout else home)
     scripts = scripts or os.path.join(root, "bin")

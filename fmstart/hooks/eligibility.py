@@ -4,7 +4,7 @@ import os
 import re
 
 from fmstart.home import files
-from fmstart.home.layout import SECONDMATE_MARKER, Layout, NoHomeError, resolve
+from fmstart.home.layout import SECONDMATE_MARKER, Layout, LostHomeError, NoHomeError, resolve
 
 
 def eligible_home() -> Layout | None:
@@ -13,6 +13,16 @@ def eligible_home() -> Layout | None:
     except NoHomeError:
         return None
     return layout if _is_eligible(layout) else None
+
+
+def why_no_home() -> str:
+    """A line for a session whose hook names a home that has gone. Any other ineligible one hears nothing."""
+    try:
+        resolve()
+    except NoHomeError as error:
+        if isinstance(error, LostHomeError) and not _is_gate_agent(""):
+            return f"SESSION START DID NOT RUN - {error} If it has moved, run `fmstart install` in it."
+    return ""
 
 
 def _is_eligible(layout: Layout) -> bool:

@@ -1,5 +1,6 @@
 """Which sessions hear from the hooks."""
 
+import json
 import shutil
 
 import pytest
@@ -86,6 +87,15 @@ def test_a_gate_agent_is_known_by_its_repository(world, checkout):
 
 def test_a_folder_that_is_no_home_hears_nothing(world):
     assert not eligible(world, cwd=world.tmp)
+
+
+def test_a_hook_whose_home_has_moved_says_so(world):
+    env = {"FM_HOME": world.dir / "gone"}
+    run, nudge, cursor = (world.agent.run(entry, "--source", "startup", env=env) for entry in ENTRIES)
+    assert (run.status, nudge.out) == (0, "")
+    assert run.out.startswith(f"SESSION START DID NOT RUN - no firstmate home: {world.dir}/gone")
+    assert json.loads(cursor.out)["additional_context"].strip() == run.out.strip()
+    assert world.agent.run(ENTRIES[0], env={**env, "NO_MISTAKES_GATE": "1"}).out == ""
 
 
 def test_pi_is_told_to_stand_down_only_when_the_session_is_not_eligible(world, checkout):
