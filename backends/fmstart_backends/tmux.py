@@ -70,6 +70,9 @@ def _search(reply: Reply, session: str, window: str) -> Verdict:
     for pane in panes:
         if pane.window == window and not pane.dead:
             return Verdict("dead", f"session {one_line(pane.session, 60)} has such a window; was it renamed?")
+    # In a meta written by hand: an index, an id, quotes or a comment.
+    if window.lstrip("@%").isdigit() or window.endswith(("'", '"')) or " #" in window:
+        return Verdict("dead", "no window has that name; it is read only as a name, exactly as written")
     return Verdict("dead")
 
 

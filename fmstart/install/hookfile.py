@@ -28,6 +28,9 @@ class HookFile:
         """The user has registered one of fmstart's commands in a way of their own."""
         return not all(map(_is_ours, self._naming_us()))
 
+    def setting(self, name: str) -> object:
+        return self._parse().get(name) if name.encode() in (self.data or b"") else None
+
     def replaced(self, wanted: list[Handler]) -> bytes | None:
         """The file with `wanted` in the place of our handlers; None when it would hold nothing."""
         settings = self._parse()

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from fmstart.home import files
 from fmstart.home.layout import Layout
 from fmstart.install import commands, handover
-from fmstart.install.harnesses import HARNESSES, PAGES, Target
+from fmstart.install.harnesses import CLAUDE, HARNESSES, PAGES, Target
 from fmstart.install.hookfile import HookFile
 from fmstart.install.plan import InstallError
 from fmstart.install.registry import project_of
@@ -36,7 +36,18 @@ def inspect(layout: Layout) -> list[Hook]:
         hooks = [first, *(_through(first, layout, target) for target in HARNESSES)]
     else:
         hooks = [_checked(target.name, partial(_registered, layout, target)) for target in HARNESSES]
-    return [*hooks, _checked(PAGES.name, partial(_registered, layout, PAGES))]
+    hooks.append(_checked(PAGES.name, partial(_registered, layout, PAGES)))
+    return [_checked(hook.name, partial(_unless_switched_off, layout, hook)) for hook in hooks]
+
+
+def _unless_switched_off(layout: Layout, hook: Hook) -> Hook:
+    # Claude Code's local settings beat its shared ones.
+    for target in (PAGES, CLAUDE) if hook.name == CLAUDE.name and hook.installed else ():
+        file = HookFile(target, project_of(layout))
+        if (off := file.setting("disableAllHooks")) is not None:
+            problem = f"disableAllHooks is set in {file.path}"
+            return Hook(hook.name, "broken", problem, "remove that setting") if off else hook
+    return hook
 
 
 def _checked(name: str, look: Callable[[], Hook]) -> Hook:

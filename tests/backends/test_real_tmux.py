@@ -11,6 +11,7 @@ from tests.support.world import running, wait_for
 
 any_locale = pytest.mark.parametrize("env", [{}, {"LC_ALL": "C", "LANG": None}], ids=["utf-8", "C"])
 IDLE_SHELL = ("bash", "--norc", "--noprofile", "-i")
+ONLY_A_NAME = "no window has that name; it is read only as a name, exactly as written"
 
 
 def lines(state, window, why=""):
@@ -36,7 +37,8 @@ def test_alive_and_dead(world, tmux, env):
         "a": ("dead", "firstmate:fm-a"),
         "x.0": ("dead", "firstmate:fm-x.0"),
         "glob": ("dead", "firstmate:fm-l*e"),
-        "index": ("dead", "firstmate:0"),
+        "index": ("dead", "firstmate:0", ONLY_A_NAME),
+        "remark": ("dead", "firstmate:fm-live # mine", ONLY_A_NAME),
         "prefix": ("dead", "first:fm-live", "session firstmate has such a window; was it renamed?"),
         "exited": ("dead", "firstmate:fm-exited", "the pane has exited"),
     }

@@ -7,6 +7,7 @@ import pytest
 from fmstart.render.views.doctor import Finding, doctor_view
 from tests.operator.drawing import drawn
 from tests.support.scrub import stable
+from tests.support.stand_ins import AUGUST, Checkout
 
 AS_JSON = """
 import json
@@ -71,6 +72,14 @@ def test_a_hook_left_behind_by_a_move(world, installed, doctor):
     assert status == 1 and found["claude"].startswith("FAIL registered for another folder")
 
 
+def test_hooks_that_claudes_settings_switch_off(world, fmstart, doctor):
+    world.write(".claude/settings.json", '{"disableAllHooks": true}')
+    assert fmstart("install", "--pages", "0").status == 0
+    assert re.match(r"FAIL .*disableAllHooks", doctor()[1]["claude"])
+    world.write(".claude/settings.local.json", '{"disableAllHooks": false}')
+    assert doctor()[1]["claude"].startswith("ok")
+
+
 def test_a_stopped_server(world, tmux, installed, doctor):
     tmux.task("one")
     tmux.wedge()
@@ -83,6 +92,19 @@ def test_a_server_that_is_not_running(world, real, installed, doctor):
     world.task("one")
     status, found = doctor()
     assert status == 1 and re.match(r"FAIL .*not reachable.*no tmux socket.*TMUX_TMPDIR", found["tmux"])
+
+
+def test_a_stale_tmux_variable_is_the_first_suspect(world, tmux, installed, doctor):
+    tmux.task("one")
+    assert "TMUX is set" in doctor(TMUX=f"{world.tmp}/gone,1,0")[1]["tmux"]
+
+
+def test_a_checkouts_digest_is_allowed_room_for_its_supervision_text(world, doctor):
+    Checkout(world, AUGUST)
+    world.write("data/captain.md", "a line\n" * 700)
+    _, found = doctor()
+    assert int(re.search(r"[\d,]+(?= bytes)", found["size"])[0].replace(",", "")) < 10_000
+    assert "over 10,000" in found["cursor"]
 
 
 def test_missing_and_unknown_backends(world, doctor):

@@ -1,5 +1,6 @@
 """Each backend's CLI and version, and whether it answered the digest's own reads."""
 
+import os
 from collections import Counter
 from typing import NamedTuple
 
@@ -93,5 +94,7 @@ def _remedy(name: str, errors: list[Task], down: bool) -> str:
     if any(task.endpoint.bound is not None for task in errors):
         return f"resume or restart {name}; if it is only slow, raise FM_SESSION_START_ENDPOINT_TIMEOUT"
     if down and not (errors and name == "tmux"):
+        if name == "tmux" and os.environ.get("TMUX"):
+            return f"TMUX is set and chooses the socket, so first try without it; then, {_RESTART[name]}"
         return _RESTART.get(name, f"start {name} and that session again, then restart the tasks")
     return f"run {name} by hand in this shell to see its whole answer; `fmstart status` names the tasks"

@@ -11,6 +11,8 @@ from fmstart.settings import Settings
 from fmstart.wrapper.fit import HOOK_BUDGET, PI_BUDGET, SMALLEST_BUDGET, TOOL_BUDGET
 
 _COMPACT = "gets the compact digest and the path of the full one"
+_LOCKED_EXTRA = 3000
+"""Bytes that a checkout's scripts add for a session with a harness and the lock, mostly of supervision."""
 
 
 def hook_findings(hooks: list[Hook]) -> list[Finding]:
@@ -37,6 +39,8 @@ def size_findings(layout: Layout, digest: Digest, hooks: list[Hook], settings: S
     size = len(items.text_of(full.digest_items(digest)).encode())
     installed = {hook.name: hook for hook in hooks if hook.installed}
     findings = [Finding("ok", "size", f"{size:,} bytes when read-only; a session's own may be longer")]
+    if layout.checkout:
+        size += _LOCKED_EXTRA
     # Only the hook that install writes in a standalone home raises Codex's cap.
     raised = CODEX.name in installed and not layout.checkout
     caps = {
@@ -69,7 +73,7 @@ def _paged(layout: Layout, digest: Digest, budget: int, hook: Hook | None) -> Fi
     saved_as = layout.in_state("x" * 64)  # Only the length of its name matters.
     compact = Compact(digest, full.digest_items(digest), saved_as, budget - pages.PAGE_LINE_ROOM)
     rest = pages.paginate(compact, MAX_PAGES, budget)
-    over, need = f"over {budget:,}", len(rest.texts)
+    over, need = f"over {budget:,}", max(1, len(rest.texts))
     if not rest.whole:
         remedy = "shorten the context files in data/, or lower FM_SESSION_START_STATUS_TAIL"
         return Finding("warn", CLAUDE.name, f"{over}, and too long even for {MAX_PAGES} pages", remedy)

@@ -16,7 +16,7 @@ STATE_STYLES = {"alive": "green", "dead": "bold red", "error": "bold magenta", "
 _VERB_STYLES = {"failed": "red", "blocked": "yellow", "needs-decision": "yellow", "done": "green"}
 _PULL_REQUEST = re.compile(r"https?://[^\s<>\"'()]+/(?:pulls?|merge_requests|pull-requests)/\d+")
 _ADVICE = {
-    "dead": "Nothing runs there. Have the session that holds the lock relaunch it or tear it down.",
+    "dead": "Unless it runs elsewhere, have the session that holds the lock relaunch it or tear it down.",
     "error": "The task may still be running, so do not restart it. `fmstart doctor` checks its backend.",
     "failed": "The task reports that it failed. Read its log, then retry it or tear it down.",
     "blocked": "The task is waiting. Clear what blocks it, and tell it so.",
