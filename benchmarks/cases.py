@@ -82,10 +82,22 @@ class _Checkout:
 
 
 def checkout(programs: Path, rounds: int) -> Iterator[Row]:
+    # Claude Code sets this for its hooks. It spares firstmate's scripts two walks up the process tree.
+    yield from _in_checkout(programs, rounds, "claude", {"CLAUDECODE": "1"})
+
+
+def codex(programs: Path, rounds: int) -> Iterator[Row]:
+    yield from _in_checkout(programs, rounds, "codex", {})
+
+
+def _in_checkout(programs: Path, rounds: int, harness: str, env: dict[str, str]) -> Iterator[Row]:
+    where = f"Checkout under {harness}"
     if not peer_source():
-        yield Row("Real checkout", "skipped: FM_PEER_CHECKOUT names no checkout", "", None)
+        yield Row(where, "skipped: FM_PEER_CHECKOUT names no checkout", "", None)
         return
     with fleet(programs, 25) as home:
+        home.world.harness = harness
+        home.world.env |= env
         peer = _Checkout(home)
         peer.start(ours=False, owed=False)  # A checkout's first start also runs its migrations.
         took = medians(
@@ -97,7 +109,7 @@ def checkout(programs: Path, rounds: int) -> Iterator[Row]:
             drain=peer.drain_alone,
             auto=lambda: peer.start(ours=True, owed=True),
         )
-    yield _speedup("Checkout, 25 tasks, nothing owed: the shell / fmstart", took["ours"], took["shell"], 8)
+    yield _speedup(f"{where}, 25 tasks, nothing owed: the shell / fmstart", took["ours"], took["shell"], 8)
     yield _speedup(
         "Wakes owed, `preview` (the drain is left to the agent)", took["preview"], took["shell_owed"], 8
     )
@@ -146,4 +158,4 @@ def thousand(programs: Path, _rounds: int) -> Iterator[Row]:
     )
 
 
-CASES = {case.__name__: case for case in (standalone, checkout, hung, memory, thousand)}
+CASES = {case.__name__: case for case in (standalone, checkout, codex, hung, memory, thousand)}

@@ -188,6 +188,7 @@ class World:
             "TEST_WORLD": str(self.dir),
         }
         self._shells = []
+        self.harness = "claude"
         self._agent = None
 
     def shell(self, name="bash", user=None):
@@ -197,7 +198,7 @@ class World:
     @property
     def agent(self):
         """The world's usual harness."""
-        self._agent = self._agent or self.shell("claude")
+        self._agent = self._agent or self.shell(self.harness)
         return self._agent
 
     def start(self, *args, env=None, **options):
