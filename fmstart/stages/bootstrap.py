@@ -6,10 +6,14 @@ from fmstart.checkout.scripts import BOOTSTRAP, Scripts
 from fmstart.endpoints.fleet import backend_of, is_local
 from fmstart.home import relay, wakes
 from fmstart.network import checks
+from fmstart.process.deadline import Deadline
 from fmstart.records import Bootstrap
 from fmstart.stages import owed
 from fmstart.stages.start import Start
 from fmstart_backends import registry
+
+_HEAD_START = 0.5
+"""Seconds."""
 
 
 def run(start: Start) -> Bootstrap:
@@ -28,9 +32,11 @@ def _by_scripts(start: Start, scripts: Scripts) -> list[str]:
         scripts.bootstrap(start.stage, start.held, start.full),
     ]
     start.pool.pump()
-    # The guard is the longest chain of commands, so it goes ahead of the reads.
     if _guard_can_overlap(start):
         start.guard = scripts.guard(start.held)
+    # The reads would slow the scripts that the rest must follow. A slow script does not hold them up.
+    head_start = Deadline(_HEAD_START)
+    start.pool.wait_until(lambda: head_start.passed or all(call.job.done for call in calls if call), 0.1)
     start.begin_reads()
     lines = [
         line for call in calls if call for said in [call.wait()] for line in (*said.lines, *said.notices)
