@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from tests.backends.driver import endpoints, expected
-from tests.support.world import running, wait_for
+from tests.support.world import having, running, wait_for
 
 any_locale = pytest.mark.parametrize("env", [{}, {"LC_ALL": "C", "LANG": None}], ids=["utf-8", "C"])
 IDLE_SHELL = ("bash", "--norc", "--noprofile", "-i")
@@ -118,7 +118,7 @@ def test_shell_only(world, tmux):
 
     def runs_agent(window):
         below = psutil.Process(int(pane(tmux, window, "pane_pid"))).children(recursive=True)
-        return any(process.name() == "sleep" for process in below)
+        return having(below, lambda process: process.name() == "sleep")
 
     wait_for(lambda: runs_agent("fm-scripted") and runs_agent("fm-typed"), "the agents to start")
     wait_for(lambda: pane(tmux, "fm-idle", "pane_current_command") == "bash", "the shell to start")

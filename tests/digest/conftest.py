@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from tests.support.world import wait_for
+from tests.support.world import having, wait_for
 
 PANE = '{"result":{"pane":{"pane_id":"%s","tab_id":"w1:t1"}}}'
 
@@ -46,12 +46,7 @@ def no_strays(world):
     """Call it after a digest. Only the detached network worker may still be there, and it ends by itself."""
 
     def check():
-        marked = [
-            p.cmdline()
-            for p in world.processes()
-            if "FMSTART_RUN" in (p.as_dict(["environ"])["environ"] or {})
-        ]
-        assert marked == []
+        assert having(world.processes(), lambda process: "FMSTART_RUN" in process.environ()) == []
         wait_for(lambda: not world.processes(), "every process to end")
 
     return check

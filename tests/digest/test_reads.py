@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.reading import endpoint, entry, is_whole, part, verdicts
-from tests.support.world import wait_for
+from tests.support.world import having, wait_for
 
 QUICK = {"FM_SESSION_START_ENDPOINT_TIMEOUT": "3"}
 
@@ -137,7 +137,7 @@ def test_a_wedged_tmux_costs_one_set_of_reads_and_spares_other_backends(world, t
     assert digest.out.count("hit its 5s bound") == 64
     assert digest.out.count("not read: the backend is not answering") == 36
     assert is_whole(digest)
-    wait_for(lambda: [process.pid for process in world.processes() if process.name() != "sleep"] == [server])
+    wait_for(lambda: [p.pid for p in having(world.processes(), lambda p: p.name() != "sleep")] == [server])
 
 
 def test_a_few_hung_reads_do_not_write_off_their_server(world, herdr, herdr_task):

@@ -2,11 +2,10 @@ import re
 import sys
 from pathlib import Path
 
-import psutil
 import pytest
 
 from tests.support.reading import is_whole, verdicts
-from tests.support.world import wait_for
+from tests.support.world import having, wait_for
 
 DOCS = Path(__file__).parents[2] / "docs"
 # Longer than the demo's own, so that on a busy machine only the hung task hits it.
@@ -50,10 +49,7 @@ def test_ctrl_c_cleans_up(world, real, terminal, flag):
     before = set(world.processes())
 
     def read_hangs():
-        try:
-            return any(process.cmdline() == ["sleep", "150"] for process in world.processes())
-        except psutil.Error:
-            return False
+        return having(world.processes(), lambda process: process.cmdline() == ["sleep", "150"])
 
     pane.start(f"FM_SESSION_START_ENDPOINT_TIMEOUT=100 fmstart demo {flag}")
     wait_for(read_hangs)

@@ -8,6 +8,7 @@ from fmstart.render.views.doctor import Finding, doctor_view
 from tests.operator.drawing import drawn
 from tests.support.scrub import stable
 from tests.support.stand_ins import AUGUST, Checkout
+from tests.support.world import having
 
 AS_JSON = """
 import json
@@ -119,7 +120,7 @@ def test_an_unused_cli_that_hangs_is_bounded_and_no_failure(world, installed, do
     world.script("zellij", "sleep 1000")
     status, found = doctor(FM_SESSION_START_ENDPOINT_TIMEOUT="1")
     assert status == 0 and "hit its 1s bound" in found["zellij"]
-    assert not [process for process in world.processes() if process.name() == "sleep"]
+    assert not having(world.processes(), lambda process: process.name() == "sleep")
 
 
 def test_a_clis_output_is_escaped_and_redacted(world, doctor):

@@ -1,6 +1,6 @@
 import re
 
-from tests.support.world import wait_for
+from tests.support.world import having, wait_for
 
 
 def test_a_killed_window_turns_dead_and_ctrl_c_restores_the_terminal(world, tmux, terminal):
@@ -48,7 +48,7 @@ def test_ctrl_c_during_a_hung_read(world, hung, terminal):
     pane.wait_for("reading endpoints: 0 of 1")
     pane.press("C-c")
     assert pane.finish() == ("", 130)
-    assert not [process for process in world.processes() if "herdr" in " ".join(process.cmdline())]
+    assert not having(world.processes(), lambda process: "herdr" in " ".join(process.cmdline()))
 
 
 def test_it_ends_when_its_terminal_is_closed(world, terminal):

@@ -38,6 +38,15 @@ def running(pid):
         return False
 
 
+def having(processes, quality):
+    """Those for which `quality` is true. One that ends while it is being looked at is left out."""
+    found = []
+    for process in processes:
+        with contextlib.suppress(psutil.Error, OSError):
+            found += [process] if quality(process) else []
+    return found
+
+
 def link_system_programs(folder):
     """Fill `folder` with the system's programs, less those that a test must opt into."""
     folder.mkdir(exist_ok=True)
@@ -250,12 +259,8 @@ class World:
     def processes(self):
         """Every live process that this world started, less its idle shells."""
         shells = {shell.pid for shell in self._shells}
-        found = []
-        for process in psutil.process_iter():
-            with contextlib.suppress(psutil.Error, OSError):
-                if process.pid not in shells and process.environ().get("TEST_WORLD") == str(self.dir):
-                    found.append(process)
-        return found
+        others = (process for process in psutil.process_iter() if process.pid not in shells)
+        return having(others, lambda process: process.environ().get("TEST_WORLD") == str(self.dir))
 
     def close(self):
         def end_all():
