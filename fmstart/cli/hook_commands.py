@@ -45,7 +45,8 @@ def _route(where: Layout, source: str, form: str) -> int:
 
 
 def _lost_home() -> str:
-    return (why := why_no_home()) and f"{escape(why)}\n"
+    why = why_no_home()
+    return f"{escape(why)}\n" if why else ""
 
 
 def _say(text: str, form: str) -> int:

@@ -12,7 +12,7 @@ import psutil
 from tests.soak import strike
 from tests.soak.plan import Round
 from tests.support.reading import is_whole, verdicts
-from tests.support.world import World, running, wait_for
+from tests.support.world import World, having, running, wait_for
 from tests.survival.kit import said
 from tests.survival.standin import QUEUED, add_note, add_to, make_checkout
 from tests.survival.users import own_user, processes_of
@@ -162,11 +162,7 @@ class Lane:
                 holds_lock = any(file.path.endswith("/network.lock") for file in process.open_files())
                 if process.cmdline()[2:3] == ["start"] or (holds_lock and session != process.pid):
                     sessions.add(session)
-        found = []
-        for process in left:
-            with contextlib.suppress(OSError):
-                found += [process] if os.getsid(process.pid) in sessions else []
-        return found
+        return having(left, lambda process: os.getsid(process.pid) in sessions)
 
     def _judge(self, number, start, excused):
         ended = is_whole(start) or said(start, "●  STARTUP TRUNCATED")
@@ -182,11 +178,10 @@ class Lane:
 
     def _count_leaks(self, number, at_once):
         """Once a wrapper has returned, no command of its run may be left. Soon after, nothing at all."""
-        leaks = []
-        for process in self._left() if at_once else ():
-            with contextlib.suppress(psutil.Error, OSError):
-                if not process.environ().get("FMSTART_RUN", "network-").startswith("network-"):
-                    leaks.append(process)
+        leaks = having(
+            self._left() if at_once else (),
+            lambda process: not process.environ().get("FMSTART_RUN", "network-").startswith("network-"),
+        )
         if not leaks:
             with contextlib.suppress(AssertionError):
                 wait_for(lambda: not self._left(), seconds=SETTLING)
