@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from tests.clients.clients import Claude, Codex
+from tests.clients.clients import CLIENTS
 from tests.clients.sandbox import Sandbox, obstacle
 
 
@@ -19,17 +19,32 @@ def sandbox(world):
 
 
 @pytest.fixture
-def claude(real, sandbox):
-    real("claude")
-    return Claude(sandbox)
+def client_named(real, sandbox):
+    """`client_named("pi")` sets that client up in the sandbox."""
+
+    def set_up(name):
+        for program in (name, *CLIENTS[name].runtime):
+            real(program)
+        return CLIENTS[name](sandbox)
+
+    return set_up
 
 
 @pytest.fixture
-def codex(real, sandbox):
-    real("codex")
-    return Codex(sandbox)
+def claude(client_named):
+    return client_named("claude")
+
+
+@pytest.fixture
+def codex(client_named):
+    return client_named("codex")
 
 
 @pytest.fixture(params=["claude", "codex"])
-def client(request):
-    return request.getfixturevalue(request.param)
+def client(request, client_named):
+    return client_named(request.param)
+
+
+@pytest.fixture(params=CLIENTS)
+def any_client(request, client_named):
+    return client_named(request.param)

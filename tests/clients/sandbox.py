@@ -8,6 +8,7 @@ import sys
 from itertools import count
 from pathlib import Path
 
+from tests.clients.mock_api import shell_call
 from tests.support.world import PATIENCE, wait_for
 
 # The network is the sandbox's own, so no port is ever taken.
@@ -65,16 +66,39 @@ class Sandbox:
         status = self.start(*argv, **options)
         assert wait_for(lambda: status.exists() and status.read_text(), argv[0]) == "0\n", self.log
 
+    def dialogue(self, *argv, env):
+        """Start a program that speaks JSON lines. Returns one function to send, and one for all it said."""
+        number = next(self._numbers)
+        said, heard, pipe = (self.folder / f"{name}-{number}" for name in ("said", "heard", "pipe"))
+        said.touch()
+        heard.touch()
+        os.mkfifo(pipe)
+        self.start("tail", "-n", "+1", "-f", said, stdout=pipe)
+        self.start(*argv, env=env, stdin=pipe, stdout=heard)
+
+        def send(message):
+            with said.open("a") as file:
+                print(json.dumps(message), file=file)
+
+        return send, lambda: [json.loads(line) for line in heard.read_bytes().split(b"\n")[:-1]]
+
     @property
     def log(self):
         return (self.folder / "log").read_text(errors="replace")
+
+    def _requests(self):
+        """The text of each request of the agent's own, which offers a shell. Others ask for a title."""
+        bodies = (json.loads(path.read_text()) for path in sorted(self.folder.glob("*.json")))
+        return ["\n".join(strings(body)) for body in bodies if shell_call(body, "")]
+
+    def last_request(self):
+        return self._requests()[-1]
 
     def request_with(self, prompt):
         """All the text of the first request that holds `prompt`."""
 
         def find():
-            bodies = (strings(json.loads(path.read_text())) for path in sorted(self.folder.glob("*.json")))
-            return next((text for text in map("\n".join, bodies) if prompt in text), None)
+            return next((text for text in self._requests() if prompt in text), None)
 
         try:
             return wait_for(find, f"a request with {prompt!r}", 2 * PATIENCE)
