@@ -1,0 +1,145 @@
+"""What a release stored opens, whole, in every later one."""
+
+import json
+import sys
+
+import pytest
+
+from tests.compat import stored
+from tests.support.reading import is_whole
+from tests.support.stand_ins import ACK
+from tests.support.world import running, wait_for
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="the files were recorded on Linux")
+
+
+def start(world, *args):
+    """A start that takes none of the files for damaged."""
+    digest = world.digest(*args)
+    wait_for(lambda: not world.processes(), "the detached work to end")
+    assert args or is_whole(digest)
+    assert "DAMAGED" not in digest.out and "newer fmstart" not in digest.out
+    assert list(world.state.rglob("*.damaged-*")) == []
+    return digest
+
+
+def amend(world, name, **fields):
+    path = world.home / name
+    path.write_text(json.dumps(json.loads(path.read_text()) | fields))
+
+
+def handlers(world, name):
+    hooks = json.loads((world.home / name).read_text())["hooks"]
+    return hooks.get("sessionStart") or [h for group in hooks["SessionStart"] for h in group["hooks"]]
+
+
+def fire(world, handler):
+    payload = json.dumps({"source": "startup", "session_id": "s1"})
+    return world.agent.start("/bin/sh", "-c", handler["command"], stdin=payload)
+
+
+def test_a_network_result_is_reported_and_printed_once(world, release, fmstart):
+    files = stored.unpack(world, release, "finished_start")
+    result = json.loads(files["state/.fmstart/network.json"])["result"]
+    assert fmstart("report", env={"COLUMNS": "200"}).lines[:-1] == result
+    assert set(result) <= set(start(world).lines)
+    assert result[0] not in start(world).lines
+
+
+def test_unfinished_network_checks_are_started_again(world, release, fmstart):
+    stored.unpack(world, release, "killed_worker")
+    amend(world, "state/.fmstart/network.json", worker=[[world.agent.pid, -1]])
+    fmstart("report", status=1)
+    assert "RECOVERY:" in start(world).out
+    fmstart("report")
+
+
+@linux_only
+@pytest.mark.parametrize(("offset", "live"), [(0, True), (-5, False)])
+def test_the_holders_record_tells_a_session_from_a_reused_pid(world, release, offset, live):
+    stored.unpack(world, release, "finished_start")
+    pid = world.shell("codex").pid
+    world.write("state/.lock", f"{pid}\n")
+    amend(world, "state/.fmstart/holder.json", pid=pid, started=stored.started(pid) + offset)
+    assert ("READ-ONLY SESSION" in start(world).out) == live
+
+
+@linux_only
+def test_a_killed_starts_survivor_is_ended_and_its_lines_are_printed_once(world, release, checkout):
+    files = stored.unpack(world, release, "killed_start")
+    (journal,) = (name for name in files if "/runs/" in name and name.endswith(".json"))
+    pid = world.shell().pid
+    amend(world, journal, wrapper=[pid, -1], child=[pid, -1], processes=[[pid, stored.started(pid)]])
+    first, second = start(world).out, start(world).out
+    assert not running(pid)
+    for line in ("RECOVERY:", "SWEPT: a line from bootstrap", "t1 note: a line that is shown once", ACK):
+        assert (first.count(line), second.count(line)) == (1, 0), line
+
+
+def test_a_scans_output_is_printed_once(world, release, checkout):
+    stored.unpack(world, release, "finished_scan")
+    assert [start(world).out.count("t1 has finished") for _ in range(2)] == [1, 0]
+
+
+def test_a_digest_that_is_marked_to_keep_outlasts_later_ones(world, release):
+    files = stored.unpack(world, release, "saved_digest")
+    (name,) = (name.removesuffix(".keep") for name in files if name.endswith(".keep"))
+    for number in range(12):
+        world.write(f"state/.fmstart/digests/20990101T0000{number:02}Z-00000000.v1.txt", files[name])
+    assert "FULL DIGEST: " in start(world, "--max-bytes", "2000").out
+    assert (world.home / name).read_text() == files[name]
+
+
+@pytest.fixture
+def standalone(world, release):
+    stored.before_standalone_install(world)
+    before = stored.contents(world)
+    stored.unpack(world, release, "installed_standalone")
+    return before
+
+
+@pytest.fixture
+def handed_over(world, release, checkout):
+    stored.before_checkout_install(checkout)
+    before = stored.contents(world)
+    stored.unpack(world, release, "installed_checkout")
+    world.call("git", "add", "bin")  # As install does, so that git forgets the script's earlier size.
+    return before
+
+
+@pytest.mark.parametrize("name", [".claude/settings.json", ".codex/hooks.json", ".cursor/hooks.json"])
+def test_installed_hooks_print_the_digest(world, standalone, name):
+    (handler,) = handlers(world, name)
+    done = fire(world, handler).finish()
+    text = json.loads(done.out)["additional_context"] if "cursor" in name else done.out
+    assert done.status == 0
+    assert f"SESSION START - {world.home}\n" in text and "lock acquired" in text
+
+
+def test_installed_pages_carry_what_the_first_hook_leaves_out(world, standalone):
+    lines = [f"lesson {number} {'learned ' * 10}." for number in range(130)]
+    world.write("data/learnings.md", "\n".join(lines))
+    hooks = handlers(world, ".claude/settings.json") + handlers(world, ".claude/settings.local.json")
+    fired = [fire(world, handler) for handler in hooks]
+    assert set(lines) <= {line for hook in fired for line in hook.finish().lines}
+
+
+def test_the_hand_over_runs_fmstart_and_git_does_not_see_it(world, handed_over):
+    assert world.call("git", "status", "--porcelain") == ""
+    digest = world.agent.run(world.home / "bin/fm-session-start.sh")
+    assert is_whole(digest) and "the checkout's instructions" in digest.lines
+
+
+@pytest.mark.parametrize("again", [False, True], ids=["as it was", "installed again"])
+@pytest.mark.parametrize("home", ["standalone", "handed_over"])
+def test_uninstall_gives_back_every_byte(world, release, fmstart, request, home, again):
+    before = request.getfixturevalue(home)
+    if again:
+        fmstart("install")
+        assert len(handlers(world, ".claude/settings.local.json")) == 2
+        if home == "standalone":
+            assert len(handlers(world, ".claude/settings.json")) == 1
+        else:
+            assert (world.home / "bin/fm-session-start.sh").read_text().count("fmstart-hand-over") == 1
+    fmstart("uninstall")
+    assert stored.contents(world) == before
