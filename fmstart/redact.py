@@ -2,14 +2,15 @@
 
 import os
 import re
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, TypeVar
 
 from fmstart import store
 from fmstart.home import files, relay
-from fmstart.home.decisions import Decision
 from fmstart.home.layout import Layout
-from fmstart.home.status import TRUNCATED
+from fmstart.model import Decision, Finding
+from fmstart.model.lines import TRUNCATED
 
 T = TypeVar("T")
 
@@ -28,6 +29,7 @@ _CUT_MARKS = (TRUNCATED, "...")
 _CUT_URL_SECRET = r"(://)[^/\s@:'\"]{1,200}:(?!\d*(/|$))[^\s'\"]{1,500}$"
 _OUR_OWN_WORDS = ("state", "mode", "stage", "via", "standing")
 """Fields that hold a word of ours, which the renderers look up."""
+_KEPT: dict[type, tuple[str, ...]] = {Decision: ("key",), Finding: ("kind", "severity")}
 
 
 def _names_a_secret(name: str) -> bool:
@@ -37,9 +39,9 @@ def _names_a_secret(name: str) -> bool:
 
 
 class Redactor:
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, env: Mapping[str, str] = os.environ) -> None:
         self._layout = layout
-        assignments = [*os.environ.items(), *relay.read_dotenv(layout)]
+        assignments = [*env.items(), *relay.read_dotenv(layout)]
         values = {value.strip() for name, value in assignments if _names_a_secret(name)}
         values.add(files.first_line(os.path.join(layout.config, "cmux-socket-password")))
         # Longest first, since one may hold another.
@@ -68,7 +70,7 @@ class Redactor:
         if isinstance(value, dict):
             return {key: self._scrub(item) for key, item in value.items()}
         if isinstance(value, tuple) and hasattr(value, "_fields"):
-            kept = ("key",) if isinstance(value, Decision) else _OUR_OWN_WORDS
+            kept = _KEPT.get(type(value), _OUR_OWN_WORDS)
             fields = zip(value._fields, value, strict=True)
             return type(value)(*(item if name in kept else self._scrub(item) for name, item in fields))
         return value

@@ -1,12 +1,15 @@
-"""Imports point one way, in the order that docs/architecture.md gives."""
+"""Imports point one way, and a few rules of the design that the source itself shows."""
 
 import ast
-import re
 from pathlib import Path
 
 PROJECT = Path(__file__).parents[1]
-TABLE = (PROJECT / "docs/architecture.md").read_text().partition("## Code")[2]
-LAYERS = re.findall(r"(?m)^\| `(\w+)` \|", TABLE)
+SOURCE = sorted((PROJECT / "fmstart").rglob("*.py"))
+# Each imports only from those after it.
+LAYERS = """
+    cli operator api install hooks wrapper render stages checkout network endpoints session
+    process settings redact store home text harnesses model
+""".split()  # noqa: SIM905
 
 
 def imported_layers(path):
@@ -21,7 +24,7 @@ def imported_layers(path):
 
 def test_each_package_imports_only_from_those_below_it():
     upward = []
-    for path in (PROJECT / "fmstart").rglob("*.py"):
+    for path in SOURCE:
         if (layer := path.relative_to(PROJECT / "fmstart").parts[0].removesuffix(".py")) != "__init__":
             upward += [
                 (str(path), name) for name in imported_layers(path) - set(LAYERS[LAYERS.index(layer) :])

@@ -1,19 +1,19 @@
-"""Whether Pi or omp has loaded the checkout's two extensions, as they are now, in this session."""
+"""Whether the harness has loaded the checkout's two extensions, as they are now, in this session."""
 
 import os
 import re
 
 from fmstart.checkout.generation import is_older
+from fmstart.harnesses import Harness
 from fmstart.home import files
 from fmstart.home.layout import Layout
 from fmstart.session import holder, marks
 
-_FAMILIES = {"pi": "pi", "pi-signed": "pi", "omp": "omp"}
 
-
-def warnings(layout: Layout, harness: str) -> list[str]:
-    if not (family := _FAMILIES.get(harness)):
+def warnings(layout: Layout, harness: Harness) -> list[str]:
+    if not harness.extensions:
         return []
+    family, needs_trust, reports_phase = harness.extensions
     folder = os.path.join(layout.root, f".{family}", "extensions")
     watch = os.path.join(folder, f"fm-primary-{family}-watch.ts")
     turn_end = os.path.join(folder, "fm-primary-turnend-guard.ts")
@@ -28,10 +28,10 @@ def warnings(layout: Layout, harness: str) -> list[str]:
             not needs_phase or bool(re.fullmatch(r"generation=0*[1-9]\d* phase=active", phase))
         )
 
-    if loaded(watch, "watch", family == "pi" and not is_older(layout)) and loaded(turn_end, "turnend", False):
+    if loaded(watch, "watch", reports_phase and not is_older(layout)) and loaded(turn_end, "turnend", False):
         return []
-    trust = "trust this project, then " if family == "pi" else ""
+    trust = "trust this project, then " if needs_trust else ""
     return [
         f"{family.upper()}_WATCH_EXTENSION: not loaded - wakes and the turn-end guard are off; "
-        f"{trust}restart {harness}, or failing that start it with -e {turn_end} -e {watch}"
+        f"{trust}restart {harness.name}, or failing that start it with -e {turn_end} -e {watch}"
     ]

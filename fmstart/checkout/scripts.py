@@ -3,11 +3,11 @@
 import os
 from collections.abc import Mapping
 
-from fmstart.checkout.companion import Companion, Said
 from fmstart.checkout.generation import NETWORK, is_older
 from fmstart.home.layout import LOCK_SCRIPT, Layout
 from fmstart.process.deadline import Deadline
 from fmstart.process.jobs import Pool
+from fmstart.process.script import Script, ScriptResult
 from fmstart.process.spool import Spools
 
 BOOTSTRAP = "fm-bootstrap.sh"
@@ -28,8 +28,8 @@ class Scripts:
         self._pool = pool
         self._deadline = deadline
         self._spools = spools
-        self.probe: Companion | None = None
-        self.started: list[Companion] = []
+        self.probe: Script | None = None
+        self.started: list[Script] = []
         self.home_env = {"FM_HOME": layout.home, "FM_STATE_OVERRIDE": layout.state}
 
     def has(self, name: str) -> bool:
@@ -43,23 +43,23 @@ class Scripts:
         env: Mapping[str, str] | None = None,
         merge: bool = True,
         spool_for: str = "",
-    ) -> Companion | None:
+    ) -> Script | None:
         if not self.has(name):
             return None
         into = self._spools.new(spool_for, f"{len(self.started):02}") if spool_for else ""
         argv = [self._layout.script(name), *args]
         return self._keep(
-            Companion(self._pool, argv, env or {}, self._deadline.share(*bound), merge=merge, into=into)
+            Script(self._pool, argv, env or {}, self._deadline.share(*bound), merge=merge, into=into)
         )
 
-    def _keep(self, companion: Companion) -> Companion:
+    def _keep(self, companion: Script) -> Script:
         self.started.append(companion)
         return companion
 
-    def lock(self) -> Companion | None:
+    def lock(self) -> Script | None:
         return self._start(LOCK_SCRIPT, bound=_SLOW)
 
-    def harness(self) -> Companion | None:
+    def harness(self) -> Script | None:
         return self._start("fm-harness.sh", merge=False)
 
     def probe_tasks_axi(self) -> None:
@@ -67,15 +67,13 @@ class Scripts:
         if self.has(library := "fm-tasks-axi-lib.sh"):
             ask = '. "$0" && if fm_tasks_axi_compatible; then echo 1; else echo $((1 - $?)); fi'
             argv = ["bash", "-c", ask, self._layout.script(library)]
-            self.probe = self._keep(
-                Companion(self._pool, argv, {}, self._deadline.share(*_QUICK), merge=False, into="")
-            )
+            self.probe = self._keep(Script(self._pool, argv, {}, self._deadline.share(*_QUICK), merge=False))
             self.probe.name = "tasks-axi probe"
 
-    def herdr_cleanup(self, stage: str) -> Companion | None:
+    def herdr_cleanup(self, stage: str) -> Script | None:
         return self._start("fm-herdr-session-cleanup.sh", bound=_SLOW, spool_for=stage)
 
-    def bootstrap(self, stage: str, held: bool, full: bool) -> Companion | None:
+    def bootstrap(self, stage: str, held: bool, full: bool) -> Script | None:
         env = {"FM_BOOTSTRAP_NETWORK": "skip"}
         if not full:
             env["FM_BOOTSTRAP_DETECT_ONLY"] = "1"
@@ -86,22 +84,22 @@ class Scripts:
         # A sweep reports what it changed only once.
         return self._start(BOOTSTRAP, bound=_SLOW, env=env, spool_for=stage if full else "")
 
-    def guard(self, held: bool) -> Companion | None:
+    def guard(self, held: bool) -> Script | None:
         return self._start("fm-guard.sh", env={} if held else {"FM_GUARD_READ_ONLY": "1"})
 
-    def seed_outcome_tail(self) -> Companion | None:
+    def seed_outcome_tail(self) -> Script | None:
         return self._start("fm-branch-outcome.sh", "seed-tail", env=self.home_env)
 
-    def sweep_leases(self) -> Companion | None:
+    def sweep_leases(self) -> Script | None:
         return self._start("fm-lease.sh", "sweep", env=self.home_env, merge=False)
 
-    def replay_outcomes(self, stage: str) -> Companion | None:
+    def replay_outcomes(self, stage: str) -> Script | None:
         return self._start("fm-branch-outcome.sh", "startup-replay", env=self.home_env, spool_for=stage)
 
-    def drain(self, stage: str) -> Companion | None:
+    def drain(self, stage: str) -> Script | None:
         return self._start(DRAIN, bound=_DRAINING, spool_for=stage)
 
-    def supervision(self, harness: str, held: bool, daemon: str | None, x_mode: bool) -> Said | None:
+    def supervision(self, harness: str, held: bool, daemon: str | None, x_mode: bool) -> ScriptResult | None:
         args = ["--harness", harness, "--read-only", str(int(not held)), "--afk", str(int(bool(daemon)))]
         x_args = ["--x-mode", str(int(x_mode))]
         # Older scripts know no quiet mode, and say so with status 2. They are asked only when it matters.
@@ -111,12 +109,12 @@ class Scripts:
                 return said
         return wait(self._start(SUPERVISION, *args, *x_args))
 
-    def public_commitments(self) -> Companion | None:
+    def public_commitments(self) -> Script | None:
         return self._start("fm-public-followup.sh", "pending", merge=False)
 
-    def harvest(self, stage: str) -> Companion | None:
+    def harvest(self, stage: str) -> Script | None:
         return self._start(NETWORK, "harvest", "--pid", str(os.getpid()), spool_for=stage)
 
 
-def wait(companion: Companion | None) -> Said | None:
+def wait(companion: Script | None) -> ScriptResult | None:
     return companion.wait() if companion else None

@@ -8,7 +8,8 @@ from fmstart import store
 from fmstart.checkout.generation import NETWORK, SCAN, scan_is_ours_to_start
 from fmstart.home import files, meta
 from fmstart.home.layout import Layout
-from fmstart.process.detach import Launcher
+from fmstart.process.deadline import Deadline
+from fmstart.process.detach import Detached
 from fmstart.process.fork import describe_exit
 from fmstart.process.jobs import Pool
 from fmstart.process.journal import try_flock
@@ -23,15 +24,13 @@ _SCAN_GIVEN_UP = 600
 _FINISHED = ("done", "timeout", "failed")
 
 
-def _launch(
-    argv: Sequence[str], env: Mapping[str, str], seconds: float = 0, output: str = os.devnull
-) -> Launcher:
+def _launch(argv: Sequence[str], env: Mapping[str, str], output: str = os.devnull) -> Detached:
     fd = os.open(output, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
     try:
         if output != os.devnull:
             # The script inherits this flock with its stdout, so it lasts while the file can grow.
             fcntl.flock(fd, fcntl.LOCK_EX)
-        return Launcher(argv, {**os.environ, **env}, fd, seconds)
+        return Detached.command(argv, {**os.environ, **env}, fd)
     finally:
         os.close(fd)
 
@@ -49,22 +48,23 @@ class NetworkStart:
             str(os.getpid()),
         ]
         self._layout = layout
-        self._launcher: Launcher | None = None
+        self._deadline = Deadline(seconds)
+        self._launcher: Detached | None = None
         self._trouble = ""
         try:
-            self._launcher = _launch(argv, {}, seconds)
+            self._launcher = _launch(argv, {})
         except OSError as error:
             self._trouble = f"could not be started: {files.cause_of(error)}"
 
     def has_result(self) -> bool:
         """Until the call has returned, the record on disk is an earlier worker's."""
-        returned = self._launcher and self._launcher.settled() and self._launcher.code == 0
+        returned = self._launcher and self._launcher.code == 0
         return bool(returned) and meta.network_status(self._layout).get("state") in _FINISHED
 
     def wait(self, pool: Pool) -> list[str]:
         """A notice if the worker may not have started."""
         if launcher := self._launcher:
-            pool.wait_until(launcher.settled, 0.05)
+            pool.wait_until(lambda: launcher.code is not None or self._deadline.passed, 0.05)
             if launcher.code is None:
                 launcher.abort()
                 self._trouble = "did not return in time and was ended"

@@ -2,8 +2,8 @@
 
 from itertools import takewhile
 
-from fmstart.checkout.companion import Companion
 from fmstart.process.jobs import Pool
+from fmstart.process.script import Script
 
 _FIELDS = ("--fields", "blocked_by,hold_kind,hold_reason")
 _GROUPS = {
@@ -21,7 +21,7 @@ class ListingError(Exception):
 def listing(pool: Pool, store: str, path: str, ready_limit: int, seconds: float) -> list[str]:
     env = {"TASKS_AXI_BACKEND": store}
     calls = {
-        group: Companion(pool, ["tasks-axi", verb, "--file", path, *rest], env, seconds, merge=True, into="")
+        group: Script(pool, ["tasks-axi", verb, "--file", path, *rest], env, seconds)
         for group, (verb, *rest) in _GROUPS.items()
     }
     lines = []

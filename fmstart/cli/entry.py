@@ -7,8 +7,6 @@ import sys
 from importlib import import_module
 from typing import NoReturn
 
-from fmstart.cli import preload
-
 
 def _require_posix() -> None:
     if os.name != "posix":
@@ -26,7 +24,6 @@ def _hook(module: str, function: str) -> NoReturn:
     while (spare := os.open(os.devnull, os.O_RDWR if sys.stdout else os.O_RDONLY)) <= 2:
         os.set_inheritable(spare, True)
     os.close(spare)
-    preload.psutil()
     main = getattr(import_module(f"fmstart.cli.{module}"), function)
     # Nothing is buffered, so the interpreter's own clean-up would only cost time.
     os._exit(main(sys.argv[1:]))

@@ -8,8 +8,8 @@ from fmstart.home.layout import Layout
 from fmstart.hooks import payload, routing
 from fmstart.hooks.eligibility import eligible_home, why_no_home
 from fmstart.render.as_json import cursor_reply
-from fmstart.render.safe import escape
 from fmstart.session.harness import ancestors, identify_caller
+from fmstart.text.safe import escape
 from fmstart.wrapper.output import emit
 
 _STAND_DOWN = 3

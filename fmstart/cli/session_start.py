@@ -7,14 +7,14 @@ from fmstart import __version__, settings
 from fmstart.cli import arguments, disguise
 from fmstart.home import layout
 from fmstart.home.layout import Layout
+from fmstart.model import Digest, Truncation
 from fmstart.process.fork import describe_error
-from fmstart.records import Digest, Truncation
-from fmstart.render.banners import banner_line, truncation_lines
-from fmstart.render.safe import escape
 from fmstart.session.harness import ancestors, identify_caller
 from fmstart.settings import Options
 from fmstart.stages import STAGES
 from fmstart.stages.start import Request
+from fmstart.text.banners import banner_line, truncation_lines
+from fmstart.text.safe import escape
 from fmstart.wrapper.deliver import deliver
 from fmstart.wrapper.output import emit
 

@@ -1,27 +1,17 @@
 """Every task's endpoint, read while the other stages run."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from fmstart.endpoints.read import Reading
 from fmstart.endpoints.server import Server
 from fmstart.endpoints.shells import Panes
 from fmstart.home.layout import Layout
+from fmstart.model import Endpoint
 from fmstart.process import teardown
 from fmstart.process.deadline import Deadline
 from fmstart.process.jobs import Pool
 from fmstart_backends import registry
-from fmstart_backends.protocol import SHELL_ONLY, State, Target, Verdict
-
-
-class Endpoint(NamedTuple):
-    state: State
-    backend: str
-    window: str
-    note: str = ""
-    """The cause of `error` or `unknown`; a remark beside `alive` or `dead`."""
-    bound: int | None = None
-    """The read's bound in seconds, when it died or hit that bound."""
+from fmstart_backends.protocol import SHELL_ONLY, Target, Verdict
 
 
 def backend_of(meta: Mapping[str, str]) -> str:
@@ -41,24 +31,48 @@ class Reads:
         bound: int,
         deadline: Deadline,
     ) -> None:
-        self._metas = metas
+        self._metas: Mapping[str, Mapping[str, str]] = {}
+        self._layout = layout
+        self._pool = pool
         self._bound = bound
         self._deadline = deadline
-        servers: dict[tuple[str, str], Server] = {}
+        self._servers: dict[tuple[str, str], Server] = {}
+        self.renew(metas)
+
+    def renew(self, metas: Mapping[str, Mapping[str, str]]) -> None:
+        """Once `finished`: read each task that is new, has changed, or was not plainly alive."""
+        before = self.endpoints()
+        for server in self.servers:
+            for task in list(server.readings):
+                alive = before[task].state == "alive" and not before[task].shell_only
+                if metas.get(task) != self._metas[task] or not (alive or server.wedged):
+                    server.forget(task)
+        known = {task for server in self.servers for task in server.readings}
+        self._metas = metas
+        layout = self._layout
         for task, meta in metas.items():
-            if is_local(meta):
-                name = backend_of(meta)
+            if is_local(meta) and task not in known:
                 target = Target(task, meta["window"], meta, layout.home, layout.root, layout.config)
-                # A plug-in's code runs only inside a read, so all its tasks count as one server's.
-                backend = registry.built_in(name)
-                key = name, backend.server(target) if backend else ""
-                if key not in servers:
-                    servers[key] = Server(*key, pool, bound, self._seconds)
-                servers[key].waiting.append(target)
-        self.servers = list(servers.values())
-        self.total = sum(len(server.waiting) for server in self.servers)
+                self._server_of(target).ask(target)
         for server in self.servers:
             server.fill()
+
+    def _server_of(self, target: Target) -> Server:
+        name = backend_of(target.meta)
+        # A plug-in's code runs only inside a read, so all its tasks count as one server's.
+        backend = registry.built_in(name)
+        key = name, backend.server(target) if backend else ""
+        if key not in self._servers:
+            self._servers[key] = Server(*key, self._pool, self._bound, self._seconds)
+        return self._servers[key]
+
+    @property
+    def servers(self) -> list[Server]:
+        return list(self._servers.values())
+
+    @property
+    def total(self) -> int:
+        return sum(map(is_local, self._metas.values()))
 
     def _seconds(self) -> float:
         """A late read gets what time is left, less a teardown and the later stages.
@@ -90,7 +104,11 @@ class Reads:
             if panes and verdict.shell_pids and panes.shell_only(verdict.shell_pids):
                 note = SHELL_ONLY
             bound = self._bound if trouble in ("timeout", "died") else None
-            endpoints[task] = Endpoint(verdict.state, backend_of(meta), meta.get("window", ""), note, bound)
+            # The backend protocol has a plug-in say so at the start of its note.
+            shell_only = verdict.state == "alive" and note.partition(";")[0] == SHELL_ONLY
+            endpoints[task] = Endpoint(
+                verdict.state, backend_of(meta), meta.get("window", ""), note, bound, shell_only
+            )
         return endpoints
 
 

@@ -2,21 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from os.path import basename
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from fmstart.home.files import decode
 from fmstart.process import command
 from fmstart.process.deadline import Deadline
+from fmstart.process.failure import Failure, Kind
 from fmstart.process.fork import describe_exit
 from fmstart_backends import reading, registry
 from fmstart_backends.protocol import CallError, Reply, Target, Verdict
 
-Trouble = Literal["", "timeout", "died", "limited", "missing", "skipped"]
-
 
 class Reading(NamedTuple):
     verdict: Verdict
-    trouble: Trouble = ""
+    trouble: Kind | None = None
     """Why the backend gave no answer."""
     replied: bool = False
     """Its CLI ran and said something. A verdict can also be reached without a call."""
@@ -25,7 +24,7 @@ class Reading(NamedTuple):
 
 
 class _TroubleError(CallError):
-    def __init__(self, trouble: Trouble, why: str) -> None:
+    def __init__(self, trouble: Kind, why: str) -> None:
         super().__init__(why)
         self.trouble = trouble
 
@@ -40,11 +39,12 @@ def read(
         if replied and not follow_ups:
             raise _TroubleError("skipped", f"{basename(argv[0])} is not answering follow-up calls")
         outcome = command.run(argv, {**base_env, **env} if env else base_env, deadline)
-        if outcome.ending == "exited" and outcome.status >= 0:
+        if not outcome.failure and outcome.status >= 0:
             replied = True
             return Reply(outcome.status, decode(outcome.stdout), decode(outcome.stderr))
-        hung |= outcome.ending == "timeout"
-        raise _trouble(basename(argv[0]), outcome)
+        error = _trouble(basename(argv[0]), outcome.failure or Failure("died", describe_exit(outcome.status)))
+        hung |= error.trouble == "timeout"
+        raise error
 
     backend = registry.built_in(backend_name) or registry.plugin(backend_name)
     if backend is None:
@@ -54,21 +54,15 @@ def read(
         return Reading(reading.read(backend, target, call), replied=replied, hung=hung)
     except CallError as error:
         return Reading(
-            Verdict("error", str(error)), error.trouble if isinstance(error, _TroubleError) else ""
+            Verdict("error", str(error)), error.trouble if isinstance(error, _TroubleError) else None
         )
 
 
-def _trouble(name: str, outcome: command.Outcome) -> _TroubleError:
-    match outcome.ending:
-        case "exited":
-            return _TroubleError("died", f"{name} {describe_exit(outcome.status)}")
-        case "timeout":
-            return _TroubleError("timeout", f"{name} did not answer in time")
-        case "overflow":
-            return _TroubleError("", f"{name} printed more than {command.OUTPUT_LIMIT >> 20} MiB")
-        case "missing":
-            return _TroubleError("missing", f"{name} is not installed or not on PATH")
-        case "limited":
-            return _TroubleError("limited", outcome.cause)
-        case "unstartable":
-            return _TroubleError("", f"{name} could not be started: {outcome.cause}")
+def _trouble(name: str, failure: Failure) -> _TroubleError:
+    why: dict[Kind, str] = {
+        "timeout": f"{name} did not answer in time",
+        "missing": f"{name} is not installed or not on PATH",
+        "limited": failure.cause,
+        "unstartable": f"{name} could not be started: {failure.cause}",
+    }
+    return _TroubleError(failure.kind, why.get(failure.kind, f"{name} {failure.cause}"))

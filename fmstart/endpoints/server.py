@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from fmstart.endpoints.read import Reading, read
+from fmstart.model import Finding
 from fmstart.process.jobs import Job, Pool
 from fmstart_backends.protocol import Target, Verdict
 
@@ -16,6 +17,7 @@ def _not_read(why: str) -> Reading:
 
 
 _OUT_OF_TIME = _not_read("the digest's time ran out")
+_NOT_ANSWERING = _not_read("the backend is not answering")
 
 
 class Server:
@@ -31,7 +33,7 @@ class Server:
         self._seconds = seconds
         self._running = 0
         self._hung = 0
-        """Reads that have hit the bound since the last answer. Each keeps its place in the set."""
+        """Since the last answer. A hung read keeps its slot, so the server gets no more clients."""
         self._a_follow_up_hung = False
         self._follow_ups = True
 
@@ -39,12 +41,22 @@ class Server:
     def finished(self) -> bool:
         return not self.waiting and not self._running
 
+    def forget(self, task: str) -> None:
+        self.readings.pop(task, None)
+
+    def ask(self, target: Target) -> None:
+        """A server that has hung once is not waited for a second time."""
+        if self.wedged:
+            self.readings[target.id] = _NOT_ANSWERING
+        else:
+            self.waiting.append(target)
+
     def fill(self) -> None:
         while self.waiting:
             if self._hung >= WIDTH and self._a_follow_up_hung and self._follow_ups:
                 self._follow_ups, self._hung = False, 0
             elif self._hung >= WIDTH:
-                self.readings[self.waiting.popleft().id] = _not_read("the backend is not answering")
+                self.readings[self.waiting.popleft().id] = _NOT_ANSWERING
             elif self._running + self._hung >= WIDTH:
                 return
             elif (seconds := self._seconds()) <= 0:
@@ -58,8 +70,8 @@ class Server:
     def _collect(self, target: Target, job: Job[Reading]) -> None:
         self._running -= 1
         self.took[target.id] = job.took
-        why = job.cause or "the read did not end in time"
-        reading = job.value or Reading(Verdict("error", why), job.failure)
+        kind, why = job.failure or (None, "")
+        reading = job.value or Reading(Verdict("error", why or "the read did not end in time"), kind)
         reading = reading._replace(hung=reading.hung or reading.trouble == "timeout")
         if reading.trouble == "limited" and self._pool.make_room():
             self.waiting.appendleft(target)
@@ -87,11 +99,18 @@ class Server:
             task: doubt if live and found.verdict.refused else found for task, found in self.readings.items()
         }
 
-    def outage(self) -> str:
-        """A line for the reader when the server as a whole is at fault; else empty."""
+    @property
+    def wedged(self) -> bool:
+        return any(reading.hung for reading in self.readings.values())
+
+    def outage(self) -> Finding | None:
+        """None unless the server as a whole is at fault."""
         readings = self.settled_readings().values()
         silent = ("timeout", "skipped") if len(readings) > 1 else ()
         if not all(verdict.down or trouble in ("missing", *silent) for verdict, trouble, *_ in readings):
-            return ""
+            return None
         why = Counter(verdict.why for verdict, trouble, *_ in readings if trouble != "skipped").most_common(1)
-        return f"BACKEND DOWN: {self.label}, with all its {len(readings)} task(s): {why[0][0]}" if why else ""
+        if not why:
+            return None
+        text = f"BACKEND DOWN: {self.label}, with all its {len(readings)} task(s): {why[0][0]}"
+        return Finding("backend-down", "error", self.backend, text, why[0][0])

@@ -1,18 +1,10 @@
 """Away and quiet modes."""
 
 import os
-from typing import Literal, NamedTuple
 
 from fmstart.home import files
 from fmstart.home.layout import Layout
-
-
-class Afk(NamedTuple):
-    daemon: Literal["away", "quiet"] | None
-    """Set while a daemon owns the watcher."""
-    contract: bool
-    entered: str
-    expected_return: str
+from fmstart.model import Afk
 
 
 def read(layout: Layout) -> Afk:

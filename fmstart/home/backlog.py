@@ -6,6 +6,7 @@ from typing import NamedTuple
 from fmstart.home import backlog_tags
 from fmstart.home.backlog_tags import ID
 from fmstart.home.files import split_lines
+from fmstart.model import Groups, Row
 
 NOTE_LIMIT = 2000
 FOLLOWUP = "public-followup"
@@ -17,33 +18,6 @@ LEADING_KINDS = {"SHIP": "ship", "SCOUT": "scout", "DOCS-ONLY": "docs", "PERSIST
 _ROW = re.compile(rf"- (?:\[([ x])\] ({ID})|\*\*({ID})\*\*) - ")
 _LIST_ITEM = re.compile(r"\s*+(?:(?:[-*+•–—]|\d++[.)])\s++\S|[-*+]?\[[ xX]?\])")
 _BOXES = {"in_flight": (" ", None), "queued": (" ",), "done": ("x",)}
-
-
-class Row(NamedTuple):
-    id: str
-    state: str
-    """`in_flight`, `queued` or `done`."""
-    title: str
-    kind: str
-    repo: str
-    blocked_by: list[str]
-    """Unresolved blockers only."""
-    hold_kind: str
-    hold_reason: str
-    hold_until: str
-    line: int
-
-
-class Groups(NamedTuple):
-    """In file order. They overlap: a held row may also be in flight or blocked."""
-
-    in_flight: list[Row]
-    held: list[Row]
-    blocked: list[Row]
-    ready: list[Row]
-    public_ready: list[Row]
-    done: int
-    notes: list[str]
 
 
 class _Entry(NamedTuple):

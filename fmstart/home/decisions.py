@@ -7,7 +7,8 @@ from collections.abc import Iterator, Mapping
 from typing import BinaryIO, NamedTuple
 
 from fmstart.home import files
-from fmstart.home.status import LINE_CAP, cap, verb_of
+from fmstart.model import Decision
+from fmstart.model.lines import cap, verb_of
 
 FOLD_LIMIT = 64 * files.MIB
 UNREAD_KEPT = 20
@@ -18,18 +19,6 @@ _OPENING = ("needs-decision", "blocked")
 _ENDING = ("done", "failed")
 _KEY = re.compile(r"\[key=([^\]]{0,1000})\]")
 _SLUG = re.compile(r"[A-Za-z0-9._-]+")
-
-
-class Decision(NamedTuple):
-    task: str
-    key: str
-    verb: str
-    note: str
-
-    @property
-    def line(self) -> str:
-        tag = "" if self.key == "default" else f" [key={self.key}]"
-        return cap(f"{self.task}{tag} {self.verb}: {self.note}", LINE_CAP - 1)
 
 
 class Rules(NamedTuple):

@@ -2,12 +2,12 @@
 
 import os
 import stat
-from typing import BinaryIO, Literal, NamedTuple
+from typing import BinaryIO, NamedTuple
+
+from fmstart.model import FileState
 
 KIB = 1024
 MIB = 1024 * KIB
-
-FileState = Literal["present", "absent", "empty", "unreadable"]
 
 
 class Content(NamedTuple):

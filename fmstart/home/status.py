@@ -1,13 +1,12 @@
-"""The tail of `state/<id>.status`, and the parts of one of its lines."""
+"""The tail of `state/<id>.status`."""
 
 import os
 from typing import BinaryIO, NamedTuple
 
 from fmstart.home import files
-from fmstart.home.files import FileState
+from fmstart.model import FileState
+from fmstart.model.lines import LINE_CAP, cap
 
-LINE_CAP = 220
-TRUNCATED = " [truncated]"
 _TAIL_REACH = 4 * files.MIB
 """How far from its end a log is searched for lines. It keeps time and memory the same for any log."""
 
@@ -18,19 +17,6 @@ class Tail(NamedTuple):
     cause: str = ""
     """Why the log is unreadable, or why the tail is shorter than was asked."""
     modified: float | None = None
-
-
-def cap(line: str, limit: int = LINE_CAP) -> str:
-    return line if len(line) <= limit else line[: limit - len(TRUNCATED)] + TRUNCATED
-
-
-def verb_of(line: str) -> str:
-    first, *rest = line.partition(":")[0].partition("[")[0].lower().split() or [""]
-    return " ".join([first, *(word for word in rest if not _is_correlation(word))])
-
-
-def _is_correlation(word: str) -> bool:
-    return len(word) == 21 and word.startswith("corr=") and not word[5:].strip("0123456789abcdef")
 
 
 def read_tail(path: str, count: int) -> Tail:

@@ -5,20 +5,9 @@ from typing import NamedTuple
 
 from fmstart.home import files
 from fmstart.home.layout import Layout
+from fmstart.model import Wake
 
 _QUEUE_LIMIT = 16 * files.MIB
-
-
-class Wake(NamedTuple):
-    epoch: str
-    seq: str
-    kind: str
-    key: str
-    payload: str
-
-    @property
-    def line(self) -> str:
-        return "\t".join(self)
 
 
 class Queue(NamedTuple):

@@ -26,7 +26,7 @@ _DIGEST_COMMAND = r"(fm-sessionstart-run|fm-session-start)(\.sh)?(?![\w./-])|fms
 def wait_for_page(number: int, caller: Caller, bound: int) -> str:
     """Empty when the digest needs no such page, or when none is coming."""
     me = table.identify(os.getpid())
-    if caller.kind != "claude" or not caller.run or not me:
+    if not caller.harness.pages or not caller.run or not me:
         return ""
     mailbox = Mailbox(caller)
     launch, short = Deadline(_LAUNCH_GAP), Deadline(_SHORT_GAP)

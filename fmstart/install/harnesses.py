@@ -1,7 +1,9 @@
 """Each harness's settings file, and the handlers that fmstart registers in it."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
+from fmstart import harnesses
+from fmstart.harnesses.record import Target
 from fmstart.install import commands
 from fmstart.install.commands import Commands, quote
 
@@ -15,23 +17,11 @@ NOT_GROK = 'test -n "${GROK_HOOK_EVENT:-}${GROK_AGENT:-}" && exit 0; '
 Handler = dict[str, Any]
 
 
-class Target(NamedTuple):
-    name: str
-    file: str
-    event: str = "SessionStart"
-    grouped: bool = True
-    """Its handlers sit in groups. Cursor has one flat list, and a version."""
-    bare: bytes = b"{}\n"
-    """The file with nothing in it."""
-
-
-CLAUDE = Target("claude", ".claude/settings.json")
-CODEX = Target("codex", ".codex/hooks.json")
-CURSOR = Target(
-    "cursor", ".cursor/hooks.json", "sessionStart", grouped=False, bare=b'{"version": 1, "hooks": {}}\n'
+HARNESSES = tuple(sorted(harness.hook for harness in harnesses.HARNESSES if harness.hook))
+CLAUDE, CODEX, CURSOR = (
+    next(t for t in HARNESSES if t.name == name) for name in ("claude", "codex", "cursor")
 )
-PAGES = Target("pages", ".claude/settings.local.json")
-HARNESSES = (CLAUDE, CODEX, CURSOR)
+(PAGES,) = (harness.pages.target for harness in harnesses.HARNESSES if harness.pages)
 
 
 def digest_handler(target: Target, ours: Commands, home: str) -> Handler:

@@ -5,8 +5,9 @@ import os
 import re
 from typing import Any
 
+from fmstart.harnesses.record import Target
 from fmstart.install import commands
-from fmstart.install.harnesses import Handler, Target
+from fmstart.install.harnesses import Handler
 from fmstart.install.plan import InstallError, read
 
 # firstmate's own scripts have the same names, with `.sh`.

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import Literal, NamedTuple
 
+from fmstart.harnesses.record import Target
 from fmstart.home import files
 from fmstart.home.layout import Layout
 from fmstart.install import commands, handover
-from fmstart.install.harnesses import CLAUDE, HARNESSES, PAGES, Target
+from fmstart.install.harnesses import CLAUDE, HARNESSES, PAGES
 from fmstart.install.hookfile import HookFile
 from fmstart.install.plan import InstallError
 from fmstart.install.registry import project_of

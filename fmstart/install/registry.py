@@ -2,9 +2,10 @@
 
 import os
 
+from fmstart.harnesses.record import Target
 from fmstart.home.layout import Layout
 from fmstart.install import blocks, git
-from fmstart.install.harnesses import PAGES, Handler, Target
+from fmstart.install.harnesses import PAGES, Handler
 from fmstart.install.hookfile import HookFile
 from fmstart.install.ledger import Ledger, Record, fingerprint
 from fmstart.install.plan import InstallError, Plan

@@ -24,17 +24,17 @@ _NO_PROMPTS = {
 
 
 def _reason(outcome: command.Outcome) -> str:
-    if outcome.ending == "timeout":
-        return "no answer in time"
+    if outcome.failure:
+        return outcome.failure.cause or "no answer in time"
     if outcome.status < 0:
         return f"it {describe_exit(outcome.status)}"
     lines = files.decode(outcome.stderr or outcome.stdout).strip().splitlines()
-    return outcome.cause or (lines[0] if lines else f"exit {outcome.status}")
+    return lines[0] if lines else f"exit {outcome.status}"
 
 
 def _answered(outcome: command.Outcome) -> bool:
     """From 124 up, a status comes from a shim whose program was killed or could not be run."""
-    return outcome.ending == "exited" and 0 <= outcome.status < 124
+    return not outcome.failure and 0 <= outcome.status < 124
 
 
 def _without_secrets(text: str, url: str) -> str:
@@ -56,7 +56,7 @@ def github(deadline: Deadline, env: dict[str, str]) -> list[str]:
     outcome = gh("auth", "status")
     if outcome.ok:
         return []
-    if outcome.ending == "missing":
+    if outcome.failure and outcome.failure.kind == "missing":
         return ["NETWORK_CHECKS: gh is not installed, so GitHub authentication was not checked"]
     # Offline, `gh auth status` can call a good token invalid. A plain request shows which it is.
     if not unreachable(outcome) and not unreachable(outcome := gh("api", "rate_limit")):
@@ -104,7 +104,7 @@ def drift(clone: str, deadline: Deadline, env: dict[str, str]) -> list[str]:
         return [f"{prefix} skipped: fetch failed: {reason}"]
     for candidate in ("@{upstream}", "origin/HEAD", "origin/main", "origin/master"):
         outcome = git("rev-list", "--left-right", "--count", f"HEAD...{candidate}")
-        if outcome.ending != "exited" or outcome.status < 0:
+        if outcome.failure or outcome.status < 0:
             return [f"{prefix} skipped: fetched, but not compared: {_reason(outcome)}"]
         if outcome.ok:
             ahead, behind = map(int, outcome.stdout.split())

@@ -10,7 +10,7 @@ from fmstart.home.layout import Layout
 from fmstart.network import checks
 from fmstart.process import kernel, table, teardown
 from fmstart.process.deadline import Deadline
-from fmstart.process.detach import fork_detached
+from fmstart.process.detach import Detached
 from fmstart.process.jobs import Pool
 from fmstart.process.journal import identities, try_flock
 from fmstart.process.scope import Scope
@@ -78,7 +78,7 @@ def start(layout: Layout, own: Store, clones: bool, bound: int) -> None:
             own.save(_RECORD, record)
 
         # The worker inherits the flock, so there is no moment at which a second one could start.
-        fork_detached(announce, partial(_work, layout, own, record), keep=lock)
+        Detached(announce, partial(_work, layout, own, record), lock)
         if unfinished:
             own.notices.append("RECOVERY: the last network checks never finished; they were started again")
     finally:
@@ -97,7 +97,8 @@ def _work(layout: Layout, own: Store, record: dict[str, Any]) -> None:
 
     findings = []
     for name, job in jobs.items():
-        unchecked = f"NETWORK_CHECKS: {name} is unconfirmed: {job.cause or 'no answer in time'}"
+        cause = (job.failure and job.failure.cause) or "no answer in time"
+        unchecked = f"NETWORK_CHECKS: {name} is unconfirmed: {cause}"
         findings += [unchecked] if job.value is None else job.value
     when = time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime())
     result = [f"finished at {when}: {_subject(record['clones'])}.", *(findings or ["(no problems found)"])]

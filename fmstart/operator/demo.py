@@ -13,6 +13,7 @@ from typing import TypeVar
 from fmstart import settings
 from fmstart.home import files, layout
 from fmstart.install import commands
+from fmstart.model import Digest
 from fmstart.operator.demo_fleet import SESSION, TASKS, write_home
 from fmstart.operator.errors import OperatorError
 from fmstart.operator.running import cancellable, read_fleet, with_pool
@@ -20,7 +21,6 @@ from fmstart.process import command
 from fmstart.process.deadline import Deadline
 from fmstart.process.fork import describe_exit
 from fmstart.process.jobs import Pool
-from fmstart.records import Digest
 from fmstart.wrapper.collect import Watcher
 from fmstart_backends import tmux
 
@@ -79,7 +79,7 @@ def _in_demo_fleet(look: Callable[[Path, Deadline], T]) -> T:
 
         def run(pool: Pool) -> T | str:
             job = pool.wait(pool.submit(work, _LIFETIME))
-            return job.value or job.cause or "it ran out of time"
+            return job.value or (job.failure and job.failure.cause) or "it ran out of time"
 
         found = with_pool(run, _LIFETIME + 10, latch)
     if isinstance(found, str):
@@ -125,4 +125,4 @@ def _start_tmux(folder: Path, deadline: Deadline) -> str:
 
 def _reason(outcome: command.Outcome) -> str:
     said = files.decode(outcome.stderr or outcome.stdout).strip().rpartition("\n")[2]
-    return outcome.cause or said or (describe_exit(outcome.status) if outcome.status else outcome.ending)
+    return outcome.failure.describe(_LIFETIME) if outcome.failure else said or describe_exit(outcome.status)

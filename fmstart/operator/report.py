@@ -5,7 +5,6 @@ import time
 from typing import NamedTuple
 
 from fmstart import settings
-from fmstart.checkout.companion import Companion
 from fmstart.checkout.generation import NETWORK
 from fmstart.home.layout import NETWORK_STATUS, Layout
 from fmstart.network import worker
@@ -13,6 +12,7 @@ from fmstart.operator.errors import OperatorError
 from fmstart.operator.running import cancellable, with_pool
 from fmstart.process.deadline import Deadline
 from fmstart.process.jobs import Pool
+from fmstart.process.script import Script
 from fmstart.redact import Redactor
 from fmstart.store import NewerFormatError, Store
 
@@ -56,8 +56,8 @@ def _from_script(layout: Layout, patience: int) -> Report:
     waits = patience and os.path.exists(layout.in_state(NETWORK_STATUS))
 
     def ask(pool: Pool) -> Report:
-        def call(seconds: int, *args: str) -> Companion:
-            return Companion(pool, [layout.script(NETWORK), *args], env, seconds, merge=True, into="")
+        def call(seconds: int, *args: str) -> Script:
+            return Script(pool, [layout.script(NETWORK), *args], env, seconds)
 
         unfinished = waits and call(patience + _SCRIPT_BOUND, "wait", str(patience)).wait().trouble
         said = call(_SCRIPT_BOUND, "report").wait()

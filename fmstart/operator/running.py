@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from fmstart import settings, store
 from fmstart.home.layout import Layout
+from fmstart.model import Digest
 from fmstart.operator.errors import CancelledError, OperatorError
 from fmstart.process import table
 from fmstart.process.deadline import Deadline
@@ -17,7 +18,6 @@ from fmstart.process.fork import describe_exit
 from fmstart.process.jobs import Pool
 from fmstart.process.signals import CANCELLING, Latch
 from fmstart.process.supervised import Supervised
-from fmstart.records import Digest
 from fmstart.session.harness import ancestors, identify_caller
 from fmstart.settings import Options
 from fmstart.stages.start import Request

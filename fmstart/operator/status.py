@@ -7,9 +7,9 @@ import time
 from rich.console import Group, RenderableType
 
 from fmstart.home.layout import Layout
+from fmstart.model import Digest, Task
 from fmstart.operator.errors import UsageError
 from fmstart.operator.running import cancellable, progress_line, read_fleet
-from fmstart.records import Digest, Task
 from fmstart.render import as_json
 from fmstart.render.views.screen import text
 from fmstart.render.views.status import StatusView, gap_lines, gaps

@@ -8,12 +8,12 @@ from rich.console import Console, RenderableType
 from rich.live import Live
 
 from fmstart.home.layout import Layout
+from fmstart.model import Digest, Progress
 from fmstart.operator import status
 from fmstart.operator.errors import UsageError
 from fmstart.operator.running import cancellable, read_fleet
 from fmstart.process.deadline import Deadline
 from fmstart.process.fork import wait_readable
-from fmstart.records import Digest, Progress
 from fmstart.render.terminal import progress_text
 from fmstart.render.views import screen
 from fmstart.wrapper.collect import Watcher

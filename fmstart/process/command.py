@@ -1,54 +1,40 @@
 """Running one command inside a job, until it ends or the deadline passes."""
 
-import errno
 import os
-import signal
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from fmstart.process.deadline import Deadline
-from fmstart.process.fork import reap, wait_readable
+from fmstart.process.failure import Failure
+from fmstart.process.fork import IGNORED_BY_PYTHON, reap, wait_readable
 
 OUTPUT_LIMIT = 8 * 1024 * 1024
-LIMIT_ERRORS = (errno.EAGAIN, errno.ENOMEM, errno.EMFILE, errno.ENFILE)
 _SLOWEST_POLL = 0.02
 MOST_FILES = os.sysconf("SC_OPEN_MAX")
 """The limit on open files; negative for none."""
 FEWEST_FILES = 16
 """With fewer, a CLI can fail in ways that pass for an answer: tmux exits 1 and prints nothing."""
 
-Ending = Literal["exited", "timeout", "overflow", "missing", "limited", "unstartable"]
-
 
 class Outcome(NamedTuple):
     """A command that could not start has the same shape as one that ran."""
 
-    ending: Ending
     status: int = 0
     """The exit code, negative for a signal."""
     stdout: bytes = b""
     stderr: bytes = b""
-    cause: str = ""
-    """Why it could not start."""
+    failure: Failure | None = None
+    """None when it ran to its own end, whatever its status."""
 
     @property
     def ok(self) -> bool:
-        return self.ending == "exited" and self.status == 0
+        return not self.failure and self.status == 0
 
 
 def _spawn(argv: Sequence[str], env: Mapping[str, str], stdout: int, stderr: int) -> int:
     actions = [(os.POSIX_SPAWN_DUP2, stdout, 1), (os.POSIX_SPAWN_DUP2, stderr, 2)]
-    # Python ignores these two, and a command would inherit that.
-    restored = (signal.SIGPIPE, signal.SIGXFSZ)
-    return os.posix_spawnp(argv[0], list(argv), env, file_actions=actions, setsigdef=restored)
-
-
-def not_started(error: OSError | ValueError) -> Outcome:
-    if not isinstance(error, OSError):
-        return Outcome("unstartable", cause=str(error))
-    kinds: dict[int | None, Ending] = {errno.ENOENT: "missing", **dict.fromkeys(LIMIT_ERRORS, "limited")}
-    return Outcome(kinds.get(error.errno, "unstartable"), cause=error.strerror or str(error))
+    return os.posix_spawnp(argv[0], list(argv), env, file_actions=actions, setsigdef=IGNORED_BY_PYTHON)
 
 
 def run(
@@ -59,7 +45,7 @@ def run(
     A command that has not ended is left as it is, with its pipes open: the job's teardown ends it.
     """
     if 0 <= MOST_FILES < FEWEST_FILES:
-        return Outcome("limited", cause=f"only {MOST_FILES} files may be open")
+        return Outcome(failure=Failure("limited", f"only {MOST_FILES} files may be open"))
     outputs: dict[int, bytearray] = {}
     ends: list[int] = []
     try:
@@ -74,20 +60,22 @@ def run(
     except (OSError, ValueError) as error:
         for fd in outputs:
             os.close(fd)
-        return not_started(error)
+        return Outcome(failure=Failure.to_start(error))
     finally:
         for fd in ends:
             os.close(fd)
 
-    ending, status = _follow(pid, outputs, into, deadline)
-    if ending == "exited":
+    status, failure = _follow(pid, outputs, into, deadline)
+    if not failure:
         for fd in outputs:
             os.close(fd)
     stdout, stderr = [*(bytes(data[:OUTPUT_LIMIT]) for data in outputs.values()), b"", b""][:2]
-    return Outcome(ending, status, stdout, stderr)
+    return Outcome(status, stdout, stderr, failure)
 
 
-def _follow(pid: int, outputs: dict[int, bytearray], into: str, deadline: Deadline) -> tuple[Ending, int]:
+def _follow(
+    pid: int, outputs: dict[int, bytearray], into: str, deadline: Deadline
+) -> tuple[int, Failure | None]:
     """The command's exit ends this, not end of file: a stopped tmux server holds its client's stdout."""
     unfinished = set(outputs)
     status = None
@@ -106,12 +94,12 @@ def _follow(pid: int, outputs: dict[int, bytearray], into: str, deadline: Deadli
             with suppress(OSError):
                 size = os.path.getsize(into)
         if size > OUTPUT_LIMIT:
-            return "overflow", 0
+            return 0, Failure("overflow", f"printed more than {OUTPUT_LIMIT >> 20} MiB")
         if status is None:
             status = reap(pid)
             if status is None and deadline.passed:
-                return "timeout", 0
+                return 0, Failure("timeout")
         elif not ready or deadline.passed:
-            return "exited", status
+            return status, None
         if not unfinished and not ready:
             pause = min(pause * 2, _SLOWEST_POLL)

@@ -9,67 +9,65 @@ from fmstart.process import channel, fork
 from fmstart.process.deadline import Deadline
 from fmstart.process.scope import MARKER
 
-_LAUNCH_WITHIN = 5.0
+_READY_WITHIN = 5.0
 
 
-def fork_detached(announce: Callable[[], object], main: Callable[[], object], keep: int) -> None:
-    """Run `announce` and then `main` in a process that is neither our child nor in our session.
+class Detached:
+    """Our child while we live, because firstmate's scripts look for the agent among their ancestors."""
 
-    Returns once `announce` has, so that no such process exists unrecorded. Else raises OSError.
-    """
+    def __init__(self, prepare: Callable[[], object], main: Callable[[], object], *keep: int) -> None:
+        """Run `prepare` and then `main` in a new process, which inherits the descriptors in `keep`.
 
-    def serve(fd: int) -> None:
-        try:
-            announce()
-        except OSError as error:
-            channel.send(fd, error)
-            raise
-        with suppress(BrokenPipeError):
-            channel.send(fd, None)
-        os.close(fd)
-        main()
+        Returns once `prepare` has, so that no such process exists unrecorded. Else raises OSError.
+        """
 
-    def launch(fd: int) -> None:
-        os.setsid()
-        try:
-            fork.fork(lambda: serve(fd), fd, keep)
-        except OSError as error:
-            channel.send(fd, error)
+        def serve(fd: int) -> None:
+            os.setsid()
+            try:
+                prepare()
+            except OSError as error:
+                channel.send(fd, error)
+                raise
+            os.close(fd)
+            main()
 
-    pid, receiver = fork.fork_reporting(launch, keep)
-    deadline = Deadline(_LAUNCH_WITHIN)
-    while not (said := receiver.receive()) and receiver.open and not deadline.passed:
-        fork.wait_readable([receiver.fd], deadline.left)
-    receiver.close()
-    error = said[0] if said else OSError("its process did not come up")
-    # The go-between has done its part. It is unreaped, so its pid and group are still its own.
-    for kill in (os.kill, os.killpg) if error else (os.kill,):
-        with suppress(OSError):
-            kill(pid, signal.SIGKILL)
-    os.waitpid(pid, 0)
-    if error:
-        raise error
+        self.pid, receiver = fork.fork_reporting(serve, *keep)
+        self._code: int | None = None
+        deadline = Deadline(_READY_WITHIN)
+        while not (errors := receiver.receive()) and receiver.open and not deadline.passed:
+            fork.wait_readable([receiver.fd], deadline.left)
+        if errors or receiver.open:
+            receiver.close()
+            self.abort()
+            raise errors[0] if errors else OSError("its process did not come up")
 
+    @classmethod
+    def command(cls, argv: Sequence[str], env: Mapping[str, str], output: int | None = None) -> "Detached":
+        """Run a program, with both of its streams on the descriptor `output`, or discarded."""
 
-class Launcher:
-    """A detached command. It is our child while we live, since firstmate's scripts look at their ancestry."""
+        def become_it() -> None:
+            if output is not None:
+                os.dup2(output, 1)
+                os.dup2(output, 2)
+            for number in fork.IGNORED_BY_PYTHON:
+                signal.signal(number, signal.SIG_DFL)
+            try:
+                # Success closes the channel, which is what the caller waits for.
+                os.execve(argv[0], list(argv), {name: value for name, value in env.items() if name != MARKER})
+            except OSError as error:
+                raise OSError(error.errno, error.strerror, argv[0]) from None
 
-    def __init__(self, argv: Sequence[str], env: Mapping[str, str], output: int, seconds: float = 0) -> None:
-        import subprocess  # Slow to import, and only a checkout needs it.
+        return cls(become_it, lambda: None, *([] if output is None else [output]))
 
-        unmarked = {name: value for name, value in env.items() if name != MARKER}
-        # Not posix_spawn, which some builds of Python have without setsid.
-        self._process = subprocess.Popen(
-            argv, env=unmarked, stdout=output, stderr=output, start_new_session=True
-        )
-        self._deadline = Deadline(seconds)
-        self.code: int | None = None
-
-    def settled(self) -> bool:
-        """Whether it has ended, or has had its time."""
-        self.code = self._process.poll()
-        return self.code is not None or self._deadline.passed
+    @property
+    def code(self) -> int | None:
+        """Its exit code, negative for a signal; None while it runs."""
+        if self._code is None:
+            self._code = fork.reap(self.pid)
+        return self._code
 
     def abort(self) -> None:
         """Its own pid only: what it has started may by now include the user's multiplexer."""
-        self._process.kill()
+        if self.code is None:
+            with suppress(OSError):
+                os.kill(self.pid, signal.SIGKILL)

@@ -11,6 +11,8 @@ from fmstart.process.channel import Receiver
 from fmstart.process.scope import Scope
 from fmstart.process.signals import CANCELLING, bare
 
+IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
+"""A command would inherit that, so they are restored for it."""
 _WATCH_EVERY = 0.2
 _RESET = (*CANCELLING, signal.SIGCHLD, signal.SIGALRM)
 

@@ -4,12 +4,13 @@ import os
 import signal
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, TypeVar
 
 from fmstart.process import channel, command, fork, kernel, table, teardown
 from fmstart.process.deadline import Deadline
+from fmstart.process.failure import Failure
 from fmstart.process.scope import MARKER, Scope
 from fmstart.process.signals import Latch, bare
 from fmstart.process.table import Identity
@@ -23,8 +24,6 @@ _SLACK = 0.3
 _PATIENCE = 2
 """A job gives up its wait for a place once, for this many of its bounds, only hung jobs have left one."""
 
-Failure = Literal["", "timeout", "died", "limited"]
-
 
 class Job(Generic[T]):
     """Once `done`, no process of the job is left, and it has either a `value` or a `failure`."""
@@ -36,8 +35,7 @@ class Job(Generic[T]):
         self.pid = 0
         self.done = False
         self.value: T | None = None
-        self.failure: Failure = ""
-        self.cause = ""
+        self.failure: Failure | None = None
         self.took = 0.0
 
 
@@ -62,11 +60,11 @@ class _Process:
 class Pool:
     """Single-threaded: jobs start, and are noticed ending, only inside `pump` and `wait`."""
 
-    def __init__(self, marker: str, *, adopt: bool = True) -> None:
+    def __init__(self, marker: str, env: Mapping[str, str] = os.environ, *, adopt: bool = True) -> None:
         """Without `adopt`, a daemon that a finished job leaves behind is not ours to end."""
         self._marker = marker
         self._adopt = adopt
-        self._env = dict(os.environ)
+        self._env = dict(env)
         self._latch = Latch()
         self._queue: deque[Job[Any]] = deque()
         self._running: list[_Process] = []
@@ -152,7 +150,7 @@ class Pool:
         return not hopeless
 
     def _give_up(self, job: Job[Any], cause: str) -> None:
-        job.failure, job.cause = "limited", cause
+        job.failure = Failure("limited", cause)
         self._finish(job, crowd=1)
 
     def _start(self, job: Job[Any]) -> _Process:
@@ -195,18 +193,19 @@ class Pool:
             return
         job = process.job
         for report in process.receiver.receive():
-            job.value, job.cause, process.strays = report
+            job.value, error, process.strays = report
             process.reported = True
-            job.failure = "died" if job.cause else ""
+            job.failure = Failure("died", error) if error else None
         if self._adopt and process.code is not None and not process.strays:
             # Where orphans cannot be adopted, the group is what still ties them to the job.
             process.strays = fork.group_exists(process.pid)
         if process.reported and not process.strays and process.code is not None:
             self._release(process)
         elif process.strays or process.code is not None or process.deadline.passed:
-            if not process.reported:
-                job.failure = "timeout" if process.code is None else "died"
-                job.cause = "" if process.code is None else f"its process {fork.describe_exit(process.code)}"
+            if not process.reported and process.code is None:
+                job.failure = Failure("timeout")
+            elif not process.reported and process.code is not None:
+                job.failure = Failure("died", f"its process {fork.describe_exit(process.code)}")
             # An unreaped child's pid is still its own. Once reaped, any process with that pid is a stranger.
             leader = (process.code is None and table.identify(process.pid)) or Identity(process.pid, -1)
             process.teardown = teardown.Teardown(Scope(process.marker, leader, since=self._since))

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from fmstart.records import Digest, Failed, Network, Orphan, Task, Truncation
+from fmstart.model import Digest, Endpoint, Failed, Finding, Network, Orphan, Task, Truncation
 from fmstart.render.fleet import endpoint_lines
 
 SCHEMA = 1
@@ -25,11 +25,18 @@ _RENAMED: dict[tuple[type, str], str] = {
     (Network, "consumed"): "shown_once",
 }
 """Fields whose names would mislead outside their record."""
+_LEFT_OUT: set[tuple[type, str]] = {(Endpoint, "shell_only")}
+"""Fields that only fmstart acts on, or that another field already tells."""
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, Finding):
+        return value.text
     if hasattr(value, "_asdict"):
-        return {_RENAMED.get((type(value), key), key): _plain(item) for key, item in value._asdict().items()}
+        fields = (((type(value), key), item) for key, item in value._asdict().items())
+        return {
+            _RENAMED.get(field, field[1]): _plain(item) for field, item in fields if field not in _LEFT_OUT
+        }
     return list(map(_plain, value)) if isinstance(value, list) else value
 
 

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from itertools import accumulate
 
-from fmstart.records import Digest
-from fmstart.render import banners, full
+from fmstart.model import Digest
+from fmstart.render import full
 from fmstart.render.fleet import BACKLOG, TASK, counts_line
 from fmstart.render.fleet import HEADING as FLEET
-from fmstart.render.items import Item, Rank
-from fmstart.render.safe import clip, size
 from fmstart.render.wakes import DECISION, WAKE
+from fmstart.text import banners
+from fmstart.text.items import Item, Rank
+from fmstart.text.safe import clip, size
 
 BULKY = 600
 """Bytes. A piece this large that does not fit is passed over; a smaller one ends the choosing."""

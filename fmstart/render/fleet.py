@@ -2,15 +2,12 @@
 
 from collections.abc import Iterator
 
-from fmstart.endpoints.fleet import Endpoint
-from fmstart.home.afk import Afk
-from fmstart.home.backlog import Row
 from fmstart.home.meta import TASK_LIMIT
-from fmstart.home.status import LINE_CAP, cap
-from fmstart.records import Backlog, Fleet, Log, Task
-from fmstart.render import items
-from fmstart.render.items import Form, Item, Rank
-from fmstart.render.safe import clip, escape, quote
+from fmstart.model import Afk, Backlog, Endpoint, Fleet, Log, Row, Task
+from fmstart.model.lines import LINE_CAP, cap
+from fmstart.text import items
+from fmstart.text.items import Form, Item, Rank
+from fmstart.text.safe import clip, escape, quote
 
 HEADING = "FLEET STATE"
 TASK = "task(s)"
@@ -30,10 +27,10 @@ def counts_line(fleet: Fleet) -> str:
 def fleet_items(fleet: Fleet) -> Iterator[Item]:
     yield items.section(HEADING)
     yield Item([counts_line(fleet)])
-    for text in fleet.findings:
+    for finding in fleet.findings:
         # Or the tasks of a backend that is down would crowd out the one line that explains them all.
-        rank = Rank.ALARM if text.startswith("BACKEND DOWN") else Rank.FINDING
-        yield items.line(escape(text), "finding(s)", HEADING, rank)
+        rank = Rank.ALARM if finding.severity == "error" else Rank.FINDING
+        yield items.line(escape(finding.text), "finding(s)", HEADING, rank)
     yield items.subsection(BACKLOG)
     yield from _backlog(fleet.backlog)
 
@@ -68,7 +65,7 @@ def _past_limit(count: int, what: str) -> Iterator[Item]:
 
 
 def endpoint_lines(endpoint: Endpoint) -> list[str]:
-    state, backend, window, note, bound = endpoint
+    state, backend, window, note, bound, *_ = endpoint
     where = f"backend={backend} window={window}"
     if not window:
         detail = "no window recorded"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fmstart.records import (
+from fmstart.model import (
     Bootstrap,
     Context,
     Digest,
@@ -12,17 +12,16 @@ from fmstart.records import (
     Lock,
     Network,
     Prose,
-    Record,
     Supervision,
     Truncation,
     Wakes,
 )
-from fmstart.render import banners, items
 from fmstart.render.fleet import fleet_items
-from fmstart.render.items import Item, Rank
-from fmstart.render.safe import escape, quote
 from fmstart.render.wakes import script_items, wake_items
 from fmstart.stages import supervision
+from fmstart.text import banners, items
+from fmstart.text.items import Item, Rank
+from fmstart.text.safe import escape, quote
 
 CONTRACT = "READ-ONCE CONTRACT"
 _SUBSECTIONS = {"lock": "LOCK", "bootstrap": "BOOTSTRAP", "wake-queue": "WAKE QUEUE"}
@@ -48,7 +47,7 @@ def digest_items(digest: Digest) -> list[Item]:
 
 
 def stage_items(digest: Digest, stage: str) -> Iterator[Item]:
-    record: Record = digest.records[stage]
+    record = digest.records[stage]
     heading = _SUBSECTIONS.get(stage) or _SECTIONS[stage]
     if heading.endswith(": "):
         heading += escape(digest.lock.harness) if digest.lock else "unknown"

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from fmstart.render.compact import BULKY, Compact
-from fmstart.render.items import Item
-from fmstart.render.safe import size
+from fmstart.text.items import Item
+from fmstart.text.safe import size
 
 PAGE_LINE_ROOM = 200
 """Bytes that the first page keeps free for `first_page_line`."""

@@ -1,7 +1,7 @@
 """The digest for a person: the same text in colour, and how long its parts took."""
 
-from fmstart.records import Progress, Timing
-from fmstart.render.safe import escape
+from fmstart.model import Progress, Timing
+from fmstart.text.safe import escape
 
 _RED, _GREEN, _YELLOW, _BOLD, _DIM = "31", "32", "33", "1", "2"
 _STYLES = (

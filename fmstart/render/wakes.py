@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from fmstart.records import CONCERNS, Fleet, Wakes
-from fmstart.render import items
-from fmstart.render.items import Item, Rank
-from fmstart.render.safe import escape, quote
+from fmstart.model import CONCERNS, Fleet, Wakes
+from fmstart.text import items
+from fmstart.text.items import Item, Rank
+from fmstart.text.safe import escape, quote
 
 HEADING = "WAKE QUEUE"
 WAKE, DECISION = "wake(s)", "open decision(s)"

@@ -1,7 +1,7 @@
 """What to tell someone who cannot have the lock."""
 
-from fmstart.home.status import cap
-from fmstart.session.holder import Holder
+from fmstart.model import Holder
+from fmstart.model.lines import cap
 
 UNIDENTIFIED = [
     "Cannot identify this session: no coding agent is among its parent processes.",

@@ -1,4 +1,4 @@
-"""Recognising a coding agent's process."""
+"""Recognising a coding agent's process, and the session that runs us."""
 
 import os
 from collections.abc import Mapping
@@ -7,85 +7,74 @@ from typing import NamedTuple
 
 import psutil
 
+from fmstart.harnesses import HARNESSES, UNKNOWN, Command, Harness, named
 from fmstart.process.table import GONE
 
-_LOOSE = ("claude", "codex", "opencode", "grok", "kimi")
-"""Found anywhere in a name."""
-_EXACT = ("pi-signed", "pi", "omp")
-_LOCKLESS = ("muse", "rovo", "agy", "gemini")
-"""Harnesses that firstmate names, but whose sessions it does not let hold the lock."""
 _OWN = ("fm-session-start", "fm-sessionstart-", "fmstart")
+_HOLDERS = [harness for harness in HARNESSES if harness.holds_lock]
+_LOOSE = [harness for harness in _HOLDERS if harness.signs.loosely]
 
 
-class Command(NamedTuple):
-    pid: int
-    name: str
-    argv: list[str]
+def command_of(process: psutil.Process) -> Command:
+    argv = []
+    with suppress(*GONE):
+        argv = process.cmdline()
+    return Command(process.pid, process.name(), argv)
 
-    @classmethod
-    def of(cls, process: psutil.Process) -> "Command":
-        argv = []
-        with suppress(*GONE):
-            argv = process.cmdline()
-        return cls(process.pid, process.name(), argv)
 
-    @property
-    def is_ours(self) -> bool:
-        """One of fmstart's commands, which a path such as /home/pi/ would otherwise make a harness."""
-        interpreted = bool(self.argv) and "python" in os.path.basename(self.argv[0]).lower()
-        script = [os.path.basename(word) for word in self.argv[: 1 + interpreted]]
-        return any(name.startswith(_OWN) for name in (self.name, *script))
+def is_ours(command: Command) -> bool:
+    """One of fmstart's commands, which a path such as /home/pi/ would otherwise make a harness."""
+    interpreted = bool(command.argv) and "python" in os.path.basename(command.argv[0]).lower()
+    script = [os.path.basename(word) for word in command.argv[: 1 + interpreted]]
+    return any(name.startswith(_OWN) for name in (command.name, *script))
+
+
+def _passes_its_own_test(harness: Harness, command: Command) -> bool:
+    return bool(harness.signs.also and harness.signs.also(command))
 
 
 def holder_kind(command: Command) -> str:
-    """The harness that firstmate's lock takes this process for; empty for none."""
+    """The harness that may hold the lock through this process; empty for none. The surest sign wins."""
     name = os.path.basename(command.name)
-    argv0 = command.argv[0].partition(" ")[0] if command.argv else ""
-    parts = {*command.name.split("/"), *argv0.split("/")}
-    interpreter = "node" in name or "python" in name.lower()
+    parts = {*command.name.split("/"), *command.program.split("/")}
+    arguments = " ".join(command.argv) if command.is_interpreter else ""
     matches = [
-        *(kind for kind in _LOOSE if kind in name),
-        *(kind for kind in (*_LOOSE, *_EXACT) if kind in parts),
-        *(kind for kind in _LOOSE if interpreter and kind in " ".join(command.argv)),
+        *(harness for harness in _LOOSE if harness.signs.program in name),
+        *(harness for harness in _HOLDERS if harness.signs.program in parts),
+        *(harness for harness in _LOOSE if harness.signs.program in arguments),
+        *(harness for harness in _HOLDERS if _passes_its_own_test(harness, command)),
     ]
-    if matches:
-        return matches[0]
-    if name == "cursor-agent":
-        return "cursor"
-    if argv0 and (interpreter or name in ("agent", "MainThread")):
-        real = os.path.realpath(argv0)
-        if real.endswith("/cursor-agent") or "/cursor-agent/versions/" in real:
-            return "cursor"
-    return ""
+    return matches[0].name if matches else ""
+
+
+def kind_of(command: Command) -> str:
+    """Any harness, also one that may not hold the lock; empty for none."""
+    for harness in HARNESSES:
+        if not harness.holds_lock and (
+            command.name == harness.signs.program or _passes_its_own_test(harness, command)
+        ):
+            return harness.name
+    return holder_kind(command)
 
 
 def mentions_harness(argv: list[str]) -> bool:
     """Whether any of firstmate's tests could match an interpreter that has this command line."""
     text = " ".join(argv)
     words = text.replace("/", " ").split()
-    return any(name in text for name in (*_LOOSE, "cursor-agent")) or any(name in words for name in _EXACT)
-
-
-def _kind(command: Command) -> str:
-    name = "muse" if command.name.startswith("muse-bin-") else command.name
-    if name in _LOCKLESS:
-        return name
-    runs_pi = name.startswith(("node", "python")) and any(word.endswith("/pi") for word in command.argv[1:2])
-    return holder_kind(command) or ("pi" if runs_pi else "")
+    return any(harness.signs.program in (text if harness.signs.loosely else words) for harness in _HOLDERS)
 
 
 def _marked_kind(env: Mapping[str, str]) -> str:
-    markers = [
-        ("CURSOR_AGENT", "1", "cursor"),
-        ("CURSOR_INVOKED_AS", "cursor-agent", "cursor"),
-        ("GEMINI_CLI", "1", "gemini"),
-        ("ATLASSIAN_AGENT_TYPE", "rovo", "rovo"),
-        ("ROVODEV_CLI", "1", "rovo"),
-        ("CLAUDECODE", "1", "claude"),
-        ("PI_CODING_AGENT", "true", "pi"),
-        ("GROK_AGENT", "1", "grok"),
-    ]
-    return next((kind for name, value, kind in markers if env.get(name) == value), "")
+    marked = (h.name for h in HARNESSES for name, value in h.signs.variables if env.get(name) == value)
+    return next(marked, "")
+
+
+def _variant_of(kind: str, env: Mapping[str, str]) -> str:
+    for harness in HARNESSES:
+        if harness.variant and kind in (harness.name, harness.variant[0]):
+            plain, (name, value) = harness.variant
+            return harness.name if env.get(name) == value else plain
+    return kind
 
 
 class Caller(NamedTuple):
@@ -99,7 +88,11 @@ class Caller(NamedTuple):
     anchor: int | None
     """The one that it writes there."""
     session_id: str
-    """Claude Code's, when the process that set it is in `run`."""
+    """The harness's own, when the process that set it is in `run`."""
+
+    @property
+    def harness(self) -> Harness:
+        return named(self.kind)
 
 
 def ancestors() -> list[Command]:
@@ -107,7 +100,7 @@ def ancestors() -> list[Command]:
     with suppress(*GONE):
         process = psutil.Process(os.getppid())
         while len(found) < 1000:
-            found.append(Command.of(process))
+            found.append(command_of(process))
             if process.pid <= 1:
                 break
             process = psutil.Process(process.ppid())
@@ -115,22 +108,20 @@ def ancestors() -> list[Command]:
 
 
 def identify_caller(lineage: list[Command], env: Mapping[str, str] = os.environ) -> Caller:
-    lineage = [command for command in lineage if not command.is_ours]
-    nearest = next(filter(None, map(_kind, lineage)), "")
-    kind = nearest or _marked_kind(env) or "unknown"
-    if kind in ("pi", "pi-signed"):
-        kind = "pi-signed" if env.get("FM_PI_HARNESS") == "pi-signed" else "pi"
+    lineage = [command for command in lineage if not is_ours(command)]
+    nearest = next(filter(None, map(kind_of, lineage)), "")
+    kind = _variant_of(nearest or _marked_kind(env) or UNKNOWN.name, env)
 
-    # Claude Code runs as a chain of processes; every other harness is its first match.
-    run: dict[int, str] = {}
+    run: dict[int, Harness] = {}
     for command in lineage:
         if found := holder_kind(command):
-            run[command.pid] = found
-        if run and found != "claude":
+            run[command.pid] = named(found)
+        if run and not named(found).chained:
             break
 
-    session_id = env.get("CLAUDE_CODE_SESSION_ID", "")
-    claude = next((pid for pid in run if str(pid) == env.get("CLAUDE_PID") and run[pid] == "claude"), None)
-    if claude and session_id and session_id.isprintable():
-        return Caller(kind, True, tuple(run), claude, session_id)
+    for pid, harness in run.items():
+        if harness.session and str(pid) == env.get(harness.session.pid):
+            session_id = env.get(harness.session.id, "")
+            if session_id and session_id.isprintable():
+                return Caller(kind, True, tuple(run), pid, session_id)
     return Caller(kind, bool(nearest), tuple(run), next(reversed(run), None), "")

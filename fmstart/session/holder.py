@@ -3,14 +3,14 @@
 import os
 import time
 from contextlib import suppress
-from typing import Literal, NamedTuple
 
 import psutil
 
 from fmstart.home import files
 from fmstart.home.layout import Layout
+from fmstart.model import Holder, Standing
 from fmstart.process import kernel, table
-from fmstart.session.harness import Command, holder_kind
+from fmstart.session.harness import command_of, holder_kind, is_ours
 from fmstart.store import NewerFormatError, Store
 
 LOCK = ".lock"
@@ -19,20 +19,6 @@ _RECORD = "holder.json"
 _SHAPE: dict[str, type] = {"pid": int, "boot": str, "started": float}
 _WELL_AFTER = 60
 """Seconds. Without a record only wall-clock times can be compared, and clocks get adjusted."""
-
-Standing = Literal["live", "gone", "not a harness", "reused pid"]
-
-
-class Holder(NamedTuple):
-    pid: int
-    standing: Standing
-    since: float
-    """When the lock was written, in seconds since the epoch."""
-    command: str = ""
-    age: float = 0.0
-    """Seconds that the process has run."""
-    directory: str = ""
-    suspended: bool = False
 
 
 def lock_pid(layout: Layout) -> int | None:
@@ -70,7 +56,7 @@ def examine(layout: Layout) -> Holder | None:
         return Holder(pid, "gone", since)
     try:
         process = psutil.Process(pid)
-        command, created, stopped = Command.of(process), process.create_time(), process.status() == "stopped"
+        command, created, stopped = command_of(process), process.create_time(), process.status() == "stopped"
     except table.GONE:
         return Holder(pid, "gone", since)
     directory = ""
@@ -85,7 +71,7 @@ def examine(layout: Layout) -> Holder | None:
     if stored and stored["pid"] == pid and not layout.checkout:
         same = (stored["boot"], stored["started"]) == (kernel.boot_id(), identity.started)
         standing = "live" if same else "reused pid"
-    elif command.is_ours or not holder_kind(command):
+    elif is_ours(command) or not holder_kind(command):
         standing = "not a harness"
     else:
         standing = "reused pid" if created > since + _WELL_AFTER else "live"

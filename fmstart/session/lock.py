@@ -8,10 +8,11 @@ from contextlib import contextmanager, suppress
 from fmstart import store
 from fmstart.home import files, meta
 from fmstart.home.layout import Layout
+from fmstart.model import Holder
 from fmstart.process.deadline import Deadline
 from fmstart.session import holder
 from fmstart.session.harness import Caller
-from fmstart.session.holder import LOCK, SIDECAR, Holder
+from fmstart.session.holder import LOCK, SIDECAR
 from fmstart.session.mutex import Mutex
 from fmstart.store import Store
 

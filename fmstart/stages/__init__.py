@@ -3,8 +3,8 @@
 import time
 from collections.abc import Callable, Iterable
 
+from fmstart.model import Failed, Finished, Timing
 from fmstart.process.fork import describe_error
-from fmstart.records import Failed, Finished, Record, Timing
 from fmstart.stages import (
     bootstrap,
     context,
@@ -18,7 +18,7 @@ from fmstart.stages import (
 )
 from fmstart.stages.start import Start
 
-STAGES: dict[str, Callable[[Start], Record]] = {
+STAGES: dict[str, Callable[[Start], object]] = {
     "lock": lock.run,
     "bootstrap": bootstrap.run,
     "wake-queue": wake_queue.run,

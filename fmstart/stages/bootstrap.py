@@ -5,9 +5,9 @@ from collections import Counter
 from fmstart.checkout.scripts import BOOTSTRAP, Scripts
 from fmstart.endpoints.fleet import backend_of, is_local
 from fmstart.home import relay, wakes
+from fmstart.model import Bootstrap
 from fmstart.network import checks
 from fmstart.process.deadline import Deadline
-from fmstart.records import Bootstrap
 from fmstart.stages import owed
 from fmstart.stages.start import Start
 from fmstart_backends import registry

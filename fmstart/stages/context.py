@@ -3,7 +3,7 @@
 import os
 
 from fmstart.home import files
-from fmstart.records import Context, Document
+from fmstart.model import Context, Document
 from fmstart.stages.start import Start
 
 NAMES = ("projects.md", "secondmates.md", "captain.md", "captain-shared.md", "learnings.md")

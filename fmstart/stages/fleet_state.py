@@ -3,9 +3,9 @@
 import os
 
 from fmstart.checkout import tasks_axi
-from fmstart.checkout.companion import Companion
 from fmstart.home import afk, backlog_store, relay, status
-from fmstart.records import Backlog, Fleet, Log, Orphan, Progress, Task, Timing
+from fmstart.model import Backlog, Finding, Fleet, Log, Orphan, Progress, Task, Timing
+from fmstart.process.script import Script
 from fmstart.stages.start import Start
 
 _SLOWEST_READS = 3
@@ -94,15 +94,21 @@ def _backlog(start: Start) -> Backlog:
     return backlog._replace(groups=groups._replace(ready=groups.ready[:limit]))
 
 
-def _rows_without_task(start: Start, backlog: Backlog) -> list[str]:
+def _rows_without_task(start: Start, backlog: Backlog) -> list[Finding]:
     return [
-        f"IN FLIGHT WITHOUT A TASK: {row.id} (data/backlog.md line {row.line}) has no state/{row.id}.meta"
+        Finding(
+            "no-task",
+            "warning",
+            row.id,
+            f"IN FLIGHT WITHOUT A TASK: {row.id} (data/backlog.md line {row.line}) "
+            f"has no state/{row.id}.meta",
+        )
         for row in (backlog.groups.in_flight if backlog.groups else ())
         if row.kind != "public-followup" and not os.path.lexists(start.layout.in_state(f"{row.id}.meta"))
     ]
 
 
-def _public_commitments(records: int, pending: Companion | None) -> list[str]:
+def _public_commitments(records: int, pending: Script | None) -> list[str]:
     if not pending:
         return [f"{records} record(s) in state/public-followup, not listed in this run"] if records else []
     said = pending.wait()

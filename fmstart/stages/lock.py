@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from fmstart import store
 from fmstart.checkout import scripts
-from fmstart.checkout.companion import Said
 from fmstart.checkout.generation import NETWORK
 from fmstart.checkout.side_work import NetworkStart
 from fmstart.home import files
+from fmstart.model import Document, Lock
 from fmstart.network import worker
-from fmstart.records import Document, Lock
+from fmstart.process.script import ScriptResult
 from fmstart.session import advice, holder, lock, marks
 from fmstart.stages.context import read_document
 from fmstart.stages.start import Start
@@ -72,7 +72,7 @@ def _claim(start: Start) -> _Claim:
     return _Claim(pid, [f"lock acquired: harness pid {pid}"])
 
 
-def _judge(start: Start, said: Said, job_pid: int) -> _Claim:
+def _judge(start: Start, said: ScriptResult, job_pid: int) -> _Claim:
     pid = holder.lock_pid(start.layout)
     if pid in (job_pid, os.getpid(), start.journal.wrapper.pid):
         # Such a lock would go stale as we exit, and let a second session in.

@@ -1,15 +1,15 @@
 """Whatever the network worker has finished by now. It is never waited for."""
 
 from fmstart.checkout import scripts
-from fmstart.checkout.companion import Companion
+from fmstart.model import Network
 from fmstart.network import worker
 from fmstart.process import spool
+from fmstart.process.script import Script
 from fmstart.process.spool import Spools
-from fmstart.records import Network
 from fmstart.stages.start import Start
 
 
-def harvest_during(start: Start, call: Companion) -> None:
+def harvest_during(start: Start, call: Script) -> None:
     """While a long call runs, collect a result that is ready: until then its worker keeps a core busy."""
     if start.scripts and (network := start.network_start):
         start.pool.wait_until(lambda: call.job.done or network.has_result(), 0.2)

@@ -1,7 +1,7 @@
 """What the agent does first."""
 
 from fmstart.home import afk, relay
-from fmstart.records import Prose
+from fmstart.model import Prose
 from fmstart.stages.start import Start
 
 

@@ -5,6 +5,7 @@ import re
 
 from fmstart.checkout.generation import is_older
 from fmstart.home import backlog_store, status, wakes
+from fmstart.model.lines import verb_of
 from fmstart.stages.start import Start
 
 _ROUTINE = ("working", "paused", "resolved", "captain-held")
@@ -38,7 +39,7 @@ def _outcome_unshown(start: Start) -> bool:
     for task, fold in start.folds.items():
         last = [] if fold.all_shown else status.read_tail(start.layout.in_state(f"{task}.status"), 1).lines
         if fold.unread_outcome or any(
-            status.verb_of(line) not in _ROUTINE and re.search(pattern, line) for line in last
+            verb_of(line) not in _ROUTINE and re.search(pattern, line) for line in last
         ):
             return True
     return False

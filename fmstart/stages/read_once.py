@@ -1,6 +1,6 @@
 """The contract that keeps the agent from spending tokens on what it has just been given."""
 
-from fmstart.records import Prose
+from fmstart.model import Prose
 from fmstart.stages.start import Start
 
 

@@ -6,18 +6,18 @@ from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
-from fmstart.checkout.companion import Companion
 from fmstart.checkout.generation import is_older
 from fmstart.checkout.scripts import Scripts
 from fmstart.checkout.side_work import NetworkStart, start_housekeeping
 from fmstart.endpoints.fleet import Reads
 from fmstart.home import backlog, decisions, files, meta, wakes
 from fmstart.home.layout import Layout
+from fmstart.model import Backlog
 from fmstart.process.deadline import Deadline
 from fmstart.process.jobs import Pool
 from fmstart.process.journal import Journal
+from fmstart.process.script import Script
 from fmstart.process.supervised import Send
-from fmstart.records import Backlog
 from fmstart.redact import Redactor
 from fmstart.session.harness import Caller
 from fmstart.settings import Options, Settings
@@ -66,8 +66,8 @@ class Start:
         self.harness = self.caller.kind
         self.network_start: NetworkStart | None = None
         self.network_trouble = ""
-        self.guard: Companion | None = None
-        self.harvest: Companion | None = None
+        self.guard: Script | None = None
+        self.harvest: Script | None = None
         self._housekeeping: list[str] | None = None
 
     @property

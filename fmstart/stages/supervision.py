@@ -1,8 +1,9 @@
 """How this harness is to watch the fleet."""
 
 from fmstart.checkout import extensions
+from fmstart.harnesses import named
 from fmstart.home import afk, relay
-from fmstart.records import Supervision
+from fmstart.model import Supervision
 from fmstart.stages.start import Start
 
 TITLE = "SUPERVISION OPERATING INSTRUCTIONS - primary harness: "
@@ -12,7 +13,7 @@ def run(start: Start) -> Supervision:
     daemon = afk.read(start.layout).daemon
     if not start.scripts:
         return Supervision(start.harness, [], _our_own(start.held, daemon))
-    warnings = extensions.warnings(start.layout, start.harness)
+    warnings = extensions.warnings(start.layout, named(start.harness))
     said = start.scripts.supervision(start.harness, start.held, daemon, relay.x_mode(start.layout))
     if not said:
         return Supervision(start.harness, warnings, _our_own(start.held, daemon))

@@ -4,11 +4,11 @@ import shlex
 from typing import Literal
 
 from fmstart.checkout import side_work
-from fmstart.checkout.companion import Companion
 from fmstart.checkout.scripts import DRAIN, Scripts
 from fmstart.home import wakes
+from fmstart.model import Unread, Wakes
 from fmstart.process import spool
-from fmstart.records import Unread, Wakes
+from fmstart.process.script import Script
 from fmstart.stages import network_checks, owed
 from fmstart.stages.start import Start
 
@@ -68,7 +68,7 @@ def _drain(start: Start, scripts: Scripts, consumed: list[str], notices: list[st
     return True
 
 
-def _hear(call: Companion | None, lines: list[str], notices: list[str]) -> bool:
+def _hear(call: Script | None, lines: list[str], notices: list[str]) -> bool:
     """Add what a companion said to the lists. True when it ran and succeeded."""
     if not call:
         return False

@@ -7,13 +7,13 @@ from contextlib import suppress
 from typing import Literal
 
 from fmstart import store
+from fmstart.model import Digest, Failed, Finished, Lock, Progress, Timing, Truncation
 from fmstart.process import spool, table
 from fmstart.process.deadline import Deadline
 from fmstart.process.fork import shell_status
 from fmstart.process.journal import Journal
 from fmstart.process.signals import Latch
 from fmstart.process.supervised import Send, Supervised
-from fmstart.records import Digest, Failed, Finished, Lock, Progress, Timing, Truncation
 from fmstart.redact import Redactor
 from fmstart.stages import STAGES, run_stages
 from fmstart.stages.start import Request, Start

@@ -4,11 +4,12 @@ import os
 import time
 
 from fmstart.home import files
+from fmstart.model import Digest
 from fmstart.process.signals import CANCELLING, Latch
-from fmstart.records import Digest
-from fmstart.render import full, items, terminal
+from fmstart.render import full, terminal
 from fmstart.session import holder, marks
 from fmstart.stages.start import Request
+from fmstart.text import items
 from fmstart.wrapper import fit
 from fmstart.wrapper.collect import Run
 from fmstart.wrapper.live import Live

@@ -4,17 +4,15 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from fmstart.home import files
-from fmstart.records import Digest
-from fmstart.render import full, items, pages
+from fmstart.model import Digest
+from fmstart.render import full, pages
 from fmstart.render.compact import Compact
-from fmstart.render.safe import clip, escape
 from fmstart.stages.start import Request
+from fmstart.text import items
+from fmstart.text.safe import clip, escape
 from fmstart.wrapper import mailbox, saved
 
 SMALLEST_BUDGET = 2_000
-HOOK_BUDGET = 10_000
-PI_BUDGET = 512_000
-TOOL_BUDGET = 30_000
 
 
 class Fitted(NamedTuple):
@@ -31,8 +29,8 @@ def budget_of(request: Request) -> int:
     if (asked := request.settings.max_bytes if options.max_bytes is None else options.max_bytes) is not None:
         return asked and max(asked, SMALLEST_BUDGET)
     if options.source is not None:
-        return PI_BUDGET if caller.kind in ("pi", "pi-signed", "omp") else HOOK_BUDGET
-    return TOOL_BUDGET if caller.under_harness else 0
+        return caller.harness.caps.hook
+    return caller.harness.caps.tool if caller.under_harness else 0
 
 
 def fit(digest: Digest, request: Request, budget: int, cancelled: bool) -> Fitted:

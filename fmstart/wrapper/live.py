@@ -1,9 +1,10 @@
 """What the reader is shown while the digest is still being made."""
 
+from fmstart.model import Digest, Progress
 from fmstart.process.deadline import Deadline
-from fmstart.records import Digest, Progress
-from fmstart.render import full, items, terminal
-from fmstart.render.items import Item
+from fmstart.render import full, terminal
+from fmstart.text import items
+from fmstart.text.items import Item
 from fmstart.wrapper.collect import Watcher
 from fmstart.wrapper.output import Output, emit
 

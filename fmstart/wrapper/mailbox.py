@@ -25,10 +25,10 @@ _SHAPE: dict[str, type] = {"from": list, "session": str, "text": str}
 
 def installed_pages(layout: Layout, caller: Caller) -> int:
     """How many hooks beside the first will come for a page."""
-    if caller.kind != "claude" or not caller.run:
+    if not (pages := caller.harness.pages) or not caller.run:
         return 0
-    project = os.environ.get("CLAUDE_PROJECT_DIR") or layout.root
-    settings = files.read(os.path.join(project, ".claude", "settings.local.json"), files.MIB).text
+    project = os.environ.get(pages.project_variable) or layout.root
+    settings = files.read(os.path.join(project, pages.target.file), files.MIB).text
     return len(set(re.findall(r"fm-sessionstart-page\S* (\d+)", settings)))
 
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from fmstart.process.detach import Launcher
+from fmstart.process.detach import Detached
 from tests.support.reading import is_whole, part
 from tests.support.stand_ins import HANG, NETWORK, SCAN, SUMMARY
 from tests.support.world import running, wait_for
@@ -67,8 +67,8 @@ def test_detaching_needs_no_setsid_in_posix_spawn(monkeypatch):
     monkeypatch.setattr(os, "posix_spawnp", None)
     with open(os.devnull, "w") as null:
         leads = "import os, sys; sys.exit(7 if os.getsid(0) == os.getpid() else 1)"
-        launcher = Launcher([sys.executable, "-c", leads], {}, null.fileno(), 60)
-    wait_for(launcher.settled)
+        launcher = Detached.command([sys.executable, "-c", leads], {}, null.fileno())
+    wait_for(lambda: launcher.code is not None)
     assert launcher.code == 7
 
 

@@ -2,7 +2,8 @@ from typing import NamedTuple
 
 import pytest
 
-from fmstart.render import full, items
+from fmstart.render import full
+from fmstart.text import items
 from fmstart.wrapper import fit, mailbox
 from tests.delivery import digests
 

@@ -4,12 +4,9 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from fmstart import records as r
-from fmstart.endpoints.fleet import Endpoint
-from fmstart.home.afk import Afk
-from fmstart.home.backlog import Groups, Row
+from fmstart import model as r
 from fmstart.home.layout import resolve
-from fmstart.home.wakes import Wake
+from fmstart.model import Afk, Endpoint, Groups, Row, Wake
 from fmstart.session.harness import Caller
 from fmstart.settings import Options, Settings
 from fmstart.stages import STAGES
@@ -27,7 +24,7 @@ def task(name, state="alive", last="working: on it", note="", modified=1.0):
         [f"{key}={value}" for key, value in meta.items()],
         "present",
         "",
-        Endpoint(state, "tmux", meta["window"], note),
+        Endpoint(state, "tmux", meta["window"], note, shell_only=note == "shell only"),
         r.Log(f"/home/state/{name}.status", "present", "", modified, last),
         [last],
         [],
@@ -44,6 +41,11 @@ def row(name, title="Do it"):
 
 def document(name, lines):
     return r.Document(f"data/{name}.md", "present", "", lines)
+
+
+def finding(text):
+    down = text.startswith("BACKEND DOWN")
+    return r.Finding("backend-down", "error", "", text) if down else r.Finding("no-task", "warning", "", text)
 
 
 def digest(
@@ -76,7 +78,7 @@ def digest(
         ),
         r.Supervision("claude", [], list(supervision)),
         r.Prose(["Do not re-read."]),
-        r.Fleet(list(tasks), list(findings), backlog, [], Afk(None, False, "", ""), [], 0, 0),
+        r.Fleet(list(tasks), list(map(finding, findings)), backlog, [], Afk(None, False, "", ""), [], 0, 0),
         r.Network(list(network), bool(network)),
         r.Context(list(context)),
         r.Prose(["Handle the wakes."]),

@@ -5,8 +5,7 @@ import pstats
 
 import pytest
 
-from fmstart.home.decisions import Decision
-from fmstart.records import Failed, Lock, Unread
+from fmstart.model import Decision, Failed, Lock, Unread
 from tests.delivery.digests import ACK, digest, document, omissions, row, saved_path, task, verdicts, wake
 
 BULK = document("learnings", ["a line of learnings"] * 5_000)

@@ -5,10 +5,9 @@ import re
 
 import pytest
 
-from fmstart.home.decisions import Decision
-from fmstart.records import STATES, Failed, Lock, Truncation
-from fmstart.render.safe import escape
+from fmstart.model import STATES, Decision, Failed, Lock, Truncation
 from fmstart.stages import STAGES
+from fmstart.text.safe import escape
 from tests.delivery import digests
 from tests.delivery.digests import ACK, HELD, omissions, saved_path
 

@@ -2,8 +2,9 @@ import os
 
 import pytest
 
-from fmstart.home import status, wakes
+from fmstart.home import wakes
 from fmstart.home.decisions import Rules, fold
+from fmstart.model.lines import cap
 
 USUAL = Rules()
 CORRELATION = "corr=0123456789abcdef"
@@ -75,7 +76,7 @@ def test_only_notes_and_reply_resolutions_past_the_cursor_are_unread(folded):
 
 @pytest.mark.parametrize(("length", "shown"), [(220, "é" * 220), (221, "é" * 208 + " [truncated]")])
 def test_the_line_cap_counts_characters(length, shown):
-    assert status.cap("é" * length) == shown
+    assert cap("é" * length) == shown
 
 
 def test_wakes_keep_the_last_text_in_the_first_place():

@@ -5,7 +5,8 @@ import random
 import pytest
 
 from fmstart.home import decisions, files, meta, status, wakes
-from fmstart.render.safe import quote
+from fmstart.model.lines import cap
+from fmstart.text.safe import quote
 
 PIECES = [
     *(f"\n{verb}".encode() for verb in ("blocked", "needs-decision", "resolved", "note", "done", "working")),
@@ -46,7 +47,7 @@ def test_a_tail_is_the_end_of_the_whole_log(tmp_path, seed):
     for number, data in enumerate(noise(seed, 30, 4000)):
         path.write_bytes(data)
         count = 1 + number**2
-        assert status.read_tail(str(path), count).lines == list(map(status.cap, lines_of(data)[-count:]))
+        assert status.read_tail(str(path), count).lines == list(map(cap, lines_of(data)[-count:]))
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -43,12 +43,12 @@ def test_a_start_that_finds_a_worker_coming_up_says_in_progress(world, network):
     slow = f"""
         from fmstart.network import worker
 
-        def fork_detached(*args, real=worker.fork_detached, **options):
+        def Detached(*args, real=worker.Detached, **options):
             print(1, file=open("{world.tmp}/forking", "w"), flush=True)
             time.sleep(1)
             real(*args, **options)
 
-        worker.fork_detached = fork_detached
+        worker.Detached = Detached
     """
     first = patched(world, slow)
     noted(world, "forking")
@@ -130,10 +130,10 @@ def test_a_worker_that_hangs_before_it_is_recorded_does_not_keep_the_place(world
         from fmstart.process import detach, fork
 
         def hanging(main, *keep, real=fork.fork):
-            is_the_worker = os.getsid(0) == os.getpid() and os.getppid() != wrapper
+            is_the_worker = len(keep) == 2
             return real((lambda: time.sleep(1000)) if is_the_worker else main, *keep)
 
-        wrapper, fork.fork, detach._LAUNCH_WITHIN = os.getpid(), hanging, 0.5
+        wrapper, fork.fork, detach._READY_WITHIN = os.getpid(), hanging, 0.5
     """
     assert section(patched(world, driver).finish())[0].startswith("NETWORK_CHECKS: not started")
     quiet(world)

@@ -5,8 +5,8 @@ import time
 import psutil
 import pytest
 
+from fmstart.model import Holder
 from fmstart.render.views.lock import LockState, lock_view
-from fmstart.session.holder import Holder
 from tests.operator.drawing import drawn
 from tests.support.world import running, wait_for
 

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from fmstart.records import Timing
+from fmstart.model import Timing
 from fmstart.render.terminal import colour, timings_text
 
 DIGEST = "fm-session-start --read-only"

@@ -3,8 +3,9 @@ import os
 import psutil
 import pytest
 
+from fmstart.harnesses import Command
 from fmstart.process import table
-from fmstart.session.harness import Command, holder_kind, identify_caller
+from fmstart.session.harness import command_of, holder_kind, identify_caller
 
 
 def lineage(*commands):
@@ -72,5 +73,5 @@ def test_a_command_line_that_macos_withholds_hides_no_process(monkeypatch, error
 
     monkeypatch.setattr(psutil.Process, "cmdline", withheld)
     monkeypatch.setattr(psutil.Process, "environ", withheld)
-    assert Command.of(psutil.Process()).argv == []
+    assert command_of(psutil.Process()).argv == []
     assert table.variable_of(os.getpid(), "HOME") == ""

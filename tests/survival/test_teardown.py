@@ -61,7 +61,7 @@ def test_without_adoption_an_orphan_has_ended_before_its_read_is_reported(world,
     cli(f"{leaving(STRAYS['orphaned'])}\nexit 1")
     look = f"""
 from fmstart.process import table
-from fmstart.records import Prose
+from fmstart.model import Prose
 from fmstart.stages import STAGES
 STAGES["next-step"] = lambda _: Prose([f"left: {{table.identify(int(open('{world.tmp}/strays').read()))}}"])
 """

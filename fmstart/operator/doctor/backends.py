@@ -4,11 +4,11 @@ import os
 from collections import Counter
 from typing import NamedTuple
 
-from fmstart.checkout.companion import Companion
 from fmstart.endpoints.fleet import is_local
-from fmstart.home.status import cap
+from fmstart.model import Fleet, Task
+from fmstart.model.lines import cap
 from fmstart.process.jobs import Pool
-from fmstart.records import Fleet, Task
+from fmstart.process.script import Script
 from fmstart.render.views.doctor import Finding
 from fmstart_backends import registry
 
@@ -33,7 +33,7 @@ def ask_versions(pool: Pool, seconds: int) -> dict[str, Program]:
         if (backend := registry.built_in(name)) and (path := backend.command()):
             calls[name] = (
                 path,
-                Companion(pool, [path, *backend.VERSION_ARGS], {}, seconds, merge=True, into=""),
+                Script(pool, [path, *backend.VERSION_ARGS], {}, seconds),
             )
     programs = {}
     for name, (path, call) in calls.items():
@@ -67,8 +67,7 @@ def _finding(name: str, program: Program | None, tasks: list[Task], fleet: Fleet
         return Finding("warn", name, f"{what}; reachability is unknown", "see the Digest findings")
     if not tasks:
         return Finding("unused", name, what)
-    prefixes = f"BACKEND DOWN: {name},", f"BACKEND DOWN: {name} session "
-    outages = [line.partition(" task(s): ")[2] for line in fleet.findings if line.startswith(prefixes)]
+    outages = [f.cause for f in fleet.findings if f.kind == "backend-down" and f.subject == name]
     errors = [task for task in tasks if task.endpoint.state == "error"]
     if not outages and not errors:
         states = Counter(task.endpoint.state for task in tasks)

@@ -1,14 +1,16 @@
 """Whether the digest reaches the agent: the hooks, and its size against what each reader takes."""
 
+from fmstart.harnesses import UNKNOWN, named
 from fmstart.home.layout import Layout
 from fmstart.install.api import MAX_PAGES, Hook
 from fmstart.install.harnesses import CLAUDE, CODEX, CODEX_BYTES, CURSOR, HARNESSES, PAGES
-from fmstart.records import Digest
-from fmstart.render import full, items, pages
+from fmstart.model import Digest
+from fmstart.render import full, pages
 from fmstart.render.compact import Compact
 from fmstart.render.views.doctor import Finding, Level
 from fmstart.settings import Settings
-from fmstart.wrapper.fit import HOOK_BUDGET, PI_BUDGET, SMALLEST_BUDGET, TOOL_BUDGET
+from fmstart.text import items
+from fmstart.wrapper.fit import SMALLEST_BUDGET
 
 _COMPACT = "gets the compact digest and the path of the full one"
 _LOCKED_EXTRA = 3000
@@ -44,11 +46,11 @@ def size_findings(layout: Layout, digest: Digest, hooks: list[Hook], settings: S
     # Only the hook that install writes in a standalone home raises Codex's cap.
     raised = CODEX.name in installed and not layout.checkout
     caps = {
-        CLAUDE.name: HOOK_BUDGET,
-        CODEX.name: CODEX_BYTES if raised else HOOK_BUDGET,
-        CURSOR.name: HOOK_BUDGET,
-        "pi, omp": PI_BUDGET,
-        "tool call": TOOL_BUDGET,
+        CLAUDE.name: named(CLAUDE.name).caps.hook,
+        CODEX.name: CODEX_BYTES if raised else named(CODEX.name).caps.hook,
+        CURSOR.name: named(CURSOR.name).caps.hook,
+        "pi, omp": named("pi").caps.hook,
+        "tool call": UNKNOWN.caps.tool,
     }
     for reader, cap in caps.items():
         asked = None if reader == CODEX.name and raised else settings.max_bytes

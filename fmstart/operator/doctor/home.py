@@ -4,8 +4,8 @@ import os
 import re
 
 from fmstart.home.layout import LOCK_SCRIPT, Layout
+from fmstart.model import Bootstrap, Digest
 from fmstart.operator import lock
-from fmstart.records import Bootstrap, Digest
 from fmstart.render.views.doctor import Finding
 from fmstart.render.views.status import gaps
 from fmstart.session import advice

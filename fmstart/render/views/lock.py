@@ -5,10 +5,10 @@ from typing import Literal, NamedTuple
 
 from rich.console import Group, RenderableType
 
-from fmstart.home.status import cap
+from fmstart.model import Holder
+from fmstart.model.lines import cap
 from fmstart.render.views.screen import fields, text
 from fmstart.session import advice
-from fmstart.session.holder import Holder
 
 _STYLES = {"free": "green", "held": "green", "stale": "yellow", "unreadable": "red"}
 _WHY_STALE = {

@@ -9,7 +9,7 @@ from rich.segment import Segment, Segments
 from rich.table import Table
 from rich.text import Text
 
-from fmstart.render.safe import escape
+from fmstart.text.safe import escape
 
 Line = list[Segment]
 _NARROWEST = 20

@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from fmstart.home.meta import TASK_LIMIT
-from fmstart.records import Digest, Failed, Fleet, Task, Wakes
+from fmstart.model import Digest, Failed, Fleet, Task, Wakes
 from fmstart.render.views import task as pieces
 from fmstart.render.views.screen import text
 
@@ -57,7 +57,7 @@ class StatusView:
         if not fleet:
             return
         for finding in fleet.findings:
-            yield text(finding, "bold red" if finding.startswith("BACKEND DOWN") else "yellow")
+            yield text(finding.text, "bold red" if finding.severity == "error" else "yellow")
         tasks = sorted(fleet.tasks, key=lambda task: task.urgency)
         if not tasks:
             return

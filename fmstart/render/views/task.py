@@ -5,12 +5,11 @@ import re
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from fmstart.home.decisions import Decision
-from fmstart.home.status import verb_of
-from fmstart.records import Task
-from fmstart.render.items import marker
+from fmstart.model import Decision, Task
+from fmstart.model.lines import verb_of
 from fmstart.render.views.screen import fields, text
 from fmstart.session.advice import duration
+from fmstart.text.items import marker
 
 STATE_STYLES = {"alive": "green", "dead": "bold red", "error": "bold magenta", "unknown": "yellow"}
 _VERB_STYLES = {"failed": "red", "blocked": "yellow", "needs-decision": "yellow", "done": "green"}

@@ -1,7 +1,7 @@
 """The banners. Their first lines are exact strings that agents' instructions and scripts look for."""
 
-from fmstart.records import Truncation
-from fmstart.render.safe import escape
+from fmstart.model import Truncation
+from fmstart.text.safe import escape
 
 READ_ONLY = "READ-ONLY SESSION - FLEET LOCK OWNERSHIP WAS NOT VERIFIED"
 RULE = "●" + "━" * 40

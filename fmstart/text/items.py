@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from enum import IntEnum, auto
 from typing import NamedTuple
 
-from fmstart.home.files import FileState
-from fmstart.render.safe import clip, escape
+from fmstart.model import FileState
+from fmstart.text.safe import clip, escape
 
 _LONG_LINE = 400
 

@@ -2,7 +2,7 @@
 
 import re
 
-from fmstart.home.status import TRUNCATED
+from fmstart.model.lines import TRUNCATED
 
 _UNSAFE = r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2060-\u2069\ud800-\udfff]"
 _OWN_PREFIXES = (

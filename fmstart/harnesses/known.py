@@ -1,0 +1,99 @@
+"""One record a harness."""
+
+import os
+
+from fmstart.harnesses.record import (
+    Caps,
+    Command,
+    Extensions,
+    Harness,
+    Pages,
+    SessionVariables,
+    Signs,
+    Target,
+)
+
+_USUAL = Caps(hook=10_000, tool=30_000)
+_THROUGH_AN_EXTENSION = _USUAL._replace(hook=512_000)
+
+
+def _runs_cursor(command: Command) -> bool:
+    disguised = command.is_interpreter or os.path.basename(command.name) in ("agent", "MainThread")
+    real = os.path.realpath(command.program) if command.program and disguised else ""
+    return real.endswith("/cursor-agent") or "/cursor-agent/versions/" in real
+
+
+def _runs_pi(command: Command) -> bool:
+    return command.is_interpreter and any(word.endswith("/pi") for word in command.argv[1:2])
+
+
+_PI = Harness(
+    "pi",
+    Signs("pi", also=_runs_pi, variables=(("PI_CODING_AGENT", "true"),)),
+    _THROUGH_AN_EXTENSION,
+    hook=None,
+    extensions=Extensions("pi", needs_trust=True, reports_phase=True),
+    keeps_instructions=True,
+    replays_outcomes=True,
+)
+
+# Where the variables of several are set, the first in this list wins, as it does in firstmate.
+HARNESSES = (
+    Harness(
+        "cursor",
+        Signs(
+            "cursor-agent",
+            also=_runs_cursor,
+            variables=(("CURSOR_AGENT", "1"), ("CURSOR_INVOKED_AS", "cursor-agent")),
+        ),
+        _USUAL,
+        hook=Target(
+            "cursor",
+            ".cursor/hooks.json",
+            "sessionStart",
+            grouped=False,
+            bare=b'{"version": 1, "hooks": {}}\n',
+        ),
+    ),
+    Harness("gemini", Signs("gemini", variables=(("GEMINI_CLI", "1"),)), _USUAL, hook=None, holds_lock=False),
+    Harness(
+        "rovo",
+        Signs("rovo", variables=(("ATLASSIAN_AGENT_TYPE", "rovo"), ("ROVODEV_CLI", "1"))),
+        _USUAL,
+        hook=None,
+        holds_lock=False,
+    ),
+    Harness(
+        "claude",
+        Signs("claude", loosely=True, variables=(("CLAUDECODE", "1"),)),
+        _USUAL,
+        hook=Target("claude", ".claude/settings.json"),
+        chained=True,
+        session=SessionVariables(pid="CLAUDE_PID", id="CLAUDE_CODE_SESSION_ID"),
+        pages=Pages(Target("pages", ".claude/settings.local.json"), "CLAUDE_PROJECT_DIR"),
+        summarises_skills=True,
+    ),
+    Harness("codex", Signs("codex", loosely=True), _USUAL, hook=Target("codex", ".codex/hooks.json")),
+    Harness("opencode", Signs("opencode", loosely=True), _USUAL, hook=None),
+    _PI._replace(name="pi-signed", signs=Signs("pi-signed"), variant=("pi", ("FM_PI_HARNESS", "pi-signed"))),
+    _PI,
+    Harness(
+        "omp",
+        Signs("omp"),
+        _THROUGH_AN_EXTENSION,
+        hook=None,
+        extensions=Extensions("omp", needs_trust=False, reports_phase=False),
+    ),
+    Harness("grok", Signs("grok", loosely=True, variables=(("GROK_AGENT", "1"),)), _USUAL, hook=None),
+    Harness("kimi", Signs("kimi", loosely=True), _USUAL, hook=None),
+    Harness(
+        "muse",
+        Signs("muse", also=lambda command: command.name.startswith("muse-bin-")),
+        _USUAL,
+        hook=None,
+        holds_lock=False,
+    ),
+    Harness("agy", Signs("agy"), _USUAL, hook=None, holds_lock=False),
+)
+
+UNKNOWN = Harness("unknown", Signs(""), _USUAL, hook=None, holds_lock=False)

@@ -1,0 +1,61 @@
+"""What a start finds out. Every view is rendered from these, and JSON shows their fields by name.
+
+Imports nothing else of fmstart's.
+"""
+
+from fmstart.model.digest import Digest, Failed, Finished, Mode, Progress, Timing, Truncation
+from fmstart.model.files import Document, FileState
+from fmstart.model.finding import Finding, Severity
+from fmstart.model.fleet import (
+    CONCERNS,
+    STATES,
+    Afk,
+    Backlog,
+    Endpoint,
+    Fleet,
+    Groups,
+    Log,
+    Orphan,
+    Row,
+    Task,
+)
+from fmstart.model.lock import Holder, Lock, Standing
+from fmstart.model.sections import Bootstrap, Context, Network, Prose, Supervision
+from fmstart.model.wakes import Decision, Unread, Wake, Wakes
+
+__all__ = [
+    "CONCERNS",
+    "STATES",
+    "Afk",
+    "Backlog",
+    "Bootstrap",
+    "Context",
+    "Decision",
+    "Digest",
+    "Document",
+    "Endpoint",
+    "Failed",
+    "FileState",
+    "Finding",
+    "Finished",
+    "Fleet",
+    "Groups",
+    "Holder",
+    "Lock",
+    "Log",
+    "Mode",
+    "Network",
+    "Orphan",
+    "Progress",
+    "Prose",
+    "Row",
+    "Severity",
+    "Standing",
+    "Supervision",
+    "Task",
+    "Timing",
+    "Truncation",
+    "Unread",
+    "Wake",
+    "Wakes",
+]

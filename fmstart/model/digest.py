@@ -1,0 +1,66 @@
+"""The digest as a whole, and the messages from which the wrapper builds it."""
+
+from typing import Literal, NamedTuple
+
+from fmstart.model.fleet import Fleet
+from fmstart.model.lock import Lock
+
+Mode = Literal["full", "re-emit", "read-only"]
+
+
+class Failed(NamedTuple):
+    """Stands in for the record of a stage that raised."""
+
+    cause: str
+
+
+class Finished(NamedTuple):
+    stage: str
+    record: object
+
+
+class Timing(NamedTuple):
+    kind: Literal["stage", "companion", "read"]
+    name: str
+    seconds: float
+
+
+class Progress(NamedTuple):
+    answered: int
+    total: int
+
+
+class Truncation(NamedTuple):
+    reason: Literal["bound", "died"]
+    bound: int
+    status: int | None
+    detail: str
+    stage: str
+    missing: list[str]
+    consumed: list[str]
+    """What scripts had printed, for one showing only, in the stages that are missing."""
+
+
+class Digest:
+    """All that the wrapper has received."""
+
+    def __init__(self, home: str, reemit: bool) -> None:
+        self.home = home
+        self.reemit = reemit
+        self.records: dict[str, object] = {}
+        self.truncation: Truncation | None = None
+        self.timings: list[Timing] = []
+
+    @property
+    def lock(self) -> Lock | None:
+        return next((record for record in self.records.values() if isinstance(record, Lock)), None)
+
+    @property
+    def fleet(self) -> Fleet | None:
+        return next((record for record in self.records.values() if isinstance(record, Fleet)), None)
+
+    @property
+    def mode(self) -> Mode:
+        if not (self.lock and self.lock.held):
+            return "read-only"
+        return "re-emit" if self.reemit else "full"

@@ -1,0 +1,29 @@
+"""Something that the reader should know of, in a form that code can act on."""
+
+from typing import Literal, NamedTuple
+
+Severity = Literal["info", "warning", "error"]
+Kind = Literal[
+    "backend-down",
+    "drain-required",
+    "hint",
+    "ignored-setting",
+    "missing-backend",
+    "missing-tool",
+    "no-task",
+    "recovery",
+    "script-failed",
+    "script-line",
+    "unreadable",
+]
+
+
+class Finding(NamedTuple):
+    kind: Kind
+    severity: Severity
+    subject: str
+    """What it is about: a backend, a task, a tool, a script."""
+    text: str
+    """The digest's line, which is also what JSON shows. For people only: code goes by the other fields."""
+    cause: str = ""
+    remedy: str = ""
