@@ -38,6 +38,15 @@ def _names_a_secret(name: str) -> bool:
     return secret and words[-1] not in _NOT_THE_SECRET
 
 
+def scrub_echo(text: str, url: str) -> str:
+    """git and curl echo parts of a URL, cut in ways that depend on the characters in its password."""
+    credentials = url.partition("://")[2].rpartition("@")[0]
+    parts = {*re.split("[:@/]", credentials), *re.findall(r"[?&][^=&]*=([^&]+)", url)} - {"git"}
+    for part in sorted(filter(None, parts), key=len, reverse=True):
+        text = re.sub(rf"(?<!\w){re.escape(part)}(?!\w)", REDACTED, text)
+    return text
+
+
 class Redactor:
     def __init__(self, layout: Layout, env: Mapping[str, str] = os.environ) -> None:
         self._layout = layout

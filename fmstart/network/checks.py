@@ -8,19 +8,33 @@ from fmstart.home.layout import GIT_REDIRECTS, Layout
 from fmstart.process import command
 from fmstart.process.deadline import Deadline
 from fmstart.process.fork import describe_exit
-from fmstart.redact import REDACTED
+from fmstart.redact import scrub_echo
 from fmstart.store import names_in
 
 _OFFLINE = (
-    r"(?i)error connecting|could not resolve|no such host|dial tcp|network is unreachable|timeout|timed out"
+    r"(?i)error connecting|could not resolve|no such host|dial \w+ |network is unreachable|timeout|timed out"
     r"|connection (refused|reset)|internet connection|tls handshake|name resolution|proxyconnect|HTTP 5\d\d"
 )
 _NO_PROMPTS = {
     "GIT_TERMINAL_PROMPT": "0",
+    # Empty, it also keeps git from `core.askPass` and SSH_ASKPASS.
+    "GIT_ASKPASS": "",
+    "SSH_ASKPASS_REQUIRE": "never",
+    # For OpenSSH before 8.4, which does not know the variable above.
+    "SSH_ASKPASS": "false",
     "GH_PROMPT_DISABLED": "1",
     "GCM_INTERACTIVE": "never",
     "LC_ALL": "C",
 }
+_NOT_LOGGED_IN = 4
+"""gh's exit status."""
+_FETCH = (
+    # A branch that has gone can stand in the way of a new one, as `a/b` does of `a`.
+    *("fetch", "--quiet", "--prune"),
+    # Only the refs that we name change, whatever the clone's settings say.
+    *("--refmap=", "--no-tags", "--no-prune-tags", "--no-recurse-submodules", "--no-write-fetch-head"),
+)
+_EVERY_BRANCH = "+refs/heads/*:refs/remotes/origin/*"
 
 
 def _reason(outcome: command.Outcome) -> str:
@@ -37,34 +51,24 @@ def _answered(outcome: command.Outcome) -> bool:
     return not outcome.failure and 0 <= outcome.status < 124
 
 
-def _without_secrets(text: str, url: str) -> str:
-    """git and curl echo parts of a URL, cut in ways that depend on the characters in its password."""
-    credentials = url.partition("://")[2].rpartition("@")[0]
-    parts = {*re.split("[:@/]", credentials), *re.findall(r"[?&][^=&]*=([^&]+)", url)} - {"git"}
-    for part in sorted(filter(None, parts), key=len, reverse=True):
-        text = re.sub(rf"(?<!\w){re.escape(part)}(?!\w)", REDACTED, text)
-    return text
-
-
 def github(deadline: Deadline, env: dict[str, str]) -> list[str]:
     def gh(*args: str) -> command.Outcome:
-        return command.run(["gh", *args], env | _NO_PROMPTS, deadline, merge=True)
-
-    def unreachable(outcome: command.Outcome) -> bool:
-        return not _answered(outcome) or bool(re.search(_OFFLINE, files.decode(outcome.stdout)))
+        return command.run(["gh", *args], env | _NO_PROMPTS, deadline)
 
     outcome = gh("auth", "status")
-    if outcome.ok:
-        return []
     if outcome.failure and outcome.failure.kind == "missing":
         return ["NETWORK_CHECKS: gh is not installed, so GitHub authentication was not checked"]
-    # Offline, `gh auth status` can call a good token invalid. A plain request shows which it is.
-    if not unreachable(outcome) and not unreachable(outcome := gh("api", "rate_limit")):
-        # If that worked, the network may only just have come back.
-        return [] if outcome.ok and gh("auth", "status").ok else ["NEEDS_GH_AUTH"]
-    return [
-        f"NETWORK_CHECKS: GitHub could not be reached, so authentication is unconfirmed: {_reason(outcome)}"
-    ]
+    if not outcome.ok and _answered(outcome):
+        # That also fails offline, under a rate limit, and for any other account. A request shows which it is.
+        outcome = gh("api", "user")
+    if outcome.ok:
+        return []
+    said = files.decode(outcome.stderr + outcome.stdout)
+    if _answered(outcome) and (outcome.status == _NOT_LOGGED_IN or "HTTP 401" in said):
+        return ["NEEDS_GH_AUTH"]
+    reached = _answered(outcome) and not re.search(_OFFLINE, said)
+    trouble = "gh's request failed" if reached else "GitHub could not be reached"
+    return [f"NETWORK_CHECKS: {trouble}, so authentication is unconfirmed: {_reason(outcome)}"]
 
 
 def clones(layout: Layout) -> list[str]:
@@ -92,17 +96,21 @@ def drift(clone: str, deadline: Deadline, env: dict[str, str]) -> list[str]:
     outcome = git("remote")
     if outcome.ok and b"origin" not in outcome.stdout.split():
         return []
-    # The explicit refspec keeps a mirror's own from moving local branches.
-    refspec = "+refs/heads/*:refs/remotes/origin/*"
-    if not outcome.ok or not (outcome := git("fetch", "--quiet", "--refmap=", "origin", refspec)).ok:
+    # The clone's own choice of branches, less any that would move a local one, as a mirror's does.
+    configured = answer("config", "--get-all", "remote.origin.fetch").split()
+    tracked = [refspec for refspec in configured if ":refs/remotes/" in refspec]
+    excluded = [refspec for refspec in configured if refspec.startswith("^")]
+    if outcome.ok:
+        outcome = git(*_FETCH, "--", "origin", *(tracked or [_EVERY_BRANCH]), *excluded)
+    if not outcome.ok:
         reason = _reason(outcome)
         if outcome.stderr or outcome.stdout:
             url = answer("remote", "get-url", "origin")
-            reason = (
-                _without_secrets(reason, url) if url else _reason(outcome._replace(stdout=b"", stderr=b""))
-            )
+            reason = scrub_echo(reason, url) if url else _reason(outcome._replace(stdout=b"", stderr=b""))
         return [f"{prefix} skipped: fetch failed: {reason}"]
-    for candidate in ("@{upstream}", "origin/HEAD", "origin/main", "origin/master"):
+    # In a mirror, a branch is its own upstream.
+    upstream = ["@{upstream}"] if tracked else []
+    for candidate in (*upstream, "origin/HEAD", "origin/main", "origin/master"):
         outcome = git("rev-list", "--left-right", "--count", f"HEAD...{candidate}")
         if outcome.failure or outcome.status < 0:
             return [f"{prefix} skipped: fetched, but not compared: {_reason(outcome)}"]

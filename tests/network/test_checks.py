@@ -9,6 +9,7 @@ from tests.survival.kit import contents
 FINE = ["(no problems found)"]
 UNCONFIRMED = "NETWORK_CHECKS: GitHub could not be reached, so authentication is unconfirmed: "
 BAD_TOKEN = "echo 'The token in hosts.yml is invalid.' >&2; exit 1"
+REJECTED = "echo 'gh: Bad credentials (HTTP 401)' >&2; exit 1"
 OFFLINE = "echo 'error connecting to the API' >&2; exit 1"
 
 
@@ -53,7 +54,7 @@ def test_local_only_projects_and_those_without_an_origin_are_not_fetched(world, 
 
 def test_a_re_emit_checks_only_authentication(network):
     before = contents(clone := network.clone("app", behind=1))
-    network.gh(BAD_TOKEN)
+    network.gh(REJECTED)
     assert network.findings("--reemit") == ["NEEDS_GH_AUTH"]
     assert contents(clone) == before
 
@@ -107,14 +108,13 @@ def test_no_secret_of_a_remotes_url_is_printed_or_stored(world, network, url, ec
     ("status", "request_", "expected"),
     [
         ("exit 0", OFFLINE, FINE[0]),
-        (BAD_TOKEN, "echo 'Bad credentials (HTTP 401)'; exit 1", "NEEDS_GH_AUTH"),
-        (BAD_TOKEN, "exit 0", "NEEDS_GH_AUTH"),
+        (BAD_TOKEN, REJECTED, "NEEDS_GH_AUTH"),
         (OFFLINE, OFFLINE, f"{UNCONFIRMED}error connecting to the API"),
         (BAD_TOKEN, OFFLINE, f"{UNCONFIRMED}error connecting to the API"),
         (f"[ -e back ] || {{ {BAD_TOKEN}; }}", "touch back", FINE[0]),
         ("kill -9 $$", "exit 0", f"{UNCONFIRMED}it was killed by signal 9"),
     ],
-    ids=["in", "out", "one account out", "offline", "offline, blaming the token", "back online", "killed"],
+    ids=["in", "out", "offline", "offline, blaming the token", "back online", "killed"],
 )
 def test_offline_is_not_logged_out(network, status, request_, expected):
     network.gh(f'if [ "$1" = auth ]; then {status}; else {request_}; fi')

@@ -57,7 +57,7 @@ def test_a_start_that_finds_a_worker_coming_up_says_in_progress(world, network):
 
 
 def test_a_late_result_is_delivered_once_and_only_to_a_locked_start(world, network):
-    network.gh("exit 1")
+    network.gh("exit 4")
     held_worker(world, network)
     network.release()
     network.hold()
@@ -66,7 +66,7 @@ def test_a_late_result_is_delivered_once_and_only_to_a_locked_start(world, netwo
 
 
 def test_a_result_that_a_killed_start_had_claimed_is_delivered_once(world, network):
-    network.gh("exit 1")
+    network.gh("exit 4")
     held_worker(world, network)
     network.release()
     network.hold()
@@ -77,7 +77,7 @@ def test_a_result_that_a_killed_start_had_claimed_is_delivered_once(world, netwo
 
 
 def test_a_result_that_lands_while_the_stage_runs_is_delivered_once(world, network):
-    network.gh("exit 1")
+    network.gh("exit 4")
     driver = f"""
         from fmstart.network import worker
 

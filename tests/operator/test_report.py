@@ -11,7 +11,7 @@ def test_before_any_start(fmstart):
 
 
 def test_a_late_result(world, person, fmstart):
-    world.script("gh", f"until [ -e {world.dir}/release ]; do sleep 0.05; done; exit 1")
+    world.script("gh", f"until [ -e {world.dir}/release ]; do sleep 0.05; done; exit 4")
     world.digest()
     assert fmstart("report").out.startswith("IN PROGRESS")
     waiting = person.start("fmstart", "report", "--wait")

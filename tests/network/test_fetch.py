@@ -1,0 +1,112 @@
+"""What a fetch may do to a clone, with the real git. The only server is the test's own, on loopback."""
+
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from tests.support.needs import need
+
+
+def refs(network, clone):
+    return network.git(clone, "for-each-ref", "--format=%(refname)").split()
+
+
+@pytest.mark.parametrize(("old", "new"), [("a/b", "a"), ("a", "a/b")])
+def test_a_branch_that_takes_the_place_of_a_folder_of_branches(world, network, old, new):
+    clone, origin = network.clone("app", behind=1), world.dir / "origins/app"
+    network.git(origin, "branch", old)
+    network.git(clone, "fetch", "-q")
+    network.git(origin, "branch", "-m", old, new)
+    assert network.findings() == ["FLEET_SYNC: app: main is 0 ahead, 1 behind origin/main"]
+    assert f"refs/remotes/origin/{new}" in refs(network, clone)
+
+
+@pytest.mark.parametrize("setting", ["fetch.pruneTags=true", "remote.origin.tagOpt=--tags"])
+def test_local_tags_and_branches_outlive_the_remotes(world, network, setting):
+    clone, origin = network.clone("app", ahead=1), world.dir / "origins/app"
+    network.git(origin, "branch", "merged")
+    network.git(clone, "fetch", "-q")
+    network.git(clone, "branch", "-q", "merged", "origin/merged")
+    network.git(origin, "branch", "-D", "merged")
+    network.git(origin, "tag", "nightly")
+    for tag in ("nightly", "mine"):
+        network.git(clone, "tag", tag)
+    network.git(clone, "config", *setting.split("="))
+    before = network.git(clone, "show-ref", "--heads", "--tags"), (clone / ".git/FETCH_HEAD").read_text()
+    assert network.findings() == ["FLEET_SYNC: app: main is 1 ahead, 0 behind origin/main"]
+    assert (
+        network.git(clone, "show-ref", "--heads", "--tags"),
+        (clone / ".git/FETCH_HEAD").read_text(),
+    ) == before
+
+
+@pytest.mark.parametrize(
+    "how",
+    [
+        ["--depth", "1"],
+        ["--single-branch"],
+        ["-c", "remote.origin.fetch=^refs/heads/other", "--single-branch"],
+    ],
+    ids=["shallow", "one branch", "a branch excluded"],
+)
+def test_a_narrow_clone_stays_as_narrow(world, network, how):
+    network.clone("app", behind=3).rename(world.dir / "unused")
+    clone, origin = world.home / "projects/app", world.dir / "origins/app"
+    network.git(origin, "branch", "other", "HEAD~2")
+    world.call("git", "clone", "-q", *how, f"file://{origin}", clone)
+    before, commits = refs(network, clone), int(network.git(clone, "rev-list", "--all", "--count"))
+    network.commit(origin, 2)
+    assert network.findings() == ["FLEET_SYNC: app: main is 0 ahead, 2 behind origin/main"]
+    assert refs(network, clone) == before
+    assert int(network.git(clone, "rev-list", "--all", "--count")) == commits + 2
+
+
+def test_a_clone_that_is_set_to_mirror_keeps_its_branches(network):
+    clone = network.clone("app", behind=1)
+    network.git(clone, "config", "remote.origin.fetch", "+refs/*:refs/*")
+    network.git(clone, "branch", "mine")
+    before = network.git(clone, "show-ref", "--heads")
+    assert network.findings() == ["FLEET_SYNC: app: main is 0 ahead, 1 behind origin/main"]
+    assert network.git(clone, "show-ref", "--heads") == before
+
+
+class WantsAPassword(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(401)
+        self.send_header("WWW-Authenticate", 'Basic realm="test"')
+        self.end_headers()
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def dialog(world):
+    return world.script("dialog", f"touch {world.tmp}/asked; echo typed")
+
+
+@pytest.mark.parametrize("setting", ["GIT_ASKPASS", "SSH_ASKPASS", "core.askPass"])
+def test_git_opens_no_dialog(world, network, dialog, setting):
+    clone = network.clone("app")
+    if "." in setting:
+        network.git(clone, "config", setting, dialog)
+    with HTTPServer(("127.0.0.1", 0), WantsAPassword) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        network.git(clone, "remote", "set-url", "origin", f"http://127.0.0.1:{server.server_port}/app")
+        [finding] = network.findings(env={} if "." in setting else {setting: dialog})
+        server.shutdown()
+    assert not (world.tmp / "asked").exists()
+    assert "fetch failed" in finding and "Username" in finding
+
+
+@pytest.mark.parametrize("env", [{"DISPLAY": "none"}, {"SSH_ASKPASS_REQUIRE": "force"}], ids=str)
+def test_openssh_opens_no_dialog(world, network, dialog, env):
+    """ssh-keygen asks for a key's passphrase as ssh does, and needs no server."""
+    keygen, key = need("ssh-keygen"), world.tmp / "key"
+    world.call(keygen, "-q", "-t", "ed25519", "-a", "1", "-N", "passphrase", "-f", key)
+    world.script("ssh", f"exec {keygen} -y -f {key} </dev/null")
+    network.git(network.clone("app"), "remote", "set-url", "origin", "git@example.invalid:app")
+    [finding] = network.findings(env={"SSH_ASKPASS": dialog, **env})
+    assert not (world.tmp / "asked").exists()
+    assert "fetch failed" in finding
