@@ -1,7 +1,8 @@
 """Where the home, the root and the checkout's scripts are."""
 
 import os
-from collections.abc import Mapping
+import stat
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 LOCK_SCRIPT = "fm-lock.sh"
@@ -10,6 +11,9 @@ NETWORK_STATUS = ".startup-network.status"
 SECONDMATE_MARKER = ".fm-secondmate-home"
 GIT_REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 """Set inside git's hooks and aliases, where they would point our calls at some other repository."""
+CONTEXT_FILES = ("projects.md", "secondmates.md", "captain.md", "captain-shared.md", "learnings.md")
+_IN_STATE = (".meta", ".status", ".wake-queue", ".fmstart", ".lock-session")
+"""How the names of a fleet's files in `state/` end."""
 
 
 class NoHomeError(Exception):
@@ -44,8 +48,14 @@ class Layout(NamedTuple):
         return not self.checkout and os.path.exists(self.in_state(NETWORK_STATUS))
 
 
-def resolve(home_flag: str | None = None, env: Mapping[str, str] = os.environ) -> Layout:
-    """Paths keep the user's spelling, symlinks included: firstmate compares them as strings."""
+def resolve(
+    home_flag: str | None = None, env: Mapping[str, str] = os.environ, *, climb: bool = False
+) -> Layout:
+    """Paths keep the user's spelling, symlinks included: firstmate compares them as strings.
+
+    `climb` also looks above the working directory. A hook must not: a worker's session opens in a project
+    below the home, and would take the fleet's lock.
+    """
     cwd = _working_directory(env)
 
     def absolute(path: str | None) -> str:
@@ -54,25 +64,17 @@ def resolve(home_flag: str | None = None, env: Mapping[str, str] = os.environ) -
     scripts = absolute(env.get("FM_SCRIPT_DIR"))
     root_override = absolute(env.get("FM_ROOT_OVERRIDE"))
     scripts_parent = os.path.dirname(os.path.normpath(scripts)) if scripts else ""
-    cwd_is_checkout = bool(cwd) and os.path.isfile(os.path.join(cwd, "bin", LOCK_SCRIPT))
-    cwd_is_home = cwd_is_checkout or any(os.path.isdir(os.path.join(cwd, name)) for name in ("state", "data"))
-    candidates = {
+    named = {
         "--home": absolute(home_flag),
         "FM_HOME": absolute(env.get("FM_HOME")),
         "FM_ROOT_OVERRIDE": root_override,
         "FM_SCRIPT_DIR": scripts_parent,
-        "the working directory": cwd if cwd_is_home else "",
     }
-    chosen_by, home = next(((by, path) for by, path in candidates.items() if path), ("", ""))
-    if not home:
-        raise NoHomeError(
-            f"no firstmate home: {cwd or 'the working directory'} holds no state/, data/ or "
-            f"bin/{LOCK_SCRIPT}. Change to the home, pass --home DIR or set FM_HOME."
-        )
+    chosen_by, home = next(((by, path) for by, path in named.items() if path), None) or _find(cwd, climb)
     if not os.path.isdir(home):
         raise LostHomeError(f"no firstmate home: {home} (from {chosen_by}) is not a directory.")
 
-    root = root_override or scripts_parent or (cwd if cwd_is_checkout else home)
+    root = root_override or scripts_parent or (cwd if cwd and _is_checkout(cwd) else home)
     scripts = scripts or os.path.join(root, "bin")
     state, data, config, projects = (
         absolute(env.get(f"FM_{name.upper()}_OVERRIDE")) or os.path.join(home, name)
@@ -80,6 +82,48 @@ def resolve(home_flag: str | None = None, env: Mapping[str, str] = os.environ) -
     )
     checkout = os.path.isfile(os.path.join(scripts, LOCK_SCRIPT))
     return Layout(home, root, scripts, state, data, config, projects, chosen_by, checkout)
+
+
+def _find(cwd: str, climb: bool) -> tuple[str, str]:
+    if cwd and is_home(cwd):
+        return "the working directory", cwd
+    if cwd and climb and (above := next(filter(is_home, _folders_above(cwd)), "")):
+        return "a folder above the working directory", above
+    nor = ", nor does a folder above it" if climb else ""
+    raise NoHomeError(
+        f"no firstmate home: {cwd or 'the working directory'} holds no fleet's files in state/ or data/ "
+        f"and no bin/{LOCK_SCRIPT}{nor}. Change to the home, pass --home DIR or set FM_HOME."
+    )
+
+
+def _is_checkout(folder: str) -> bool:
+    return os.path.isfile(os.path.join(folder, "bin", LOCK_SCRIPT))
+
+
+def is_home(folder: str) -> bool:
+    """Many a project has a `data/` or a `state/` of its own, so what they hold decides."""
+    signs = (SECONDMATE_MARKER, "state/.lock", *(f"data/{name}" for name in ("backlog.md", *CONTEXT_FILES)))
+    if _is_checkout(folder) or any(os.path.lexists(os.path.join(folder, sign)) for sign in signs):
+        return True
+    try:
+        names = os.listdir(state := os.path.join(folder, "state"))
+    except OSError:
+        return os.path.isdir(state)
+    # A new home's is empty, but for such files as .gitkeep.
+    return any(name.endswith(_IN_STATE) for name in names) or all(name.startswith(".") for name in names)
+
+
+def _folders_above(cwd: str) -> Iterator[str]:
+    """Nearest first. A home's scripts get run, so a folder that a stranger could have filled is left out."""
+    for folder in dict.fromkeys([cwd, os.path.realpath(cwd)]):
+        try:
+            owners = os.geteuid(), os.stat(folder).st_uid
+            while folder != (folder := os.path.dirname(folder)):
+                found = os.stat(folder)
+                if found.st_uid in owners and not found.st_mode & stat.S_IWOTH:
+                    yield folder
+        except OSError:
+            continue
 
 
 def _working_directory(env: Mapping[str, str]) -> str:

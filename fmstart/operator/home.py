@@ -12,7 +12,7 @@ def resolve(flag: str | None) -> Layout:
     if flag == "":
         raise UsageError("--home needs a directory.")
     try:
-        found = layout.resolve(flag)
+        found = layout.resolve(flag, climb=True)
     except layout.NoHomeError as error:
         raise UsageError(f"{error} To see fmstart without a fleet, run `fmstart demo`.") from None
     scripts = os.path.join(found.home, "bin")
