@@ -21,6 +21,7 @@ from fmstart.model.fleet import (
 )
 from fmstart.model.lock import Holder, Lock, Standing
 from fmstart.model.sections import Bootstrap, Context, Network, Prose, Supervision
+from fmstart.model.waiting import Waiting
 from fmstart.model.wakes import Decision, Unread, Wake, Wakes
 
 __all__ = [
@@ -56,6 +57,7 @@ __all__ = [
     "Timing",
     "Truncation",
     "Unread",
+    "Waiting",
     "Wake",
     "Wakes",
 ]

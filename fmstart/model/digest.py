@@ -4,6 +4,8 @@ from typing import Literal, NamedTuple
 
 from fmstart.model.fleet import Fleet
 from fmstart.model.lock import Lock
+from fmstart.model.waiting import Waiting, waiting_on_captain
+from fmstart.model.wakes import Wakes
 
 Mode = Literal["full", "re-emit", "read-only"]
 
@@ -58,6 +60,13 @@ class Digest:
     @property
     def fleet(self) -> Fleet | None:
         return next((record for record in self.records.values() if isinstance(record, Fleet)), None)
+
+    @property
+    def waiting_on_captain(self) -> list[Waiting]:
+        """Of the sections that have arrived."""
+        wakes = next((record for record in self.records.values() if isinstance(record, Wakes)), None)
+        tasks, groups = (fleet.tasks, fleet.backlog.groups) if (fleet := self.fleet) else ([], None)
+        return waiting_on_captain(tasks, wakes.decisions if wakes else (), groups.held if groups else ())
 
     @property
     def mode(self) -> Mode:
