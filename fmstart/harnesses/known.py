@@ -23,13 +23,13 @@ def _runs_cursor(command: Command) -> bool:
     return real.endswith("/cursor-agent") or "/cursor-agent/versions/" in real
 
 
-def _runs_pi(command: Command) -> bool:
-    return command.is_interpreter and any(word.endswith("/pi") for word in command.argv[1:2])
-
-
 _PI = Harness(
     "pi",
-    Signs("pi", also=_runs_pi, variables=(("PI_CODING_AGENT", "true"),)),
+    Signs(
+        "pi",
+        packages=("@earendil-works/pi-coding-agent/", "@mariozechner/pi-coding-agent/"),
+        variables=(("PI_CODING_AGENT", "true"),),
+    ),
     _THROUGH_AN_EXTENSION,
     hook=None,
     extensions=Extensions("pi", needs_trust=True, reports_phase=True),
@@ -55,7 +55,29 @@ HARNESSES = (
             bare=b'{"version": 1, "hooks": {}}\n',
         ),
     ),
-    Harness("gemini", Signs("gemini", variables=(("GEMINI_CLI", "1"),)), _USUAL, hook=None, holds_lock=False),
+    Harness(
+        "gemini",
+        Signs(
+            "gemini",
+            packages=("@google/gemini-cli/",),
+            known_to_scripts=False,
+            variables=(("GEMINI_CLI", "1"),),
+        ),
+        _USUAL,
+        hook=None,
+    ),
+    Harness(
+        "copilot",
+        Signs(
+            "copilot",
+            packages=("@github/copilot/",),
+            also=lambda command: command.title.startswith(("copilot-linux", "copilot-darwin")),
+            known_to_scripts=False,
+            variables=(("COPILOT_CLI", "1"),),
+        ),
+        _USUAL,
+        hook=None,
+    ),
     Harness(
         "rovo",
         Signs("rovo", variables=(("ATLASSIAN_AGENT_TYPE", "rovo"), ("ROVODEV_CLI", "1"))),
@@ -65,7 +87,14 @@ HARNESSES = (
     ),
     Harness(
         "claude",
-        Signs("claude", loosely=True, variables=(("CLAUDECODE", "1"),)),
+        Signs(
+            "claude",
+            loosely=True,
+            packages=("@anthropic-ai/claude-",),
+            folders=("/claude/versions/", "/.claude/remote/ccd-cli/"),
+            servers=("daemon",),
+            variables=(("CLAUDECODE", "1"),),
+        ),
         _USUAL,
         hook=Target("claude", ".claude/settings.json"),
         chained=True,
@@ -73,19 +102,40 @@ HARNESSES = (
         pages=Pages(Target("pages", ".claude/settings.local.json"), "CLAUDE_PROJECT_DIR"),
         summarises_skills=True,
     ),
-    Harness("codex", Signs("codex", loosely=True), _USUAL, hook=Target("codex", ".codex/hooks.json")),
-    Harness("opencode", Signs("opencode", loosely=True), _USUAL, hook=None),
+    Harness(
+        "codex",
+        Signs(
+            "codex",
+            loosely=True,
+            packages=("@openai/codex/",),
+            servers=("app-server", "mcp-server"),
+            sandbox="codex-linux-sandbox",
+        ),
+        _USUAL,
+        hook=Target("codex", ".codex/hooks.json"),
+    ),
+    Harness(
+        "opencode",
+        Signs("opencode", loosely=True, packages=("/opencode-ai/",), servers=("serve", "web")),
+        _USUAL,
+        hook=None,
+    ),
     _PI._replace(name="pi-signed", signs=Signs("pi-signed"), variant=("pi", ("FM_PI_HARNESS", "pi-signed"))),
     _PI,
     Harness(
         "omp",
-        Signs("omp"),
+        Signs("omp", packages=("@oh-my-pi/pi-coding-agent/",)),
         _THROUGH_AN_EXTENSION,
         hook=None,
         extensions=Extensions("omp", needs_trust=False, reports_phase=False),
     ),
     Harness("grok", Signs("grok", loosely=True, variables=(("GROK_AGENT", "1"),)), _USUAL, hook=None),
-    Harness("kimi", Signs("kimi", loosely=True), _USUAL, hook=None),
+    Harness(
+        "kimi",
+        Signs("kimi", loosely=True, packages=("@moonshot-ai/kimi-code/", "kimi_cli"), servers=("web",)),
+        _USUAL,
+        hook=None,
+    ),
     Harness(
         "muse",
         Signs("muse", also=lambda command: command.name.startswith("muse-bin-")),

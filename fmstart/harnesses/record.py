@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 
 Variable = tuple[str, str]
@@ -25,14 +26,49 @@ class Command(NamedTuple):
         name = os.path.basename(self.name)
         return "node" in name or "python" in name.lower()
 
+    @property
+    def title(self) -> str:
+        """The name that it was started by. Node and Bun can show another as the process's name."""
+        return os.path.basename(self.argv[0]).removeprefix("-") if self.argv else self.name
+
+    @property
+    def is_shell(self) -> bool:
+        return self.title in ("sh", "bash", "dash", "zsh", "ksh", "fish")
+
+    @property
+    def is_runtime(self) -> bool:
+        return self.title in ("node", "nodejs", "bun", "deno") or self.title.lower().startswith("python")
+
+    @property
+    def operands(self) -> list[str]:
+        """Its arguments, less the options and the values of the usual ones."""
+        valued = ("-c", "--config", "-r", "--require", "--import", "--loader", "--enable", "--disable")
+        pairs = pairwise(self.argv)
+        return [word for before, word in pairs if not word.startswith("-") and before not in valued]
+
+    @property
+    def script(self) -> str:
+        """What a runtime runs; empty for any other program."""
+        return next((word for word in self.operands if word != "run"), "") if self.is_runtime else ""
+
 
 class Signs(NamedTuple):
     """How to recognise a harness."""
 
     program: str
-    """Its process has this name, or runs from a folder of this name."""
+    """Its process, or the script that Node or Bun runs for it, has this name."""
     loosely: bool = False
-    """The name also counts inside a longer one, and anywhere in an interpreter's arguments."""
+    """The name also counts inside a longer one."""
+    packages: tuple[str, ...] = ()
+    """Parts of the path of its script, when that has another name."""
+    folders: tuple[str, ...] = ()
+    """Parts of the path of its program, when that is named after its version."""
+    servers: tuple[str, ...] = ()
+    """Its subcommands that serve many sessions and outlive them."""
+    sandbox: str = ""
+    """The first process of the PID namespace that it makes for one command."""
+    known_to_scripts: bool = True
+    """A checkout's lock script looks for it."""
     also: Callable[[Command], bool] | None = None
     """A further test, for a harness that runs under another program's name."""
     variables: tuple[Variable, ...] = ()

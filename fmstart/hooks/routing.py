@@ -2,7 +2,7 @@
 
 from fmstart.home.layout import Layout
 from fmstart.session import holder, marks
-from fmstart.session.harness import Caller, ancestors, holder_kind
+from fmstart.session.harness import Caller, ancestors, kind_of
 from fmstart.settings import Options
 
 NUDGED = ("resume", "reload", "fork")
@@ -17,7 +17,7 @@ def digest_options(layout: Layout, caller: Caller, source: str) -> Options:
 def nudge(layout: Layout) -> str:
     """Empty when this session already holds the lock."""
     # Everything descends from pid 1, which is a session only inside a container.
-    sessions = {command.pid for command in ancestors() if command.pid != 1 or holder_kind(command)}
+    sessions = {command.pid for command in ancestors() if command.pid != 1 or kind_of(command)}
     if holder.lock_pid(layout) in sessions:
         return ""
     command = "bin/fm-session-start.sh" if layout.checkout else "fm-session-start"

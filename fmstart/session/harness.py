@@ -11,8 +11,8 @@ from fmstart.harnesses import HARNESSES, UNKNOWN, Command, Harness, named
 from fmstart.process.table import GONE
 
 _OWN = ("fm-session-start", "fm-sessionstart-", "fmstart")
-_HOLDERS = [harness for harness in HARNESSES if harness.holds_lock]
-_LOOSE = [harness for harness in _HOLDERS if harness.signs.loosely]
+_SCRIPTS_KNOW = [harness for harness in HARNESSES if harness.holds_lock and harness.signs.known_to_scripts]
+_LOOSE = [harness for harness in _SCRIPTS_KNOW if harness.signs.loosely]
 
 
 def command_of(process: psutil.Process) -> Command:
@@ -29,39 +29,69 @@ def is_ours(command: Command) -> bool:
     return any(name.startswith(_OWN) for name in (command.name, *script))
 
 
-def _passes_its_own_test(harness: Harness, command: Command) -> bool:
-    return bool(harness.signs.also and harness.signs.also(command))
+def _is_hook(command: Command) -> bool:
+    return "hook" in "/".join((command.script or command.title).split("/")[-2:])
+
+
+def _runs(harness: Harness, command: Command) -> bool:
+    signs = harness.signs
+    if signs.program in (command.name, command.title) or (signs.also and signs.also(command)):
+        return True
+    if _is_hook(command) or command.is_shell:
+        return False
+    if command.is_runtime:
+        stem, ending = os.path.splitext(os.path.basename(script := command.script))
+        by_name = stem == signs.program and ending in ("", ".js", ".mjs")
+        return by_name or any(package in script for package in signs.packages)
+    path = command.argv[0] if command.argv else ""
+    return (signs.loosely and signs.program in command.name) or any(part in path for part in signs.folders)
+
+
+def agent_of(command: Command) -> str:
+    """The harness whose own program this process runs; empty for none."""
+    return next((harness.name for harness in HARNESSES if _runs(harness, command)), "")
 
 
 def holder_kind(command: Command) -> str:
-    """The harness that may hold the lock through this process; empty for none. The surest sign wins."""
+    """The harness that a checkout's lock script takes this process for; empty for none.
+
+    A name in a folder or in an interpreter's arguments is enough for it, so hooks and launchers pass too.
+    """
     name = os.path.basename(command.name)
     parts = {*command.name.split("/"), *command.program.split("/")}
     arguments = " ".join(command.argv) if command.is_interpreter else ""
     matches = [
         *(harness for harness in _LOOSE if harness.signs.program in name),
-        *(harness for harness in _HOLDERS if harness.signs.program in parts),
+        *(harness for harness in _SCRIPTS_KNOW if harness.signs.program in parts),
         *(harness for harness in _LOOSE if harness.signs.program in arguments),
-        *(harness for harness in _HOLDERS if _passes_its_own_test(harness, command)),
+        *(harness for harness in _SCRIPTS_KNOW if harness.signs.also and harness.signs.also(command)),
     ]
     return matches[0].name if matches else ""
 
 
 def kind_of(command: Command) -> str:
-    """Any harness, also one that may not hold the lock; empty for none."""
-    for harness in HARNESSES:
-        if not harness.holds_lock and (
-            command.name == harness.signs.program or _passes_its_own_test(harness, command)
-        ):
-            return harness.name
-    return holder_kind(command)
+    """The harness that this process is, or may be under a name that we do not know; empty for none."""
+    return agent_of(command) or ("" if _is_hook(command) else holder_kind(command))
+
+
+def server_of(command: Command) -> str:
+    """Such as `codex app-server`, for a process that serves many sessions; else empty."""
+    signs = named(agent_of(command)).signs
+    subcommand = next((word for word in command.operands if word != command.script), "")
+    return f"{signs.program} {subcommand}" if subcommand in signs.servers else ""
+
+
+def is_sandbox(command: Command) -> bool:
+    return any(command.title == harness.signs.sandbox for harness in HARNESSES if harness.signs.sandbox)
 
 
 def mentions_harness(argv: list[str]) -> bool:
     """Whether any of firstmate's tests could match an interpreter that has this command line."""
     text = " ".join(argv)
     words = text.replace("/", " ").split()
-    return any(harness.signs.program in (text if harness.signs.loosely else words) for harness in _HOLDERS)
+    return any(
+        harness.signs.program in (text if harness.signs.loosely else words) for harness in _SCRIPTS_KNOW
+    )
 
 
 def _marked_kind(env: Mapping[str, str]) -> str:
@@ -89,6 +119,8 @@ class Caller(NamedTuple):
     """The one that it writes there."""
     session_id: str
     """The harness's own, when the process that set it is in `run`."""
+    sandboxed: bool = False
+    """We run in a PID namespace that the harness made for this one command, so its session is outside."""
 
     @property
     def harness(self) -> Harness:
@@ -107,21 +139,42 @@ def ancestors() -> list[Command]:
     return found
 
 
+def _announced(command: Command, env: Mapping[str, str]) -> str:
+    """The harness that has put this process's pid into our environment."""
+    said = (h.name for h in HARNESSES if h.session and env.get(h.session.pid) == str(command.pid))
+    return "" if command.is_shell else next(said, "")
+
+
 def identify_caller(lineage: list[Command], env: Mapping[str, str] = os.environ) -> Caller:
     lineage = [command for command in lineage if not is_ours(command)]
-    nearest = next(filter(None, map(kind_of, lineage)), "")
-    kind = _variant_of(nearest or _marked_kind(env) or UNKNOWN.name, env)
+    kinds = [agent_of(command) or _announced(command, env) for command in lineage]
+    if not any(kinds):
+        kinds = list(map(kind_of, lineage))
+    if (nearest := next((place for place, kind in enumerate(kinds) if kind), None)) is None:
+        return Caller(_variant_of(_marked_kind(env) or UNKNOWN.name, env), False, (), None, "")
+    harness, kind = named(kinds[nearest]), _variant_of(kinds[nearest], env)
+    if (sandboxed := is_sandbox(lineage[nearest])) or not harness.holds_lock:
+        return Caller(kind, True, (), None, "", sandboxed)
 
-    run: dict[int, Harness] = {}
-    for command in lineage:
-        if found := holder_kind(command):
-            run[command.pid] = named(found)
-        if run and not named(found).chained:
+    # A checkout's script follows a chain through launchers too, so the lock may name one of those.
+    run = [anchor := lineage[nearest].pid]
+    for command, found in zip(lineage[nearest + 1 :], kinds[nearest + 1 :], strict=True):
+        if not harness.chained or (found or holder_kind(command)) != harness.name:
             break
+        anchor = command.pid if found and anchor == run[-1] else anchor
+        run.append(command.pid)
 
-    for pid, harness in run.items():
-        if harness.session and str(pid) == env.get(harness.session.pid):
-            session_id = env.get(harness.session.id, "")
-            if session_id and session_id.isprintable():
+    if harness.session and (session_id := env.get(harness.session.id, "")) and session_id.isprintable():
+        for pid in run:
+            if str(pid) == env.get(harness.session.pid):
                 return Caller(kind, True, tuple(run), pid, session_id)
-    return Caller(kind, bool(nearest), tuple(run), next(reversed(run), None), "")
+    return Caller(kind, True, tuple(run), anchor, "")
+
+
+def foreign_markers(caller: Caller, env: Mapping[str, str]) -> set[str]:
+    """The inherited variables that name another harness. A checkout's scripts trust them over ancestry."""
+    if not caller.under_harness:
+        return set()
+    own = {caller.kind, caller.harness.variant[0] if caller.harness.variant else ""}
+    others = (harness for harness in HARNESSES if harness.name not in own)
+    return {name for harness in others for name, value in harness.signs.variables if env.get(name) == value}

@@ -10,7 +10,7 @@ from fmstart.home import files
 from fmstart.home.layout import Layout
 from fmstart.model import Holder, Standing
 from fmstart.process import kernel, table
-from fmstart.session.harness import command_of, holder_kind, is_ours
+from fmstart.session.harness import command_of, is_ours, kind_of
 from fmstart.store import NewerFormatError, Store
 
 LOCK = ".lock"
@@ -71,7 +71,7 @@ def examine(layout: Layout) -> Holder | None:
     if stored and stored["pid"] == pid and not layout.checkout:
         same = (stored["boot"], stored["started"]) == (kernel.boot_id(), identity.started)
         standing = "live" if same else "reused pid"
-    elif is_ours(command) or not holder_kind(command):
+    elif is_ours(command) or not kind_of(command):
         standing = "not a harness"
     else:
         standing = "reused pid" if created > since + _WELL_AFTER else "live"

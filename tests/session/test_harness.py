@@ -45,8 +45,8 @@ def test_variables_name_the_harness_but_never_grant_the_lock():
 def test_a_chain_of_claude_processes_is_one_session():
     chain = lineage("sh", "claude", "claude", "zsh", "claude")
     assert identify_caller(chain, {}).anchor == 12
-    assert identify_caller(chain, {"CLAUDE_PID": "11", "CLAUDE_CODE_SESSION_ID": "s"})[3:] == (11, "s")
-    assert identify_caller(chain, {"CLAUDE_PID": "14", "CLAUDE_CODE_SESSION_ID": "s"})[3:] == (12, "")
+    assert identify_caller(chain, {"CLAUDE_PID": "11", "CLAUDE_CODE_SESSION_ID": "s"})[3:5] == (11, "s")
+    assert identify_caller(chain, {"CLAUDE_PID": "14", "CLAUDE_CODE_SESSION_ID": "s"})[3:5] == (12, "")
 
 
 def test_our_own_processes_are_never_the_harness():
