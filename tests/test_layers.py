@@ -8,7 +8,7 @@ SOURCE = sorted((PROJECT / "fmstart").rglob("*.py"))
 # Each imports only from those after it.
 LAYERS = """
     cli operator api install hooks wrapper render stages checkout network endpoints session
-    process settings redact store home text harnesses model
+    process settings redact store home text harnesses model fallback
 """.split()  # noqa: SIM905
 
 

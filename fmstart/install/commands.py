@@ -23,8 +23,8 @@ class Commands(NamedTuple):
         return quote(os.path.join(self.folder, name))
 
     def present(self, name: str) -> str:
-        """A shell test. The interpreter has its own, as removing a Python leaves its commands behind."""
-        return f"[ -x {quote(self.interpreter)} ] && [ -x {self.path(name)} ]"
+        """A shell test. Removing a Python leaves its commands behind, and an empty command would succeed."""
+        return f"[ -x {quote(self.interpreter)} ] && [ -x {self.path(name)} ] && [ -s {self.path(name)} ]"
 
 
 class Call(NamedTuple):

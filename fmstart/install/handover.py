@@ -8,7 +8,9 @@ no quoting, no Python, and leaves alone the work trees that did not ask for it.
 import glob
 import os
 import re
+import shlex
 
+from fmstart.fallback import OFF, PAST, SHELL_INSTEAD
 from fmstart.home.layout import DIGEST_SCRIPT, SECONDMATE_MARKER, Layout
 from fmstart.install import blocks, commands, git
 from fmstart.install.plan import InstallError, Plan, read
@@ -28,11 +30,28 @@ _LINE = re.compile(rb"^if .* # %b.*\n?" % MARK.encode(), re.MULTILINE)
 
 
 def line(ours: commands.Commands) -> bytes:
-    return os.fsencode(
-        f"if {ours.present(commands.DIGEST)}; then "
-        "case ${BASH_SOURCE:-$0} in */*) FM_SCRIPT_DIR=${BASH_SOURCE:-$0} ;; *) FM_SCRIPT_DIR=./ ;; esac; "
-        f'export FM_SCRIPT_DIR="${{FM_SCRIPT_DIR%/*}}"; exec {ours.path(commands.DIGEST)} "$@"; fi # {MARK}\n'
-    )
+    """The script stays fmstart's parent, so that its shell code can still run, below the harness."""
+    steps = [
+        f'if [ "${{{OFF}:-0}}" = 0 ] && ! kill -0 "${{{PAST}:-}}" 2>/dev/null',
+        f"then if {ours.present(commands.DIGEST)}",
+        # In the background, because a shell runs no trap while it waits for a command in the foreground.
+        "then ( trap - INT QUIT",
+        "case ${BASH_SOURCE:-$0} in */*) FM_SCRIPT_DIR=${BASH_SOURCE:-$0} ;; *) FM_SCRIPT_DIR=./ ;; esac",
+        'export FM_SCRIPT_DIR="${FM_SCRIPT_DIR%/*}"',
+        f'exec {ours.path(commands.DIGEST)} "$@" ) & for fmstart in TERM INT HUP',
+        r'do trap "kill -s $fmstart $! 2>/dev/null; wait $!; exit \$?" "$fmstart"',
+        "done",
+        "wait $! && exit",
+        # 2 is fmstart's answer to wrong usage, but also a shell's to a command that it cannot make sense of.
+        f"[ $? = 2 ] && {ours.path(commands.DIGEST)} --version >/dev/null 2>&1 && exit 2",
+        "trap - TERM INT HUP",
+        "fi",
+        f"echo {shlex.quote(SHELL_INSTEAD)}",
+        # The script runs itself again under a time limit.
+        f"export {PAST}=$$",
+        f"fi # {MARK}\n",
+    ]
+    return os.fsencode("; ".join(steps))
 
 
 def installed_call(script: str) -> commands.Call | None:

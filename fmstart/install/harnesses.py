@@ -1,8 +1,10 @@
 """Each harness's settings file, and the handlers that fmstart registers in it."""
 
+import json
 from typing import Any
 
 from fmstart import harnesses
+from fmstart.fallback import NO_DIGEST
 from fmstart.harnesses.record import Target
 from fmstart.install import commands
 from fmstart.install.commands import Commands, quote
@@ -10,7 +12,6 @@ from fmstart.install.commands import Commands, quote
 TIMEOUT = 180
 CODEX_BYTES = 512_000
 CODEX_BYTES_A_TOKEN = 4
-GONE = "fmstart is no longer installed, so this session has no startup digest. Tell the user."
 # Grok loads Claude Code's and Cursor's files too, and throws away what a hook prints.
 NOT_GROK = 'test -n "${GROK_HOOK_EVENT:-}${GROK_AGENT:-}" && exit 0; '
 
@@ -29,9 +30,11 @@ def digest_handler(target: Target, ours: Commands, home: str) -> Handler:
     exports = f"FM_HOME={quote(home)}"
     if target == CODEX:
         exports += f" FM_SESSION_START_MAX_BYTES={CODEX_BYTES}"
+    # Cursor discards what is not JSON.
+    excuse = json.dumps({"additional_context": NO_DIGEST}) if target == CURSOR else NO_DIGEST
     command = (
-        f"{ours.present(name)} || {{ echo {quote(GONE)}; exit 0; }}; "
-        f"export {exports}; exec {ours.path(name)}{arguments}"
+        f"{ours.present(name)} && ( export {exports}; exec {ours.path(name)}{arguments} ) "
+        f"|| echo {quote(excuse)}"
     )
     if target == CODEX:
         return _handler(command) | {"additionalContextLimit": CODEX_BYTES // CODEX_BYTES_A_TOKEN}

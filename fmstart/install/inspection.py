@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Literal, NamedTuple
 
+from fmstart.fallback import OFF, switched_off
 from fmstart.harnesses.record import Target
 from fmstart.home import files
 from fmstart.home.layout import Layout
@@ -13,6 +14,7 @@ from fmstart.install.harnesses import CLAUDE, HARNESSES, PAGES
 from fmstart.install.hookfile import HookFile
 from fmstart.install.plan import InstallError
 from fmstart.install.registry import project_of
+from fmstart.install.trial import Trial
 
 INSTALL = "fmstart install"
 DEFAULT_PAGES = 8
@@ -32,12 +34,13 @@ class Hook(NamedTuple):
 
 def inspect(layout: Layout) -> list[Hook]:
     """Changes nothing and raises nothing: a file that cannot be read is a finding."""
+    trial = Trial(os.environ)
     if layout.checkout:
-        first = _checked("hand-over", partial(_hand_over, layout))
+        first = _checked("hand-over", partial(_hand_over, layout, trial))
         hooks = [first, *(_through(first, layout, target) for target in HARNESSES)]
     else:
-        hooks = [_checked(target.name, partial(_registered, layout, target)) for target in HARNESSES]
-    hooks.append(_checked(PAGES.name, partial(_registered, layout, PAGES)))
+        hooks = [_checked(target.name, partial(_registered, layout, trial, target)) for target in HARNESSES]
+    hooks.append(_checked(PAGES.name, partial(_registered, layout, trial, PAGES)))
     return [_checked(hook.name, partial(_unless_switched_off, layout, hook)) for hook in hooks]
 
 
@@ -58,14 +61,16 @@ def _checked(name: str, look: Callable[[], Hook]) -> Hook:
         return Hook(name, "unreadable", str(error), f"fix that, then run {INSTALL}")
 
 
-def _hand_over(layout: Layout) -> Hook:
+def _hand_over(layout: Layout, trial: Trial) -> Hook:
     script = layout.script(handover.SCRIPT)
     if not (call := handover.installed_call(script)):
         problem = f"{script} runs the shell code"
-    elif call.missing:
-        problem = f"{call.missing} no longer exists, so {script} runs the shell code"
+    elif fault := trial.fault(call):
+        return Hook("hand-over", "broken", f"{fault}, so sessions do not get fmstart's digest", INSTALL)
     elif not handover.survives_updates(script):
         problem = f"the git filter is incomplete, so the next update may be skipped or undo it in {script}"
+    elif switched_off(os.environ):
+        return Hook("hand-over", "broken", f"{OFF} is set, so {script} runs the shell code", f"unset {OFF}")
     else:
         return Hook("hand-over", "working", f"{script} runs {call.program}")
     return Hook("hand-over", "broken", problem, INSTALL)
@@ -83,21 +88,21 @@ def _through(hand_over: Hook, layout: Layout, target: Target) -> Hook:
     return Hook(target.name, "working", "the checkout's hook, through the hand-over")
 
 
-def _registered(layout: Layout, target: Target) -> Hook:
+def _registered(layout: Layout, trial: Trial, target: Target) -> Hook:
     file = HookFile(target, project_of(layout))
     calls = [call for handler in file.ours() if (call := commands.parse(handler["command"]))]
     option = f"--pages {len(calls) or DEFAULT_PAGES}" if target == PAGES else f"--harness {target.name}"
     if not calls:
         problem = f"not registered in {file.path}"
-    elif not (problem := next(filter(None, (_fault(call, layout) for call in calls)), "")):
+    elif not (
+        problem := next(filter(None, (trial.fault(call) or _elsewhere(call, layout) for call in calls)), "")
+    ):
         what = f"{len(calls)} page(s)" if target == PAGES else calls[0].program
         return Hook(target.name, "working", f"{what} in {file.path}", handlers=len(calls))
     return Hook(target.name, "broken" if calls else "absent", problem, f"{INSTALL} {option}")
 
 
-def _fault(call: commands.Call, layout: Layout) -> str:
-    if call.missing:
-        return f"{call.missing} no longer exists"
+def _elsewhere(call: commands.Call, layout: Layout) -> str:
     for variable, here in (("FM_HOME", layout.home), ("FM_SCRIPT_DIR", layout.scripts)):
         if os.path.realpath(there := call.variables.get(variable, here)) != os.path.realpath(here):
             return f"registered for another folder, {there}"

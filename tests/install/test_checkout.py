@@ -98,7 +98,8 @@ def test_the_script_passes_on_its_folder_and_arguments(stand_in, argv, cwd, scri
 def test_the_shell_code_runs_when_fmstart_is_gone(stand_in, gone):
     stand_in.install()
     (stand_in.fmstart / gone).unlink()
-    assert stand_in.world.call("sh", "-c", f"{SCRIPT} x 2>&1") == "shell v1 x\n"
+    said = stand_in.world.call("sh", "-c", f"{SCRIPT} x 2>&1").split("\n")
+    assert ("FMSTART DID NOT RUN" in said[0], said[1:]) == (True, ["shell v1 x", ""])
     hook = stand_in.hooks()["hand-over"]
     assert not hook.installed
     assert f"{gone} no longer exists" in hook.detail

@@ -1,0 +1,40 @@
+"""One bounded command, for a caller that is not itself inside a job."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+
+from fmstart.process import command, table
+from fmstart.process.command import Outcome
+from fmstart.process.deadline import Deadline
+from fmstart.process.scope import MARKER
+from fmstart.process.signals import Latch
+from fmstart.process.supervised import Supervised
+
+_SLACK = 1.0
+
+
+def run(argv: Sequence[str], env: Mapping[str, str], seconds: float) -> Outcome:
+    """Nothing that the command started is left. If the caller is killed, it gets TERM and can clean up."""
+    marker = f"once-{os.getpid()}-{os.urandom(4).hex()}/"
+    me = table.identify(os.getpid())
+    deadline, patience = Deadline(seconds), Deadline(seconds + _SLACK)
+    outcomes: list[Outcome] = []
+    with closing(Latch()) as latch:
+        try:
+            child = Supervised(
+                lambda send: send(command.run(argv, {**env, MARKER: marker}, deadline)),
+                marker,
+                me.started if me else 0.0,
+                latch,
+            )
+        except OSError as error:
+            return command.not_started(error)
+        try:
+            while child.code is None and not patience.passed:
+                outcomes += child.receive(patience.left)
+        finally:
+            child.end()
+    if outcomes:
+        return outcomes[0]
+    return Outcome("timeout") if patience.passed else Outcome("unstartable", cause=child.error or "killed")
