@@ -34,6 +34,7 @@ class Trial:
         outcome = once.run([program, "--version"], self._env, _PATIENCE)
         if outcome.ok:
             return ""
+        if outcome.failure:
+            return f"{program} {outcome.failure.describe(_PATIENCE)}"
         last_words = files.decode(outcome.stderr).strip().rpartition("\n")[2]
-        ending = describe_exit(outcome.status) if outcome.ending == "exited" else outcome.ending
-        return f"{program} does not start ({outcome.cause or last_words or ending})"
+        return f"{program} does not start ({last_words or describe_exit(outcome.status)})"

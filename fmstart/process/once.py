@@ -7,6 +7,7 @@ from contextlib import closing
 from fmstart.process import command, table
 from fmstart.process.command import Outcome
 from fmstart.process.deadline import Deadline
+from fmstart.process.failure import Failure
 from fmstart.process.scope import MARKER
 from fmstart.process.signals import Latch
 from fmstart.process.supervised import Supervised
@@ -29,7 +30,7 @@ def run(argv: Sequence[str], env: Mapping[str, str], seconds: float) -> Outcome:
                 latch,
             )
         except OSError as error:
-            return command.not_started(error)
+            return Outcome(failure=Failure.to_start(error))
         try:
             while child.code is None and not patience.passed:
                 outcomes += child.receive(patience.left)
@@ -37,4 +38,4 @@ def run(argv: Sequence[str], env: Mapping[str, str], seconds: float) -> Outcome:
             child.end()
     if outcomes:
         return outcomes[0]
-    return Outcome("timeout") if patience.passed else Outcome("unstartable", cause=child.error or "killed")
+    return Outcome(failure=Failure("timeout" if patience.passed else "died", child.error or "it was killed"))
