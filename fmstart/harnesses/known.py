@@ -13,8 +13,10 @@ from fmstart.harnesses.record import (
     Target,
 )
 
-_USUAL = Caps(hook=10_000, tool=30_000)
-_THROUGH_AN_EXTENSION = _USUAL._replace(hook=512_000)
+_SMALLEST = Caps(hook=10_000, tool=10_000, tool_lines=1_999, tool_width=768)
+"""For an agent whose caps were not measured: the least of each that was."""
+_UNCUT = 512_000
+"""No cap was found below this, and firstmate's extensions stop just above it."""
 
 
 def _runs_cursor(command: Command) -> bool:
@@ -30,7 +32,7 @@ _PI = Harness(
         packages=("@earendil-works/pi-coding-agent/", "@mariozechner/pi-coding-agent/"),
         variables=(("PI_CODING_AGENT", "true"),),
     ),
-    _THROUGH_AN_EXTENSION,
+    Caps(hook=_UNCUT, tool=51_200, tool_lines=2_000),
     hook=None,
     extensions=Extensions("pi", needs_trust=True, reports_phase=True),
     keeps_instructions=True,
@@ -46,7 +48,7 @@ HARNESSES = (
             also=_runs_cursor,
             variables=(("CURSOR_AGENT", "1"), ("CURSOR_INVOKED_AS", "cursor-agent")),
         ),
-        _USUAL,
+        _SMALLEST,
         hook=Target(
             "cursor",
             ".cursor/hooks.json",
@@ -63,7 +65,7 @@ HARNESSES = (
             known_to_scripts=False,
             variables=(("GEMINI_CLI", "1"),),
         ),
-        _USUAL,
+        Caps(hook=_UNCUT, tool=39_900),
         hook=None,
     ),
     Harness(
@@ -75,13 +77,13 @@ HARNESSES = (
             known_to_scripts=False,
             variables=(("COPILOT_CLI", "1"),),
         ),
-        _USUAL,
+        Caps(hook=_UNCUT, tool=20_400),
         hook=None,
     ),
     Harness(
         "rovo",
         Signs("rovo", variables=(("ATLASSIAN_AGENT_TYPE", "rovo"), ("ROVODEV_CLI", "1"))),
-        _USUAL,
+        _SMALLEST,
         hook=None,
         holds_lock=False,
     ),
@@ -95,7 +97,7 @@ HARNESSES = (
             servers=("daemon",),
             variables=(("CLAUDECODE", "1"),),
         ),
-        _USUAL,
+        Caps(hook=10_000, tool=30_000),
         hook=Target("claude", ".claude/settings.json"),
         chained=True,
         session=SessionVariables(pid="CLAUDE_PID", id="CLAUDE_CODE_SESSION_ID"),
@@ -111,13 +113,14 @@ HARNESSES = (
             servers=("app-server", "mcp-server"),
             sandbox="codex-linux-sandbox",
         ),
-        _USUAL,
+        # A model in its catalogue gets 40,000 from a tool, but a command is not told which model runs it.
+        Caps(hook=10_000, tool=10_000),
         hook=Target("codex", ".codex/hooks.json"),
     ),
     Harness(
         "opencode",
         Signs("opencode", loosely=True, packages=("/opencode-ai/",), servers=("serve", "web")),
-        _USUAL,
+        Caps(hook=_UNCUT, tool=51_200, tool_lines=1_999),
         hook=None,
     ),
     _PI._replace(name="pi-signed", signs=Signs("pi-signed"), variant=("pi", ("FM_PI_HARNESS", "pi-signed"))),
@@ -125,25 +128,30 @@ HARNESSES = (
     Harness(
         "omp",
         Signs("omp", packages=("@oh-my-pi/pi-coding-agent/",)),
-        _THROUGH_AN_EXTENSION,
+        Caps(hook=_UNCUT, tool=51_000, tool_width=768),
         hook=None,
         extensions=Extensions("omp", needs_trust=False, reports_phase=False),
     ),
-    Harness("grok", Signs("grok", loosely=True, variables=(("GROK_AGENT", "1"),)), _USUAL, hook=None),
+    Harness(
+        "grok",
+        Signs("grok", loosely=True, variables=(("GROK_AGENT", "1"),)),
+        Caps(hook=_SMALLEST.hook, tool=20_000),
+        hook=None,
+    ),
     Harness(
         "kimi",
         Signs("kimi", loosely=True, packages=("@moonshot-ai/kimi-code/", "kimi_cli"), servers=("web",)),
-        _USUAL,
+        Caps(hook=_SMALLEST.hook, tool=50_000),
         hook=None,
     ),
     Harness(
         "muse",
         Signs("muse", also=lambda command: command.name.startswith("muse-bin-")),
-        _USUAL,
+        _SMALLEST,
         hook=None,
         holds_lock=False,
     ),
-    Harness("agy", Signs("agy"), _USUAL, hook=None, holds_lock=False),
+    Harness("agy", Signs("agy"), _SMALLEST, hook=None, holds_lock=False),
 )
 
-UNKNOWN = Harness("unknown", Signs(""), _USUAL, hook=None, holds_lock=False)
+UNKNOWN = Harness("unknown", Signs(""), _SMALLEST, hook=None, holds_lock=False)

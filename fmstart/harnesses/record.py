@@ -81,6 +81,10 @@ class Caps(NamedTuple):
     hook: int
     tool: int
     """When the agent runs the digest itself."""
+    tool_lines: int = 0
+    """The most lines that the tool passes on; 0 for any number. No harness counts a hook's lines."""
+    tool_width: int = 0
+    """The tool cuts a line after this many bytes; 0 if it does not."""
 
 
 class Target(NamedTuple):
