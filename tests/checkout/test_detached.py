@@ -6,10 +6,10 @@ import sys
 import pytest
 
 from fmstart.process.detach import Detached
+from tests.support.faults import with_fault
 from tests.support.reading import is_whole, part
 from tests.support.stand_ins import HANG, NETWORK, SCAN, SUMMARY
 from tests.support.world import running, wait_for
-from tests.survival.kit import patched
 
 FOUND = "inactive outcome reconciliation: t1 has finished"
 
@@ -79,15 +79,10 @@ def test_work_that_detaches_while_the_census_looks_at_it_is_spared(world, look, 
     code = f"""
         import itertools
         from pathlib import Path
-        from fmstart import stages
 
         leaver, leave = Path({str(leaver)!r}), Path({str(world.tmp / "leave")!r})
-        real_look, real_getsid, real_stage = os.{look}, os.getsid, stages.STAGES["context"]
+        real_look, real_getsid = os.{look}, os.getsid
         looks = itertools.count(1)
-
-        def until(condition):
-            while not condition():
-                time.sleep(0.01)
 
         def look(pid):
             seen = real_look(pid)
@@ -96,16 +91,16 @@ def test_work_that_detaches_while_the_census_looks_at_it_is_spared(world, look, 
                 until(lambda: real_getsid(pid) == pid)
             return seen
 
-        def stage(start):
+        def detach():
             if not (pid := os.fork()):
                 until(leave.exists)
                 os.setsid()
                 os.execvp("sleep", ["sleep", "1000"])
             leaver.write_text(str(pid))
             until(lambda: real_getsid(pid) == pid)
-            return real_stage(start)
 
-        os.{look}, stages.STAGES["context"] = look, stage
+        os.{look} = look
+        before_report("context", detach)
     """
-    assert is_whole(patched(world, code).finish())
+    assert is_whole(with_fault(world, code).finish())
     assert running(int(leaver.read_text()))

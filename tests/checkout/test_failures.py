@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.faults import with_fault
 from tests.support.reading import is_whole, part
 from tests.support.stand_ins import (
     ACK,
@@ -21,7 +22,6 @@ from tests.support.stand_ins import (
     queue_wake,
 )
 from tests.support.world import running
-from tests.survival.kit import patched
 
 SHORT = {"FM_SESSION_START_TIMEOUT": "10"}
 READ_ONLY = "READ-ONLY SESSION - FLEET LOCK OWNERSHIP WAS NOT VERIFIED"
@@ -173,6 +173,6 @@ def test_a_companion_that_floods_is_ended_and_its_output_kept(world, august):
 
 def test_a_job_that_gets_its_first_turn_late_still_reports_what_it_heard(world, august):
     august.script(GUARD, f'echo "WARNING: an alarm"; {HANG}')
-    late = "from fmstart.process import kernel\nkernel.adopt_orphans = lambda: time.sleep(0.4)"
-    digest = patched(world, late, env={"FM_SESSION_START_TIMEOUT": "20"}).finish()
+    late = "instead_of_adopting(lambda: time.sleep(0.4))"
+    digest = with_fault(world, late, env={"FM_SESSION_START_TIMEOUT": "20"}).finish()
     assert "WARNING: an alarm" in part(digest, "WAKE QUEUE")

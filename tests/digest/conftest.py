@@ -1,5 +1,3 @@
-import sys
-
 import pytest
 
 from tests.support.world import having, wait_for
@@ -24,21 +22,6 @@ def herdr_task(world):
         world.task(task, *status, backend="herdr", window=f"{session}:w1:{task}")
 
     return add
-
-
-@pytest.fixture
-def patched(world):
-    """Start the digest with `code` run first, in the same interpreter."""
-
-    def start(code, *args, **env):
-        imports = "import os, signal\nfrom fmstart import stages\nfrom fmstart.cli import entry"
-        driver = f"{imports}\n{code}\nentry.session_start()"
-        script = world.write(world.dir / "fm-session-start-patched", driver)
-        return world.agent.start(
-            sys.executable, script, *args, env={"FM_SESSION_START_MAX_BYTES": "0", **env}
-        )
-
-    return start
 
 
 @pytest.fixture

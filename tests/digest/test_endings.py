@@ -1,11 +1,16 @@
 """However the digest child ends, the reader gets what was finished, a banner, and status 0."""
 
+import os
+import signal
+
+import psutil
 import pytest
 
+from tests.support.faults import with_fault
 from tests.support.reading import is_whole, part
+from tests.support.world import wait_for
 
 LATER = "●  fleet-state network-checks context next-step"
-IN_FLEET_STATE = "def end(start):\n    {}\nstages.STAGES['fleet-state'] = end"
 
 
 def died(status):
@@ -15,19 +20,24 @@ def died(status):
 @pytest.mark.parametrize(
     ("ending", "status"),
     [
-        ("os.kill(os.getpid(), signal.SIGTERM)", 143),
-        ("os.kill(os.getpid(), signal.SIGKILL)", 137),
-        ("raise KeyboardInterrupt", 1),
-        ("start.send = None", 1),
+        ("die(signal.SIGTERM)", 143),
+        ("die(signal.SIGKILL)", 137),
+        ("fail(KeyboardInterrupt)", 1),
         ("os._exit(124)", 124),
-        ("raise SystemExit(124)", 124),
+        ("sys.exit(124)", 124),
         ("os._exit(0)", 0),
     ],
 )
-def test_a_child_that_dies_is_bannered(world, patched, herdr, herdr_task, no_strays, ending, status):
-    herdr("exec sleep 1000")
+def test_a_child_that_dies_is_bannered(world, herdr, herdr_task, no_strays, ending, status):
+    asked = world.tmp / "asked"
+    herdr(f"echo $PPID >{asked}; exec sleep 1000")
     herdr_task("a")
-    digest = patched(IN_FLEET_STATE.format(ending)).finish()
+    # It ends itself on a signal, so that it does so while its read is still running.
+    start = with_fault(world, f"signal.signal(signal.SIGUSR1, lambda *_: {ending})")
+    job = int(wait_for(lambda: asked.exists() and asked.read_text(), "the read"))
+    wait_for(lambda: "READ-ONCE CONTRACT" in start.lines)
+    os.kill(psutil.Process(job).ppid(), signal.SIGUSR1)
+    digest = start.finish()
     at = digest.lines.index(died(status))
     assert 'stopped during the "fleet-state" stage' in digest.lines[at + 1]
     assert digest.lines[at + 2] == LATER
@@ -39,13 +49,16 @@ def test_a_child_that_dies_is_bannered(world, patched, herdr, herdr_task, no_str
     no_strays()
 
 
-def test_an_error_outside_a_stage_is_named(patched):
-    digest = patched(IN_FLEET_STATE.format("start.redactor = None")).finish()
+def test_an_error_outside_a_stage_is_named(world):
+    digest = with_fault(world, "before_report('fleet-state', lambda: fail(AttributeError))").finish()
+    assert died(1) in digest.lines and LATER in digest.lines
     assert any(line.startswith("●  Cause: AttributeError") for line in digest.lines)
 
 
-def test_a_child_that_dies_after_its_last_stage_is_not_complete(world, patched):
-    digest = patched("from fmstart.process.jobs import Pool\nPool.settle = lambda pool: os._exit(3)").finish()
+def test_a_child_that_dies_after_its_last_stage_is_not_complete(world):
+    digest = with_fault(
+        world, "os._exit = lambda status, real=os._exit: real(3 if in_child() else status)"
+    ).finish()
     assert died(3) in digest.lines
     assert "●  next-step" in digest.lines
     assert "NEXT STEP" not in digest.lines
@@ -64,23 +77,24 @@ def test_the_runtime_bound(world, herdr, herdr_task, no_strays):
     no_strays()
 
 
-def test_a_stage_that_raises_costs_only_its_section(patched):
-    digest = patched(IN_FLEET_STATE.format("raise ValueError('no luck')")).finish()
+def test_a_stage_that_raises_costs_only_its_section(world):
+    world.write("data/backlog.md", "# Backlog\n")
+    digest = with_fault(world, "on_file('open', 'backlog.md', lambda: fail(ValueError('no luck')))").finish()
     [line] = part(digest, "FLEET STATE")
     assert line.startswith('●  STAGE FAILED: "fleet-state"')
     assert "ValueError: no luck" in line
     assert is_whole(digest)
 
 
-def test_a_lock_stage_that_raises_leaves_the_session_read_only(world, patched):
-    digest = patched("stages.STAGES['lock'] = lambda start: 1 / 0").finish()
+def test_a_lock_stage_that_raises_leaves_the_session_read_only(world):
+    digest = with_fault(world, "on_file('os.rename', 'holder.json', lambda: 1 / 0)").finish()
     assert "●  READ-ONLY SESSION - FLEET LOCK OWNERSHIP WAS NOT VERIFIED" in digest.lines
     assert part(digest, "NEXT STEP")[0].startswith("Stay read-only")
     assert not (world.state / ".session-start-complete").exists()
 
 
-def test_a_fault_in_the_wrapper_still_ends_in_a_banner(patched, no_strays):
-    digest = patched("from fmstart.render import full\nfull.fleet_items = None").finish()
+def test_a_fault_in_the_wrapper_still_ends_in_a_banner(world, no_strays):
+    digest = with_fault(world, "import pickle\npickle.loads = None").finish()
     assert died(1) in digest.lines
     assert digest.status == 0
     no_strays()

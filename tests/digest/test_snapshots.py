@@ -1,6 +1,7 @@
 import pytest
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
+from tests.support.faults import with_fault
 from tests.support.scrub import stable
 
 BACKLOG = """\
@@ -77,5 +78,5 @@ def test_truncated_by_the_bound(world, herdr, herdr_task, matches):
     matches(world.digest(env={"FM_SESSION_START_TIMEOUT": "3"}))
 
 
-def test_truncated_by_a_death(patched, matches):
-    matches(patched("stages.STAGES['wake-queue'] = lambda start: os.kill(os.getpid(), 9)").finish())
+def test_truncated_by_a_death(world, matches):
+    matches(with_fault(world, "before_report('wake-queue', die)").finish())

@@ -6,9 +6,10 @@ import signal
 
 import psutil
 
+from tests.support.faults import with_fault
 from tests.support.reading import is_whole, part
 from tests.support.world import running, wait_for
-from tests.survival.kit import held_after, kill_together, noted, patched, quiet, said, stop
+from tests.survival.kit import held_after, held_by_a_read, kill_together, noted, quiet, said, stop
 
 RESTARTED = "RECOVERY: the last network checks never finished; they were started again"
 DRIFT = "FLEET_SYNC: app: main is 0 ahead, 1 behind origin/main"
@@ -41,16 +42,17 @@ def test_it_is_never_waited_for_and_only_one_runs(world, network):
 def test_a_start_that_finds_a_worker_coming_up_says_in_progress(world, network):
     network.hold()
     slow = f"""
-        from fmstart.network import worker
+        import fcntl
 
-        def Detached(*args, real=worker.Detached, **options):
-            print(1, file=open("{world.tmp}/forking", "w"), flush=True)
-            time.sleep(1)
-            real(*args, **options)
+        def flock(fd, how, real=fcntl.flock, lock="{world.state}/.fmstart/network.lock"):
+            real(fd, how)
+            if os.path.exists(lock) and os.path.samestat(os.fstat(fd), os.stat(lock)):
+                note("{world.tmp}/forking")
+                time.sleep(1)
 
-        worker.Detached = Detached
+        fcntl.flock = flock
     """
-    first = patched(world, slow)
+    first = with_fault(world, slow)
     noted(world, "forking")
     assert section(world.digest())[0].startswith("IN PROGRESS")
     assert is_whole(first.finish())
@@ -70,8 +72,8 @@ def test_a_result_that_a_killed_start_had_claimed_is_delivered_once(world, netwo
     held_worker(world, network)
     network.release()
     network.hold()
-    start, child, job, _ = held_after(world, "network-checks")
-    kill_together(job, child, start.pid)
+    start, child = held_after(world, "network-checks")
+    kill_together(child, start.pid)
     assert "NEEDS_GH_AUTH" not in start.finish().out
     assert [world.digest().out.count("NEEDS_GH_AUTH") for _ in range(2)] == [1, 0]
 
@@ -79,18 +81,19 @@ def test_a_result_that_a_killed_start_had_claimed_is_delivered_once(world, netwo
 def test_a_result_that_lands_while_the_stage_runs_is_delivered_once(world, network):
     network.gh("exit 4")
     driver = f"""
-        from fmstart.network import worker
+        from pathlib import Path
 
-        def progress(own, real=worker.progress):
-            os.unlink("{world.tmp}/gate")
-            while (found := real(own)).state == "running":
-                time.sleep(0.01)
-            return found
+        gate, record = Path("{world.tmp}/gate"), Path("{world.state}/.fmstart/network.json")
 
-        worker.progress = progress
+        def finish():
+            if in_child() and gate.exists() and record.exists():
+                gate.unlink()
+                until(lambda: '"result"' in record.read_text())
+
+        on_file("open", "network.json", finish)
     """
     network.hold()
-    first = patched(world, driver).finish()
+    first = with_fault(world, driver).finish()
     quiet(world)
     network.hold()
     assert [digest.out.count("NEEDS_GH_AUTH") for digest in (first, world.digest())] == [1, 0]
@@ -98,7 +101,7 @@ def test_a_result_that_lands_while_the_stage_runs_is_delivered_once(world, netwo
 
 def test_it_outlives_a_cancelled_start(world, network):
     network.hold()
-    start, *_ = held_after(world, "context")
+    start, *_ = held_by_a_read(world)
     noted(world, "gh")
     os.kill(start.pid, signal.SIGTERM)
     start.finish()
@@ -126,16 +129,8 @@ def test_a_stopped_worker_is_replaced_once_it_is_overdue(world, network):
 
 
 def test_a_worker_that_hangs_before_it_is_recorded_does_not_keep_the_place(world, network):
-    driver = """
-        from fmstart.process import detach, fork
-
-        def hanging(main, *keep, real=fork.fork):
-            is_the_worker = len(keep) == 2
-            return real((lambda: time.sleep(1000)) if is_the_worker else main, *keep)
-
-        wrapper, fork.fork, detach._READY_WITHIN = os.getpid(), hanging, 0.5
-    """
-    assert section(patched(world, driver).finish())[0].startswith("NETWORK_CHECKS: not started")
+    driver = "on_file('os.rename', 'network.json', hang)"
+    assert section(with_fault(world, driver).finish())[0].startswith("NETWORK_CHECKS: not started")
     quiet(world)
     assert network.findings() == ["(no problems found)"]
 

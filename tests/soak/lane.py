@@ -12,9 +12,19 @@ import psutil
 from tests.soak import strike
 from tests.soak.plan import Round
 from tests.support.reading import is_whole, verdicts
+from tests.support.stand_ins import (
+    AUGUST,
+    BOOTSTRAP,
+    DRAIN,
+    LOCK,
+    NETWORK,
+    Checkout,
+    add_note,
+    queue_wake,
+    times_shown,
+)
 from tests.support.world import World, having, running, wait_for
 from tests.survival.kit import said
-from tests.survival.standin import QUEUED, add_note, add_to, make_checkout
 from tests.survival.users import own_user, processes_of
 
 COUNTS = SILENT, FALSE, LEAKED, LOST = "silent ends", "false verdicts", "leaked processes", "lost wakes"
@@ -49,20 +59,19 @@ class Lane:
         prelude = f"faults={self._faults} real={tmux}"
         world.script("tmux", f'{prelude}\n. "$faults/read"\nexec "$real" "$@"')
         world.script("gh", f'{prelude}\n. "$faults/script"\nsleep 0.2')
-        world.write("state/.wake-queue", f"{QUEUED}\n")
+        queue_wake(world, "a queued wake")
         for task in TRUTH:
             world.task(task, "working: on it")
+        if self._checkout:
+            scripts = Checkout(world, AUGUST)
+            for script in (LOCK, BOOTSTRAP):
+                scripts.extend(script, DAWDLE)
+            scripts.extend(NETWORK, f'if [ "$1" = start ]; then sleep 0.1; else {DAWDLE}; fi')
+            scripts.extend(DRAIN, f'{prelude}\n. "$faults/script"')
+            (world.dir / "calls").chmod(0o666)
         user = own_user(world)
         self._harness, self._rival = world.shell("claude", user), world.shell("claude", user)
-        if self._checkout:
-            make_checkout(world, self._harness)
-            for script in ("lock", "bootstrap", "harvest"):
-                add_to(world, script, DAWDLE)
-            add_to(world, "start", "sleep 0.1")
-            add_to(world, "drain", f'{prelude}\n. "$faults/script"')
-        for folder in (world.state / "notes", self._faults):
-            folder.mkdir(exist_ok=True)
-            folder.chmod(0o777)
+        self._faults.chmod(0o777)
         self._harness.run(tmux, "-f", os.devnull, "new-session", "-d", "-s", "firstmate", "sleep", "100000")
         for task in (task for task, state in TRUTH.items() if state == "alive"):
             self._harness.run(tmux, "new-window", "-d", "-n", f"fm-{task}", "sleep", "100000")
@@ -129,7 +138,6 @@ class Lane:
             limits += f"ulimit -u {processes_of(harness) + 2 + plan.spare_processes}; "
         env = {
             **env,
-            "HARNESS_PID": harness.pid,
             "FM_SESSION_START_MAX_BYTES": 0 if plan.streaming else 10**6,
         }
         command = self.world.commands / "fm-session-start"
@@ -174,7 +182,7 @@ class Lane:
         got_past = said(start, "SUPERVISION OPERATING") and 'STAGE FAILED: "wake-queue"' not in start.out
         if got_past and "a queued wake" not in start.out and "UNREADABLE" not in start.out:
             self._fail(LOST, number, "the queued wake was not shown", start)
-        self._unseen = {note: at for note, at in self._unseen.items() if f"note: {note}" not in start.out}
+        self._unseen = {note: at for note, at in self._unseen.items() if not times_shown(start, note)}
 
     def _count_leaks(self, number, at_once):
         """Once a wrapper has returned, no command of its run may be left. Soon after, nothing at all."""

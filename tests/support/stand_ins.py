@@ -69,9 +69,10 @@ cursors=$state/.status-presentation-cursor
 moved=
 for file in "$state"/*.status; do
   [ -f "$file" ] || continue
-  task=$(basename "$file" .status)
+  task=${{file##*/}} task=${{task%.status}}
   shown=$(awk -v task="$task" '$1 == task {{ print $3 }}' "$cursors" 2>/dev/null)
-  tail -c "+$((shown + 1))" "$file" | sed -n "s/^note:/$task note:/p"
+  # A line that could not be printed stays unread.
+  (set -o pipefail; tail -c "+$((shown + 1))" "$file" | sed -n "s/^note:/$task note:/p") || exit
   moved+=$task$'\t'$(stat -c $'%d:%i\t%s' "$file" 2>/dev/null || stat -f $'%d:%i\t%z' "$file")$'\n'
 done
 printf %s "$moved" >"$cursors"
@@ -132,6 +133,12 @@ class Checkout:
     def extend(self, name, more):
         self.script(name, f"{self._bodies[name]}\n{more}")
 
+    def end_with(self, name, lines, when=""):
+        """Like `extend`, but the next call replaces the lines. `when` limits them to a first argument."""
+        body = self._bodies[name]
+        self.extend(name, f"if [[ $1 == {when or '*'} ]]; then :\n{lines}\nfi")
+        self._bodies[name] = body
+
     def commit(self):
         """Make it a git checkout, which the hook entries require."""
         self.world.write(self.root / ".gitignore", "/state\n/data\n")
@@ -175,6 +182,17 @@ def queue_wake(world, key="t1.status"):
     row = f"1700000000\t1\tsignal\t{key}\tsignal: {key}"
     world.write("state/.wake-queue", f"{row}\n")
     return row
+
+
+def add_note(world, text):
+    """A line that the drain shows once."""
+    with open(world.state / "crew.status", "a") as log:
+        print(f"note: {text}", file=log)
+
+
+def times_shown(digest, text):
+    """How often a digest gives that note as news, which the log's tail does not."""
+    return digest.out.count(f"crew note: {text}")
 
 
 def owe_public_reply(world):

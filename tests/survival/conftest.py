@@ -2,12 +2,13 @@ import sys
 
 import pytest
 
-from tests.survival.standin import make_checkout
+from tests.support.stand_ins import AUGUST, Checkout, queue_wake
 
 
 @pytest.fixture
 def checkout(world):
-    make_checkout(world, world.agent)
+    queue_wake(world)
+    return Checkout(world, AUGUST)
 
 
 @pytest.fixture

@@ -4,25 +4,19 @@ import contextlib
 import json
 import os
 import signal
-import sys
-import textwrap
 
 import psutil
 
+from tests.support.faults import with_fault
 from tests.support.world import running, wait_for
 
 NO_BUDGET = {"FM_SESSION_START_MAX_BYTES": "0"}
 COMPLETION = "state/.session-start-complete"
-NO_ADOPTION = "from fmstart.process import kernel\nkernel.adopt_orphans = lambda: None"
-"""As on macOS."""
-
-
-def patched(world, code, *args, env=None):
-    """Start the digest with `code` run first, in the same interpreter."""
-    lines = ["import os, signal, time", textwrap.dedent(code), "from fmstart.cli import entry"]
-    driver = world.write(world.dir / f"fm-session-start-{os.urandom(4).hex()}", "\n".join(lines))
-    driver.write_text(f"{driver.read_text()}\nentry.session_start()\n")
-    return world.agent.start(sys.executable, driver, *args, env={**NO_BUDGET, **(env or {})})
+STAGES = [
+    *("lock", "bootstrap", "wake-queue", "supervision-instructions", "read-once"),
+    *("fleet-state", "network-checks", "context", "next-step"),
+]
+LONG_READS = {"FM_SESSION_START_ENDPOINT_TIMEOUT": "100"}
 
 
 def in_bash(harness, script, env=None):
@@ -32,27 +26,29 @@ def in_bash(harness, script, env=None):
     return harness.start(bash, "-c", script, command, env={**NO_BUDGET, **(env or {})})
 
 
-def held_after(world, stage):
-    """A start that does `stage` and then, before reporting it, waits for a command that never ends.
-
-    Returns the start and the pids of its digest child, the job and the command.
-    """
-    world.script("forever", f"echo $PPID $$ >{world.tmp}/held\nexec sleep 1000")
-    start = patched(
-        world,
-        f"""
-        from fmstart.process import command
-        from fmstart.stages import STAGES
-
-        def held(start, run=STAGES[{stage!r}]):
-            run(start)
-            job = start.pool.submit(lambda deadline, env: command.run(["forever"], env, deadline), 1000)
-            start.pool.wait(job)
-
-        STAGES[{stage!r}] = held
-        """,
+def held_after(world, stage, fault=""):
+    """A start that does `stage` and hangs before reporting it. Returns the start and its child's pid."""
+    path = world.tmp / "held"
+    path.unlink(missing_ok=True)
+    start = with_fault(
+        world, f"{fault}\nbefore_report({stage!r}, lambda: (note('{path}'), hang()))", env=LONG_READS
     )
-    job, command = noted(world, "held", 2)
+    return start, *noted(world, "held")
+
+
+def hang_next_read(world):
+    """Add a task whose next read never ends. Returns a function that gives its job's and command's pids."""
+    path = world.tmp / "reading"
+    world.script("tmux", f"[ -e {path} ] && exit 1\necho $PPID $$ >{path}\nexec sleep 1000")
+    world.task("hung")
+    return lambda: noted(world, "reading", 2)
+
+
+def held_by_a_read(world):
+    """A start that waits for a read. Returns the start and the pids of its child, the job and the command."""
+    reading = hang_next_read(world)
+    start = world.start(env=LONG_READS)
+    job, command = reading()
     return start, psutil.Process(job).ppid(), job, command
 
 

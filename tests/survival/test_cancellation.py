@@ -7,10 +7,11 @@ import signal
 import psutil
 import pytest
 
+from tests.support.faults import with_fault
 from tests.support.reading import is_whole
+from tests.support.stand_ins import BOOTSTRAP, DRAIN, add_note, times_shown
 from tests.support.world import running, wait_for
-from tests.survival.kit import COMPLETION, held_after, in_bash, journals, noted, patched, quiet, said
-from tests.survival.standin import add_note, add_to
+from tests.survival.kit import COMPLETION, held_by_a_read, in_bash, journals, noted, quiet, said
 
 SIGNALS = [signal.SIGTERM, signal.SIGINT, signal.SIGHUP]
 
@@ -27,7 +28,7 @@ def assert_cancelled(world, start, number):
 
 @pytest.mark.parametrize("number", SIGNALS)
 def test_a_signal_prints_what_was_finished_and_leaves_nothing(world, number):
-    start, *run = held_after(world, "fleet-state")
+    start, *run = held_by_a_read(world)
     wait_for(lambda: "READ-ONCE CONTRACT" in start.lines)
     os.kill(start.pid, number)
     assert_cancelled(world, start, number)
@@ -37,7 +38,7 @@ def test_a_signal_prints_what_was_finished_and_leaves_nothing(world, number):
 
 def test_more_signals_during_the_clean_up_change_nothing(world, cli):
     cli("trap 'echo $$ >>terms' TERM\necho $$ >ready\nwhile :; do sleep 1000 & wait; done")
-    start = patched(world, "from fmstart.process import teardown\nteardown.GRACE = 3")
+    start = with_fault(world, "from fmstart.process import teardown\nteardown.GRACE = 3")
     noted(world, "ready")
     os.kill(start.pid, signal.SIGHUP)
     (worker,) = noted(world, "terms")
@@ -49,7 +50,7 @@ def test_more_signals_during_the_clean_up_change_nothing(world, cli):
 
 @pytest.mark.parametrize("number", SIGNALS)
 def test_a_signal_during_the_imports_ends_in_the_banner_and_starts_nothing(world, number):
-    start = patched(
+    start = with_fault(
         world,
         f"""
         import sys
@@ -68,7 +69,7 @@ def test_a_signal_during_the_imports_ends_in_the_banner_and_starts_nothing(world
 
 @pytest.mark.parametrize("number", SIGNALS)
 def test_a_signal_during_the_fork_ends_a_child_that_has_yet_to_run(world, number):
-    start = patched(
+    start = with_fault(
         world,
         f"""
         def fork(real=os.fork):
@@ -89,7 +90,7 @@ def test_a_signal_during_the_fork_ends_a_child_that_has_yet_to_run(world, number
 
 def test_a_command_whose_pid_was_never_reported_is_ended(world, cli):
     cli("exec detach bash -c 'echo $$ >ready; exec sleep 1000'")
-    start = patched(
+    start = with_fault(
         world,
         """
         def spawn(*args, real=os.posix_spawnp, **options):
@@ -108,17 +109,17 @@ def test_a_command_whose_pid_was_never_reported_is_ended(world, cli):
 
 def test_a_cancelled_start_prints_what_the_drain_had_consumed_and_the_next_does_not(world, checkout):
     add_note(world, "only-once")
-    add_to(world, "drain", f"echo $$ >{world.tmp}/ready\nsleep 1000")
+    checkout.end_with(DRAIN, f"echo $$ >{world.tmp}/ready\nsleep 1000")
     start = world.start()
     noted(world, "ready")
     os.kill(start.pid, signal.SIGTERM)
     assert_cancelled(world, start, signal.SIGTERM)
-    add_to(world, "drain", "")
-    assert (start.out.count("only-once"), world.digest().out.count("only-once")) == (1, 0)
+    checkout.end_with(DRAIN, "")
+    assert (times_shown(start, "only-once"), times_shown(world.digest(), "only-once")) == (1, 0)
 
 
 def test_a_fault_in_the_wrapper_itself_still_gives_one_json_object(world):
-    start = patched(world, "from fmstart.wrapper import fit\nfit.budget_of = None", "--format", "json")
+    start = with_fault(world, "import signal\nsignal.set_wakeup_fd = None", "--format", "json")
     document = json.loads(start.finish().out)
     assert (start.status, document["complete"], document["truncation"]["reason"]) == (0, False, "died")
 
@@ -140,8 +141,8 @@ def test_what_could_not_be_written_is_printed_by_the_next_start(world, checkout,
     done = in_bash(world.agent, f'"$0" --max-bytes 100000 {redirection}').finish()
     assert (done.status, done.err) == (0, "")
     assert not (world.home / COMPLETION).exists()
-    assert world.digest().out.count("only-once") >= 1
-    assert "only-once" not in world.digest().out
+    assert times_shown(world.digest(), "only-once") >= 1
+    assert times_shown(world.digest(), "only-once") == 0
 
 
 @pytest.fixture
@@ -168,7 +169,7 @@ def test_completion_waits_for_a_stalled_reader(world, stalled):
 
 
 def test_a_stalled_reader_holds_up_neither_the_bound_nor_a_signal(world, checkout, cli, stalled):
-    add_to(world, "bootstrap", "seq 100000")
+    checkout.end_with(BOOTSTRAP, "seq 100000")
     add_note(world, "only-once")
     cli("exec sleep 1000")
     start, _ = stalled({"FM_SESSION_START_TIMEOUT": "4", "FM_SESSION_START_ENDPOINT_TIMEOUT": "100"})
@@ -178,4 +179,4 @@ def test_a_stalled_reader_holds_up_neither_the_bound_nor_a_signal(world, checkou
     assert not (world.home / COMPLETION).exists()
     cli("exit 1")
     assert is_whole(digest := world.digest())
-    assert "note: only-once" in digest.lines
+    assert "crew note: only-once" in digest.lines

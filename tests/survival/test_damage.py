@@ -56,8 +56,8 @@ def test_something_else_in_place_of_a_file(world, name, make):
 
 def test_damage_that_a_killed_start_found_is_named_by_the_next(world):
     world.write("state/.fmstart/holder.json", "damaged")
-    start, child, job, _ = held_after(world, "lock")
-    kill_together(job, child, start.pid)
+    start, child = held_after(world, "lock")
+    kill_together(child, start.pid)
     assert "damaged-" not in start.finish().out
     assert assert_named_once(world, "holder.json").read_text() == "damaged"
 

@@ -8,23 +8,25 @@ import pytest
 
 from fmstart.process import kernel, table
 from fmstart.process.journal import Journal
-from fmstart.stages import STAGES
 from fmstart.store import Store
+from tests.support.faults import with_fault
 from tests.support.reading import is_whole
+from tests.support.stand_ins import BOOTSTRAP, NETWORK, add_note, times_shown
 from tests.support.world import running, wait_for
 from tests.survival.kit import (
     COMPLETION,
+    STAGES,
     contents,
+    hang_next_read,
     held_after,
+    held_by_a_read,
     journals,
     kill_together,
     noted,
-    patched,
     quiet,
     said,
     stop,
 )
-from tests.survival.standin import add_note, add_to
 
 KILLED = "RECOVERY: an earlier start"
 
@@ -32,10 +34,13 @@ KILLED = "RECOVERY: an earlier start"
 @pytest.mark.parametrize("stage", STAGES)
 @pytest.mark.parametrize("victims", ["wrapper", "child", "both and the job"])
 def test_the_start_after_a_kill_runs_in_full(world, stage, victims):
-    start, child, job, command = held_after(world, stage)
+    # After fleet-state, no read is left to be running.
+    reading = hang_next_read(world) if stage in STAGES[: STAGES.index("fleet-state") + 1] else None
+    start, child = held_by_a_read(world)[:2] if stage == "fleet-state" else held_after(world, stage)
+    jobs, commands = ([pid] for pid in reading()) if reading else ([], [])
     if victims == "both and the job":
-        kill_together(job, child, start.pid)
-        assert running(command)
+        kill_together(*jobs, child, start.pid)
+        assert all(map(running, commands))
     else:
         os.kill(child if victims == "child" else start.pid, signal.SIGKILL)
         quiet(world)
@@ -44,34 +49,34 @@ def test_the_start_after_a_kill_runs_in_full(world, stage, victims):
 
     digest = world.digest()
     assert is_whole(digest) and (world.home / COMPLETION).exists()
-    assert not running(command)
+    assert not any(map(running, commands))
     endings = [line.rpartition("; ")[2] for line in said(digest, KILLED)]
-    ended = {"wrapper": [0], "child": [], "both and the job": [1]}[victims]
+    ended = {"wrapper": [0], "child": [], "both and the job": [len(commands)]}[victims]
     assert endings == [f"ended {count} surviving process(es)" for count in ended]
     # A kill in mid-write leaves a temporary file, which is kept for an hour.
     assert list(world.state.glob(".fmstart/runs/[!.]*")) == []
 
 
 def test_reads_end_by_themselves_when_wrapper_and_child_are_killed(world):
-    start, child, *_ = held_after(world, "context")
+    start, child, *_ = held_by_a_read(world)
     kill_together(child, start.pid)
     assert quiet(world)
 
 
-NO_CENSUS = "from fmstart.wrapper import collect\ncollect._CENSUS_EVERY = 1000"
+NO_CENSUS = "on_file('os.rename', '.json', lambda: in_wrapper() and fail(OSError()))"
 
 
 @pytest.mark.parametrize("driver", ["", NO_CENSUS], ids=["after a census", "before any"])
 def test_a_stopped_child_is_ended_but_not_its_detached_work(world, checkout, driver):
-    add_to(world, "start", f"sleep 1000 &\necho $PPID $$ $! >{world.tmp}/pids\nwait")
-    add_to(world, "bootstrap", f"echo $$ >{world.tmp}/ready\nexec sleep 1000")
-    start = patched(world, driver)
+    checkout.end_with(NETWORK, f"sleep 1000 &\necho $PPID $$ $! >{world.tmp}/pids\nwait", when="start")
+    checkout.end_with(BOOTSTRAP, f"echo $$ >{world.tmp}/ready\nexec sleep 1000")
+    start = with_fault(world, driver)
     (child, *detached), (companion,) = noted(world, "pids", 3), noted(world, "ready")
     wait_for(lambda: driver or companion in dict(journals(world)[0]["processes"]), "a census")
     stop(child)
     kill_together(start.pid)
-    add_to(world, "start", "")
-    add_to(world, "bootstrap", "")
+    checkout.end_with(NETWORK, "", when="start")
+    checkout.end_with(BOOTSTRAP, "")
     assert said(world.digest(), KILLED)
     assert not running(child) and not running(companion)
     assert all(map(running, detached))
@@ -79,12 +84,12 @@ def test_a_stopped_child_is_ended_but_not_its_detached_work(world, checkout, dri
 
 def test_lines_that_a_killed_bootstrap_printed_and_the_next_repeats_are_printed_once(world, checkout):
     """So many, that comparing each with each would use up the bound."""
-    add_to(world, "bootstrap", f"seq 200000\necho swept\necho $$ >{world.tmp}/ready\nexec sleep 1000")
+    checkout.end_with(BOOTSTRAP, f"seq 200000\necho swept\necho $$ >{world.tmp}/ready\nexec sleep 1000")
     start = world.start()
     noted(world, "ready")
     kill_together(start.pid)
     assert quiet(world)
-    add_to(world, "bootstrap", "seq 200000")
+    checkout.end_with(BOOTSTRAP, "seq 200000")
     digest = world.digest(env={"FM_SESSION_START_TIMEOUT": "40"})
     assert is_whole(digest)
     assert (digest.lines.count("123456"), digest.lines.count("swept")) == (1, 1)
@@ -116,25 +121,26 @@ def test_a_journal_ends_only_the_very_process_that_it_names(world, difference):
 def test_what_a_killed_start_had_consumed_is_printed_once_even_after_a_second_kill(world, checkout):
     add_note(world, "only-once")
     for _ in range(2):
-        start, child, job, _ = held_after(world, "wake-queue")
-        kill_together(job, child, start.pid)
+        start, child = held_after(world, "wake-queue")
+        kill_together(child, start.pid)
         assert "only-once" not in start.finish().out
-        (world.tmp / "held").unlink()
-    assert [world.digest().out.count("only-once") for _ in range(2)] == [1, 0]
+    assert [times_shown(world.digest(), "only-once") for _ in range(2)] == [1, 0]
 
 
 def test_a_start_that_turns_read_only_keeps_the_spools_it_took_over(world, checkout):
     add_note(world, "only-once")
-    start, child, job, _ = held_after(world, "wake-queue")
-    kill_together(job, child, start.pid)
-    failing = "from fmstart.session import marks\nmarks.record_trace = lambda *_: os.stat('/nowhere')"
-    assert "READ-ONLY SESSION" in patched(world, failing).finish().out
-    assert world.digest().out.count("only-once") == 1
+    start, child = held_after(world, "wake-queue")
+    kill_together(child, start.pid)
+    # Runs are recovered in the order of their names.
+    world.write("state/.fmstart/runs/zz.lock", "")
+    failing = "on_file('open', 'runs/zz.lock', lambda: fail(OSError('no luck')))"
+    assert "READ-ONLY SESSION" in with_fault(world, failing).finish().out
+    assert times_shown(world.digest(), "only-once") == 1
 
 
-@pytest.mark.parametrize("stage", ["lock", "context"])
+@pytest.mark.parametrize("stage", ["lock", "fleet-state", "context"])
 def test_a_start_leaves_one_that_is_under_way_alone(world, stage):
-    first, *run = held_after(world, stage)
+    first, *run = held_by_a_read(world) if stage == "fleet-state" else held_after(world, stage)
     assert is_whole(second := world.digest())
     assert said(second, KILLED) == []
     assert all(map(running, [first.pid, *run]))
@@ -161,7 +167,7 @@ def test_many_starts_at_once_all_finish_and_end_none_of_each_other(world, cli):
 
 @pytest.mark.parametrize("why", ["asked for", "another session"])
 def test_a_read_only_start_changes_nothing_and_ends_nothing(world, why):
-    start, child, job, command = held_after(world, "context")
+    start, child, job, command = held_by_a_read(world)
     kill_together(job, child, start.pid)
     start.finish()
     wait_for(lambda: [process.pid for process in world.processes()] == [command])

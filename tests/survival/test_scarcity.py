@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tests.support.reading import endpoint, is_whole, verdicts
-from tests.survival.kit import NO_BUDGET, contents, in_bash, patched, quiet, said
+from tests.survival.kit import NO_BUDGET, contents, in_bash, quiet, said
 from tests.survival.users import own_user, processes_of
 
 READ_ONLY = "●  READ-ONLY SESSION - FLEET LOCK OWNERSHIP WAS NOT VERIFIED"
@@ -101,7 +101,8 @@ def test_room_for_one_read_is_enough_for_all(cli, with_processes, spare):
 
 def test_hung_reads_do_not_add_up_when_there_is_room_for_only_one(world, cli):
     cli("echo $$ >>asked\nexec sleep 1000", tasks=30)
-    driver = "from fmstart.process import command\ncommand.MOST_FILES = 17"
-    digest = patched(world, driver, env={"FM_SESSION_START_ENDPOINT_TIMEOUT": "1"}).finish()
+    digest = in_bash(
+        world.agent, 'ulimit -n 17; exec "$0"', {"FM_SESSION_START_ENDPOINT_TIMEOUT": "1"}
+    ).finish()
     assert is_whole(digest)
     assert digest.out.count(" - not read: a limit on processes or open files") >= 26

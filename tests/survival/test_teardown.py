@@ -7,10 +7,11 @@ import sys
 import psutil
 import pytest
 
+from tests.support.faults import with_fault
 from tests.support.reading import endpoint, is_whole, verdicts
+from tests.support.stand_ins import BOOTSTRAP, DRAIN, NETWORK
 from tests.support.world import running, wait_for
-from tests.survival.kit import NO_ADOPTION, kill_together, noted, patched, quiet, stop
-from tests.survival.standin import add_to
+from tests.survival.kit import held_after, kill_together, noted, quiet, stop
 
 STAY = "bash -c 'echo $$ >>strays; exec sleep 1000'"
 STRAYS = {
@@ -23,6 +24,7 @@ STRAYS = {
     "stopped": "detach bash -c 'echo $$ >>strays; kill -STOP $$; exec sleep 1000' &",
     "ignoring TERM": f"(trap '' TERM HUP; {STAY} &)",
 }
+NO_ADOPTION = "instead_of_adopting()"
 UNTIED = f"(env -i PATH=$PATH TEST_WORLD=$TEST_WORLD detach {STAY} &)"
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets a process adopt orphans")
 
@@ -41,7 +43,7 @@ def test_every_kind_of_descendant_ends_when_a_read(world, cli, ending, driver):
         "loses its job": "kill -9 $PPID; sleep 1000",
     }
     cli(f"{leaving(*STRAYS.values())}\n{last[ending]}")
-    start = patched(world, driver, env={"FM_SESSION_START_ENDPOINT_TIMEOUT": "100"})
+    start = with_fault(world, driver, env={"FM_SESSION_START_ENDPOINT_TIMEOUT": "100"})
     if ending == "is cancelled":
         noted(world, "ready")
         os.kill(start.pid, signal.SIGTERM)
@@ -59,13 +61,8 @@ def test_an_orphan_with_no_tie_left_ends_too(world, cli):
 
 def test_without_adoption_an_orphan_has_ended_before_its_read_is_reported(world, cli):
     cli(f"{leaving(STRAYS['orphaned'])}\nexit 1")
-    look = f"""
-from fmstart.process import table
-from fmstart.model import Prose
-from fmstart.stages import STAGES
-STAGES["next-step"] = lambda _: Prose([f"left: {{table.identify(int(open('{world.tmp}/strays').read()))}}"])
-"""
-    assert "left: None" in patched(world, NO_ADOPTION + look).finish().lines
+    start, _ = held_after(world, "fleet-state", NO_ADOPTION)
+    assert not running(*noted(world, "strays")) and running(start.pid)
 
 
 # The clean-up outlasts several of the looks that a job takes at its parent. The grace allows for load.
@@ -89,7 +86,7 @@ def test_a_worker_gets_one_term_and_time_to_clean_up(world, cli, why):
     tidy = f"detach {sys.executable} {world.write(world.tmp / 'tidy.py', TIDY)}"
     left_behind = f"{tidy} &\nuntil [ -s ready ]; do sleep 0.01; done\nexit 1"
     cli(f"echo $PPID >job\n{left_behind if why == 'left behind' else tidy}")
-    start = patched(world, LONG_GRACE)
+    start = with_fault(world, LONG_GRACE)
     (worker,) = noted(world, "ready")
     if why.startswith("stopped"):
         stop(worker)
@@ -149,7 +146,7 @@ def chain(world, cli):
 @pytest.mark.parametrize("driver", ["", NO_ADOPTION], ids=["adopting", "not adopting"])
 def test_a_chain_that_keeps_forking_ends(world, chain, driver):
     ended = chain("staying")
-    assert is_whole(patched(world, driver).finish())
+    assert is_whole(with_fault(world, driver).finish())
     assert noted(world, "ready")
     assert wait_for(ended, "the chain to end", seconds=10)
 
@@ -167,10 +164,10 @@ def test_a_read_that_prints_over_8_mib_is_ended(world, cli):
     assert not running(*noted(world, "strays"))
 
 
-@pytest.mark.parametrize("script", ["bootstrap", "drain"])
+@pytest.mark.parametrize("script", [BOOTSTRAP, DRAIN])
 def test_a_companion_that_prints_over_8_mib_is_ended_and_its_output_kept(world, checkout, script):
     flood = f"yes {'x' * 9999} | head -c 9000000"
-    add_to(world, script, f"echo $$ >{world.tmp}/strays\necho first words\n{flood}\nsleep 1000")
+    checkout.end_with(script, f"echo $$ >{world.tmp}/strays\necho first words\n{flood}\nsleep 1000")
     digest = world.digest()
     assert is_whole(digest)
     assert "first words" in digest.lines
@@ -189,8 +186,8 @@ def test_the_multiplexer_and_the_harness_are_left_alone(world, tmux):
 
 @pytest.mark.parametrize("victim", ["cancelled", "wrapper killed", "child killed"])
 def test_what_the_checkouts_worker_started_is_left_alone(world, checkout, victim):
-    add_to(world, "start", f"cd {world.tmp}\n({STAY} &)\n{STAY} &\necho $PPID >child\nwait")
-    add_to(world, "bootstrap", f"echo $$ >{world.tmp}/ready\nsleep 1000")
+    checkout.end_with(NETWORK, f"cd {world.tmp}\n({STAY} &)\n{STAY} &\necho $PPID >child\nwait", when="start")
+    checkout.end_with(BOOTSTRAP, f"echo $$ >{world.tmp}/ready\nsleep 1000")
     start = world.start()
     detached, (child,), (companion,) = noted(world, "strays", 2), noted(world, "child"), noted(world, "ready")
     pid = child if victim == "child killed" else start.pid
@@ -201,35 +198,28 @@ def test_what_the_checkouts_worker_started_is_left_alone(world, checkout, victim
 
 
 def test_detached_work_that_a_census_saw_on_its_way_out_is_left_alone(world):
-    start = patched(
+    start = with_fault(
         world,
         """
-        from fmstart.process import fork
-        from fmstart.process.supervised import Supervised
-        from fmstart.stages import STAGES
+        from pathlib import Path
 
-        def census(self, real=Supervised.census):
-            found = real(self)
-            open("seen", "a").write("x")
-            return found
-
-        Supervised.census = census
+        def await_a_census():
+            # The wrapper rewrites the journal after each.
+            (journal,) = Path("state/.fmstart/runs").glob("[!.]*.json")
+            written = journal.stat().st_mtime_ns
+            until(lambda: journal.stat().st_mtime_ns != written)
 
         def linger():
-            open("seen", "w")
-            while os.path.getsize("seen") < 2:
-                time.sleep(0.01)
-            os.setsid()
-            print(os.getpid(), file=open("left", "w"), flush=True)
-            time.sleep(1000)
+            if not os.fork():
+                os.closerange(0, 100)
+                await_a_census()
+                await_a_census()
+                os.setsid()
+                note("left")
+                hang()
+            until(Path("left").exists)
 
-        def stage(start, run=STAGES["next-step"]):
-            fork.fork(linger, 99)
-            while not os.path.exists("left"):
-                time.sleep(0.01)
-            return run(start)
-
-        STAGES["next-step"] = stage
+        before_report("next-step", linger)
         """,
     )
     assert is_whole(start.finish())
