@@ -8,6 +8,8 @@ from fmstart.home.files import whole_number
 
 PREFIX = "FM_SESSION_START_"
 NETWORK_TIMEOUT = "FM_STARTUP_NETWORK_TIMEOUT"
+RESUME = "FMSTART_RESUME"
+"""Carries the options across a restart of our own process. No setting."""
 WAKE_MODES = ("auto", "drain", "preview")
 LONGEST_BOUND = 2_000_000
 """Seconds. A longer wait overflows the 32-bit count of milliseconds that poll(2) takes."""
@@ -24,6 +26,7 @@ class Options(NamedTuple):
     """`text`, `json`, or `cursor` for the text inside Cursor's hook reply."""
     max_bytes: int | None = None
     timings: bool = False
+    color: bool = False
 
 
 class Settings(NamedTuple):

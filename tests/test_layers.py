@@ -1,14 +1,15 @@
 """Imports point one way, and a few rules of the design that the source itself shows."""
 
 import ast
+import re
 from pathlib import Path
 
 PROJECT = Path(__file__).parents[1]
 SOURCE = sorted((PROJECT / "fmstart").rglob("*.py"))
 # Each imports only from those after it.
 LAYERS = """
-    cli operator api install hooks wrapper render stages checkout network endpoints session
-    process settings redact store home text harnesses model fallback
+    cli operator api install hooks wrapper render sections schedule drivers checkout network endpoints request
+    session process settings redact store home text harnesses model fallback
 """.split()  # noqa: SIM905
 
 
@@ -36,3 +37,10 @@ def test_backends_import_nothing_from_fmstart():
     modules = list((PROJECT / "backends").rglob("*.py"))
     assert modules
     assert [path.name for path in modules if imported_layers(path)] == []
+
+
+def test_nothing_writes_to_the_environment():
+    writing = re.compile(
+        r"os\.environ(\[[^]]*\] *=[^=]|\.(pop|update|clear|setdefault)\b)|os\.(put|unset)env"
+    )
+    assert [path.name for path in SOURCE if writing.search(path.read_text())] == []

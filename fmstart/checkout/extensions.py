@@ -4,16 +4,16 @@ import os
 import re
 
 from fmstart.checkout.generation import is_older
-from fmstart.harnesses import Harness
+from fmstart.harnesses import named
 from fmstart.home import files
 from fmstart.home.layout import Layout
 from fmstart.session import holder, marks
 
 
-def warnings(layout: Layout, harness: Harness) -> list[str]:
-    if not harness.extensions:
+def warnings(layout: Layout, harness: str) -> list[str]:
+    if not (extensions := named(harness).extensions):
         return []
-    family, needs_trust, reports_phase = harness.extensions
+    family, needs_trust, reports_phase = extensions
     folder = os.path.join(layout.root, f".{family}", "extensions")
     watch = os.path.join(folder, f"fm-primary-{family}-watch.ts")
     turn_end = os.path.join(folder, "fm-primary-turnend-guard.ts")
@@ -33,5 +33,5 @@ def warnings(layout: Layout, harness: Harness) -> list[str]:
     trust = "trust this project, then " if needs_trust else ""
     return [
         f"{family.upper()}_WATCH_EXTENSION: not loaded - wakes and the turn-end guard are off; "
-        f"{trust}restart {harness.name}, or failing that start it with -e {turn_end} -e {watch}"
+        f"{trust}restart {harness}, or failing that start it with -e {turn_end} -e {watch}"
     ]

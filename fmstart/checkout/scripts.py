@@ -9,6 +9,7 @@ from fmstart.process.deadline import Deadline
 from fmstart.process.jobs import Pool
 from fmstart.process.script import Script, ScriptResult
 from fmstart.process.spool import Spools
+from fmstart.settings import RESUME
 
 BOOTSTRAP = "fm-bootstrap.sh"
 DRAIN = "fm-wake-drain.sh"
@@ -18,6 +19,19 @@ SUPERVISION = "fm-supervision-instructions.sh"
 _QUICK = (0.2, 10.0)
 _SLOW = (0.3, 60.0)
 _DRAINING = (0.7, float("inf"))
+
+
+def environment(layout: Layout, env: Mapping[str, str], home_was_named: bool) -> dict[str, str]:
+    """What the scripts, and every other command of a start, inherit."""
+    # The scripts find their own directory; one inherited by an agent would misdirect it in another home.
+    inherited = {name: value for name, value in env.items() if name not in ("FM_SCRIPT_DIR", RESUME)}
+    if os.path.abspath(env.get("FM_ROOT_OVERRIDE") or layout.root) != os.path.abspath(layout.root):
+        del inherited["FM_ROOT_OVERRIDE"]  # It would lead them to another checkout.
+    return inherited | ({"FM_HOME": layout.home} if home_was_named or env.get("FM_HOME") else {})
+
+
+def home_variables(layout: Layout) -> dict[str, str]:
+    return {"FM_HOME": layout.home, "FM_STATE_OVERRIDE": layout.state}
 
 
 class Scripts:
@@ -30,7 +44,6 @@ class Scripts:
         self._spools = spools
         self.probe: Script | None = None
         self.started: list[Script] = []
-        self.home_env = {"FM_HOME": layout.home, "FM_STATE_OVERRIDE": layout.state}
 
     def has(self, name: str) -> bool:
         return os.path.exists(self._layout.script(name))
@@ -52,9 +65,9 @@ class Scripts:
             Script(self._pool, argv, env or {}, self._deadline.share(*bound), merge=merge, into=into)
         )
 
-    def _keep(self, companion: Script) -> Script:
-        self.started.append(companion)
-        return companion
+    def _keep(self, script: Script) -> Script:
+        self.started.append(script)
+        return script
 
     def lock(self) -> Script | None:
         return self._start(LOCK_SCRIPT, bound=_SLOW)
@@ -88,13 +101,15 @@ class Scripts:
         return self._start("fm-guard.sh", env={} if held else {"FM_GUARD_READ_ONLY": "1"})
 
     def seed_outcome_tail(self) -> Script | None:
-        return self._start("fm-branch-outcome.sh", "seed-tail", env=self.home_env)
+        return self._start("fm-branch-outcome.sh", "seed-tail", env=home_variables(self._layout))
 
     def sweep_leases(self) -> Script | None:
-        return self._start("fm-lease.sh", "sweep", env=self.home_env, merge=False)
+        return self._start("fm-lease.sh", "sweep", env=home_variables(self._layout), merge=False)
 
     def replay_outcomes(self, stage: str) -> Script | None:
-        return self._start("fm-branch-outcome.sh", "startup-replay", env=self.home_env, spool_for=stage)
+        return self._start(
+            "fm-branch-outcome.sh", "startup-replay", env=home_variables(self._layout), spool_for=stage
+        )
 
     def drain(self, stage: str) -> Script | None:
         return self._start(DRAIN, bound=_DRAINING, spool_for=stage)
@@ -104,9 +119,9 @@ class Scripts:
         x_args = ["--x-mode", str(int(x_mode))]
         # Older scripts know no quiet mode, and say so with status 2. They are asked only when it matters.
         if daemon == "quiet" or not is_older(self._layout):
-            said = wait(self._start(SUPERVISION, *args, "--afk-mode", daemon or "away", *x_args))
-            if not said or said.status != 2:
-                return said
+            result = wait(self._start(SUPERVISION, *args, "--afk-mode", daemon or "away", *x_args))
+            if not result or result.status != 2:
+                return result
         return wait(self._start(SUPERVISION, *args, *x_args))
 
     def public_commitments(self) -> Script | None:
@@ -116,5 +131,5 @@ class Scripts:
         return self._start(NETWORK, "harvest", "--pid", str(os.getpid()), spool_for=stage)
 
 
-def wait(companion: Script | None) -> ScriptResult | None:
-    return companion.wait() if companion else None
+def wait(script: Script | None) -> ScriptResult | None:
+    return script.wait() if script else None

@@ -6,13 +6,16 @@ from collections.abc import Mapping, Sequence
 
 from fmstart import store
 from fmstart.checkout.generation import NETWORK, SCAN, scan_is_ours_to_start
+from fmstart.checkout.scripts import home_variables
 from fmstart.home import files, meta
 from fmstart.home.layout import Layout
+from fmstart.model import Finding
 from fmstart.process.deadline import Deadline
 from fmstart.process.detach import Detached
 from fmstart.process.fork import describe_exit
 from fmstart.process.jobs import Pool
 from fmstart.process.journal import try_flock
+from fmstart.process.script import script_failed
 from fmstart.process.spool import Spools
 from fmstart.store import Store
 
@@ -30,7 +33,7 @@ def _launch(argv: Sequence[str], env: Mapping[str, str], output: str = os.devnul
         if output != os.devnull:
             # The script inherits this flock with its stdout, so it lasts while the file can grow.
             fcntl.flock(fd, fcntl.LOCK_EX)
-        return Detached.command(argv, {**os.environ, **env}, fd)
+        return Detached.command(argv, env, fd)
     finally:
         os.close(fd)
 
@@ -38,7 +41,7 @@ def _launch(argv: Sequence[str], env: Mapping[str, str], output: str = os.devnul
 class NetworkStart:
     """The call that starts the checkout's network worker. It runs beside the stages, until the harvest."""
 
-    def __init__(self, layout: Layout, sweeps: bool, seconds: float) -> None:
+    def __init__(self, layout: Layout, env: Mapping[str, str], sweeps: bool, seconds: float) -> None:
         argv = [
             layout.script(NETWORK),
             "start",
@@ -52,7 +55,7 @@ class NetworkStart:
         self._launcher: Detached | None = None
         self._trouble = ""
         try:
-            self._launcher = _launch(argv, {})
+            self._launcher = _launch(argv, env)
         except OSError as error:
             self._trouble = f"could not be started: {files.cause_of(error)}"
 
@@ -61,7 +64,7 @@ class NetworkStart:
         returned = self._launcher and self._launcher.code == 0
         return bool(returned) and meta.network_status(self._layout).get("state") in _FINISHED
 
-    def wait(self, pool: Pool) -> list[str]:
+    def wait(self, pool: Pool) -> list[Finding]:
         """A notice if the worker may not have started."""
         if launcher := self._launcher:
             pool.wait_until(lambda: launcher.code is not None or self._deadline.passed, 0.05)
@@ -71,23 +74,29 @@ class NetworkStart:
             elif launcher.code:
                 self._trouble = describe_exit(launcher.code)
         stale = "any result below is from an earlier start"
-        return [f"COMPANION_FAILED: {NETWORK} start {self._trouble}; {stale}"] if self._trouble else []
+        return [script_failed(f"{NETWORK} start", self._trouble, stale)] if self._trouble else []
 
 
-def start_housekeeping(layout: Layout, own: Store, env: Mapping[str, str], full: bool) -> list[str]:
+def start_housekeeping(layout: Layout, own: Store, env: Mapping[str, str], full: bool) -> list[Finding]:
     """Start the home summary and the scan. Returns a notice if either could not be."""
     try:
         if full:
-            _refresh_summary(layout)
+            _refresh_summary(layout, env)
         _start_scan(layout, own, env)
     except OSError as error:
-        return [f"COMPANION_FAILED: {error.filename} could not be started: {files.cause_of(error)}"]
+        return [
+            script_failed(
+                str(error.filename),
+                f"could not be started: {files.cause_of(error)}",
+                "the next start tries again",
+            )
+        ]
     return []
 
 
-def _refresh_summary(layout: Layout) -> None:
+def _refresh_summary(layout: Layout, env: Mapping[str, str]) -> None:
     if os.path.exists(script := layout.script("fm-home-summary-refresh.sh")):
-        _launch([script, "--best-effort"], {})
+        _launch([script, "--best-effort"], env)
 
 
 def claim_finished_scans(own: Store, spools: Spools) -> None:
@@ -102,4 +111,4 @@ def _start_scan(layout: Layout, own: Store, env: Mapping[str, str]) -> None:
     scans = Spools(own.folder, _SCAN_OWNER)
     if os.path.exists(layout.script(SCAN)) and scan_is_ours_to_start(layout) and not scans.paths():
         output = scans.new(_SCAN_TOPIC, f"{store.token()}-{SCAN_LABEL}")
-        _launch([layout.script(SCAN), "scan", "--startup"], env, output=output)
+        _launch([layout.script(SCAN), "scan", "--startup"], {**env, **home_variables(layout)}, output=output)

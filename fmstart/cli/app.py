@@ -17,7 +17,6 @@ from fmstart.install.harnesses import HARNESSES
 from fmstart.operator import demo, doctor, lock, report, status, watch
 from fmstart.operator.errors import CancelledError, OperatorError, UsageError
 from fmstart.operator.home import resolve, resolve_to_change
-from fmstart.render import terminal
 from fmstart.render.views import screen
 from fmstart.render.views.doctor import count, doctor_view
 from fmstart.render.views.lock import lock_view
@@ -172,8 +171,7 @@ def demo_command(
     if table:
         screen.show(status.view(demo.records(), None))
     else:
-        text = demo.digest_text()
-        screen.write(terminal.colour(text) if screen.console().color_system else text)
+        screen.write(demo.digest_text(coloured=bool(screen.console().color_system)))
     onward = (
         "in your own home, run `fmstart install`"
         if table

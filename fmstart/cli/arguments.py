@@ -5,7 +5,7 @@ from fmstart.settings import Options
 
 USAGE = """\
 usage: fm-session-start [--reemit] [--source S] [--home DIR] [--read-only]
-                        [--format text|json] [--max-bytes N] [--timings]
+                        [--format text|json] [--max-bytes N] [--timings] [--color]
 """
 HELP = f"""\
 {USAGE}
@@ -18,13 +18,14 @@ Print the digest of a firstmate fleet, and take its lock for the calling agent.
   --format F      text (the default) or json
   --max-bytes N   the output budget; 0 for none
   --timings       write how long each part took to stderr
+  --color         colour the text even when it does not go to a terminal
   --version       print the version
 
 Examples:
   fm-session-start --read-only --home ~/firstmate
   fm-session-start --read-only --format json | jq '.tasks[].endpoint.state'
 """
-_SWITCHES = {"--reemit": "reemit", "--read-only": "read_only", "--timings": "timings"}
+_SWITCHES = {"--reemit": "reemit", "--read-only": "read_only", "--timings": "timings", "--color": "color"}
 _VALUED = ("--source", "--home", "--format", "--max-bytes")
 
 

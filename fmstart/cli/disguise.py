@@ -12,9 +12,7 @@ from contextlib import suppress
 
 from fmstart.home.layout import Layout
 from fmstart.session.harness import mentions_harness
-from fmstart.settings import Options
-
-_VARIABLE = "FMSTART_RESUME"
+from fmstart.settings import RESUME, Options
 
 
 def shed_harness_names(layout: Layout, options: Options) -> None:
@@ -29,14 +27,14 @@ def shed_harness_names(layout: Layout, options: Options) -> None:
             # Python finds its environment by its own argv[0], so that must stay a path that leads to it.
             os.chdir(folder)
             argv = [f"./{name}", "-P", "-c", "import fmstart.cli.entry as e; e.resume()"]
-            os.execve(argv[0], argv, {**os.environ, _VARIABLE: json.dumps([back, layout, options])})
+            os.execve(argv[0], argv, {**os.environ, RESUME: json.dumps([back, layout, options])})
         finally:
             os.fchdir(back)
             os.close(back)
 
 
 def restore() -> tuple[Layout, Options]:
-    back, layout, options = json.loads(os.environ.pop(_VARIABLE))
+    back, layout, options = json.loads(os.environ[RESUME])
     os.fchdir(back)
     os.close(back)
     return Layout(*layout), Options(*options)

@@ -1,6 +1,8 @@
 """`fm-sessionstart-run`, `-nudge` and `-cursor`. A session that is not eligible hears nothing."""
 
 import os
+from collections.abc import Callable
+from typing import TypeVar
 
 from fmstart.cli import session_start
 from fmstart.cli.arguments import hook_source
@@ -9,16 +11,19 @@ from fmstart.hooks import payload, routing
 from fmstart.hooks.eligibility import eligible_home, why_no_home
 from fmstart.render.as_json import cursor_reply
 from fmstart.session.harness import ancestors, identify_caller
+from fmstart.settings import Options
 from fmstart.text.safe import escape
 from fmstart.wrapper.output import emit
+
+T = TypeVar("T")
 
 _STAND_DOWN = 3
 """Tells Pi's extension to send nothing, where any other failure would make it send the nudge."""
 
 
 def run(argv: list[str]) -> int:
-    if not (where := eligible_home()):
-        return _STAND_DOWN if "--pi-prerequisite" in argv else _say(_lost_home(), "text")
+    if not (where := _look(eligible_home)):
+        return _STAND_DOWN if "--pi-prerequisite" in argv else _say(_look(_lost_home), "text")
     if not (source := hook_source(argv)):
         source, from_cursor = payload.read()
         if from_cursor:
@@ -27,21 +32,27 @@ def run(argv: list[str]) -> int:
 
 
 def cursor(argv: list[str]) -> int:
-    where = eligible_home()
-    return _route(where, hook_source(argv), "cursor") if where else _say(_lost_home(), "cursor")
+    where = _look(eligible_home, "cursor")
+    return (
+        _route(where, hook_source(argv), "cursor") if where else _say(_look(_lost_home, "cursor"), "cursor")
+    )
 
 
 def nudge(_argv: list[str]) -> int:
-    if where := eligible_home():
-        emit(1, routing.nudge(where))
+    if where := _look(eligible_home):
+        emit(1, _look(lambda: routing.nudge(where)))
     return os.EX_OK
 
 
 def _route(where: Layout, source: str, form: str) -> int:
     if source not in routing.NUDGED:
-        options = routing.digest_options(where, identify_caller(ancestors()), source)
+        options = _look(lambda: routing.digest_options(where, identify_caller(ancestors()), source), form)
         return session_start.digest(where, options._replace(format=form))
-    return _say(routing.nudge(where), form)
+    return _say(_look(lambda: routing.nudge(where), form), form)
+
+
+def _look(look: Callable[[], T], form: str = "text") -> T:
+    return session_start.look_at_home(look, Options(format=form))
 
 
 def _lost_home() -> str:

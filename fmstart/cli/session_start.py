@@ -1,7 +1,9 @@
 """`fm-session-start`."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
+from typing import Literal, TypeVar
 
 from fmstart import __version__, settings
 from fmstart.cli import arguments, disguise
@@ -9,14 +11,16 @@ from fmstart.home import layout
 from fmstart.home.layout import Layout
 from fmstart.model import Digest, Truncation
 from fmstart.process.fork import describe_error
-from fmstart.session.harness import ancestors, identify_caller
+from fmstart.process.patience import within
+from fmstart.request import Request
+from fmstart.sections import SECTIONS
 from fmstart.settings import Options
-from fmstart.stages import STAGES
-from fmstart.stages.start import Request
 from fmstart.text.banners import banner_line, truncation_lines
 from fmstart.text.safe import escape
 from fmstart.wrapper.deliver import deliver
 from fmstart.wrapper.output import emit
+
+T = TypeVar("T")
 
 
 def main(argv: list[str]) -> int:
@@ -25,12 +29,22 @@ def main(argv: list[str]) -> int:
         return 0
     try:
         options = arguments.parse(argv)
-        return digest(layout.resolve(options.home), options)
+        return digest(look_at_home(lambda: layout.resolve(options.home), options), options)
     except arguments.UsageError as error:
         emit(2, f"fm-session-start: {escape(str(error))}\n{arguments.USAGE}")
     except layout.NoHomeError as error:
         emit(2, f"fm-session-start: {escape(str(error))}\n")
     return 2
+
+
+def look_at_home(look: Callable[[], T], options: Options) -> T:
+    """For what has to be read before there is a digest child. If it hangs, the process ends with a banner."""
+    bound = settings.load().timeout
+    try:
+        return within(look, bound)
+    except TimeoutError as error:
+        emit(1, _last_words(options.home or "", options, _before_any_stage("bound", bound, None, str(error))))
+        os._exit(os.EX_OK)
 
 
 def resume(_argv: list[str]) -> int:
@@ -44,26 +58,29 @@ def digest(where: Layout, options: Options) -> int:
 
 
 def _deliver(where: Layout, options: Options) -> int:
-    chosen = settings.load()
     try:
-        deliver(Request(where, options, chosen, identify_caller(ancestors())))
+        deliver(Request.of(where, options))
     except Exception as error:
         # A harness drops the output of a hook that fails, so even our own fault ends in a banner and 0.
-        cut = Truncation(
-            "died", chosen.timeout, 1, describe_error(error), next(iter(STAGES)), list(STAGES), []
-        )
-        emit(1, _last_words(where, options, cut))
+        cut = _before_any_stage("died", settings.load().timeout, 1, describe_error(error))
+        emit(1, _last_words(where.home, options, cut))
     return os.EX_OK
 
 
-def _last_words(where: Layout, options: Options, cut: Truncation) -> str:
+def _before_any_stage(
+    reason: Literal["bound", "died"], bound: int, status: int | None, cause: str
+) -> Truncation:
+    return Truncation(reason, bound, status, cause, next(iter(SECTIONS)), list(SECTIONS), [])
+
+
+def _last_words(home: str, options: Options, cut: Truncation) -> str:
     text = "\n".join([*truncation_lines(cut), banner_line(f"Cause: {cut.detail}"), ""])
     if options.format != "text":
         # With no descriptor to spare even the import fails, and then text is better than nothing.
         with suppress(Exception):
             from fmstart.render import as_json
 
-            nothing = Digest(where.home, options.reemit)
+            nothing = Digest(home, options.reemit)
             nothing.truncation = cut
             as_object = options.format == "json"
             return as_json.dumps(as_json.document(nothing)) if as_object else as_json.cursor_reply(text)

@@ -1,6 +1,7 @@
 """Which store tasks-axi keeps the backlog in."""
 
 import os
+from collections.abc import Mapping
 
 from fmstart.home import files
 from fmstart.home.layout import Layout
@@ -8,13 +9,13 @@ from fmstart.home.layout import Layout
 MARKDOWN = "markdown"
 
 
-def store_name(layout: Layout) -> str:
+def store_name(layout: Layout, env: Mapping[str, str]) -> str:
     if files.first_line(os.path.join(layout.config, "backlog-backend")).lower() == "manual":
         return MARKDOWN
     # tasks-axi looks only in the working directory, which for a hook is the home or the root.
     paths = [os.path.join(folder, ".tasks.toml") for folder in (".", layout.home, layout.root)]
     configured = map(_configured, [*paths, os.path.expanduser("~/.tasks-axi/config.toml")])
-    chosen = os.environ.get("TASKS_AXI_BACKEND") or next(filter(None, configured), "")
+    chosen = env.get("TASKS_AXI_BACKEND") or next(filter(None, configured), "")
     return chosen.strip().lower() or MARKDOWN
 
 

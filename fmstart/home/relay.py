@@ -1,6 +1,7 @@
 """The relay (X mode), and the public replies that a home owes through it."""
 
 import os
+from collections.abc import Mapping
 
 from fmstart.home import files
 from fmstart.home.layout import Layout
@@ -20,19 +21,19 @@ def read_dotenv(layout: Layout) -> list[tuple[str, str]]:
     return found
 
 
-def is_on(layout: Layout) -> bool:
-    return bool(os.environ[_TOKEN] if _TOKEN in os.environ else dict(read_dotenv(layout)).get(_TOKEN))
+def is_on(layout: Layout, env: Mapping[str, str]) -> bool:
+    return bool(env[_TOKEN] if _TOKEN in env else dict(read_dotenv(layout)).get(_TOKEN))
 
 
 def x_mode(layout: Layout) -> bool:
     return os.path.isfile(os.path.join(layout.config, "x-mode.env"))
 
 
-def public_records(layout: Layout) -> int:
+def public_records(layout: Layout, env: Mapping[str, str]) -> int:
     """How many registrations and events there are; 0 while the relay is off."""
     count = 0
     for name in ("registry", "events"):
         folder = os.path.join(layout.state, "public-followup", name)
         if os.access(folder, os.R_OK) and os.path.isdir(folder) and not os.path.islink(folder):
             count += sum(not entry.startswith(".") for entry in os.listdir(folder))
-    return count if count and is_on(layout) else 0
+    return count if count and is_on(layout, env) else 0

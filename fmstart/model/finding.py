@@ -11,7 +11,6 @@ Kind = Literal[
     "missing-backend",
     "missing-tool",
     "no-task",
-    "recovery",
     "script-failed",
     "script-line",
     "unreadable",

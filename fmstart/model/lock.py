@@ -32,3 +32,5 @@ class Lock(NamedTuple):
     agents: Document | None = None
     """AGENTS.md, when the harness may have kept an outdated copy."""
     compacted_skills: list[str] | None = None
+    agents_hash: str = ""
+    """Of the AGENTS.md that a new session started with."""

@@ -3,10 +3,13 @@
 from typing import NamedTuple
 
 from fmstart.model.files import Document
+from fmstart.model.finding import Finding
+
+SUPERVISION_TITLE = "SUPERVISION OPERATING INSTRUCTIONS - primary harness: "
 
 
 class Bootstrap(NamedTuple):
-    lines: list[str]
+    lines: list[Finding]
     """Empty only when every check ran and found nothing."""
 
 

@@ -2,7 +2,11 @@
 
 from typing import Literal, NamedTuple
 
+from fmstart.model.finding import Finding
 from fmstart.model.lines import LINE_CAP, cap
+
+ACKNOWLEDGEMENT = "WAKE_ACK_REQUIRED:"
+"""Starts the line that gives the command to run once the wakes are handled."""
 
 
 class Wake(NamedTuple):
@@ -24,9 +28,13 @@ class Decision(NamedTuple):
     note: str
 
     @property
-    def line(self) -> str:
+    def name(self) -> str:
         tag = "" if self.key == "default" else f" [key={self.key}]"
-        return cap(f"{self.task}{tag} {self.verb}: {self.note}", LINE_CAP - 1)
+        return f"{self.task}{tag} {self.verb}"
+
+    @property
+    def line(self) -> str:
+        return cap(f"{self.name}: {self.note}", LINE_CAP - 1)
 
 
 class Unread(NamedTuple):
@@ -46,4 +54,4 @@ class Wakes(NamedTuple):
     consumed: list[str]
     """What the checkout's scripts printed and may not print again."""
     alarms: list[str]
-    notices: list[str]
+    notices: list[Finding]

@@ -10,18 +10,19 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from fmstart import settings
+from fmstart import api, settings
 from fmstart.home import files, layout
 from fmstart.install import commands
 from fmstart.model import Digest
 from fmstart.operator.demo_fleet import SESSION, TASKS, write_home
 from fmstart.operator.errors import OperatorError
-from fmstart.operator.running import cancellable, read_fleet, with_pool
+from fmstart.operator.running import FLEET_STAGES, cancellable, with_pool
 from fmstart.process import command
 from fmstart.process.deadline import Deadline
 from fmstart.process.fork import describe_exit
 from fmstart.process.jobs import Pool
-from fmstart.wrapper.collect import Watcher
+from fmstart.request import Request
+from fmstart.settings import Options
 from fmstart_backends import tmux
 
 T = TypeVar("T")
@@ -35,14 +36,14 @@ _LONGEST_TMPDIR = 55
 """The path of a socket is limited to about 100 bytes."""
 
 
-def digest_text() -> str:
+def digest_text(coloured: bool) -> str:
     """What `fm-session-start` prints, with a shell of the right name standing in for the agent."""
     program = os.path.join(commands.locate().folder, commands.DIGEST)
 
-    def run(folder: Path, deadline: Deadline) -> command.Outcome:
+    def run(folder: Path, deadline: Deadline, env: dict[str, str]) -> command.Outcome:
         (agent := folder / "claude").symlink_to(shutil.which("bash") or "/bin/sh")
-        argv = [str(agent), "-c", '"$FMSTART_DEMO" --max-bytes 0; exit $?']
-        return command.run(argv, {**os.environ, "FMSTART_DEMO": program}, deadline, merge=True)
+        argv = [str(agent), "-c", f'"$FMSTART_DEMO" --max-bytes 0 {"--color" * coloured}; exit $?']
+        return command.run(argv, {**env, "FMSTART_DEMO": program}, deadline, merge=True)
 
     outcome = _in_demo_fleet(run)
     if not outcome.ok:
@@ -53,9 +54,8 @@ def digest_text() -> str:
 def records() -> Digest:
     """What `fmstart status` shows."""
 
-    def read(_folder: Path, _deadline: Deadline) -> Digest:
-        with cancellable() as latch:
-            return read_fleet(layout.resolve(), latch, Watcher())
+    def read(_folder: Path, _deadline: Deadline, env: dict[str, str]) -> Digest:
+        return api.collect(Request.of(layout.resolve(env=env), Options(), env), FLEET_STAGES)
 
     return _in_demo_fleet(read)
 
@@ -68,14 +68,17 @@ def missing_tmux() -> str:
     )
 
 
-def _in_demo_fleet(look: Callable[[Path, Deadline], T]) -> T:
+def _in_demo_fleet(look: Callable[[Path, Deadline, dict[str, str]], T]) -> T:
     base = tempfile.gettempdir() if len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TMPDIR else "/tmp"
     with cancellable() as latch, tempfile.TemporaryDirectory(prefix="fmstart-demo-", dir=base) as name:
         folder = Path(name)
 
         def work(deadline: Deadline, env: dict[str, str]) -> T | str:
-            _enter(folder, env)
-            return _start_tmux(folder, deadline) or look(folder, deadline)
+            env = _build(folder, env)
+            trouble = _start_tmux(folder, deadline, env)
+            # In a checkout, the working directory would make that the root.
+            os.chdir(folder / "home")
+            return trouble or look(folder, deadline, env)
 
         def run(pool: Pool) -> T | str:
             job = pool.wait(pool.submit(work, _LIFETIME))
@@ -87,26 +90,23 @@ def _in_demo_fleet(look: Callable[[Path, Deadline], T]) -> T:
     return found
 
 
-def _enter(folder: Path, inherited: dict[str, str]) -> None:
-    """Write the home, and give this process an environment that leads nowhere else."""
+def _build(folder: Path, inherited: dict[str, str]) -> dict[str, str]:
+    """Write the home, and return an environment that leads nowhere else."""
     write_home(folder / "home")
     (folder / "bin").mkdir()
     for name, body in _STAND_INS.items():
         (folder / "bin" / name).write_text(f"#!/bin/sh\n{body}\n")
         (folder / "bin" / name).chmod(0o755)
-    bound = os.environ.get(_BOUND) or "2"
-    os.environ.clear()
-    os.environ.update(
-        {name: value for name, value in inherited.items() if not name.startswith(_NOT_INHERITED)}
-    )
-    path = os.pathsep.join([str(folder / "bin"), *map(os.path.abspath, os.get_exec_path())])
-    os.environ.update({"PATH": path, "FM_HOME": str(folder / "home"), _BOUND: bound})
-    os.environ.update(TMUX_TMPDIR=str(folder), TMPDIR=str(folder))
-    # In a checkout, the working directory would make that the root.
-    os.chdir(folder / "home")
+    return {name: value for name, value in inherited.items() if not name.startswith(_NOT_INHERITED)} | {
+        "PATH": os.pathsep.join([str(folder / "bin"), *map(os.path.abspath, os.get_exec_path())]),
+        "FM_HOME": str(folder / "home"),
+        _BOUND: inherited.get(_BOUND) or "2",
+        "TMUX_TMPDIR": str(folder),
+        "TMPDIR": str(folder),
+    }
 
 
-def _start_tmux(folder: Path, deadline: Deadline) -> str:
+def _start_tmux(folder: Path, deadline: Deadline, env: dict[str, str]) -> str:
     """Returns why it failed."""
     if not (program := tmux.command()):
         return ""
@@ -116,7 +116,7 @@ def _start_tmux(folder: Path, deadline: Deadline) -> str:
     opening = ["new-session", "-d", "-s", SESSION]
     for task in TASKS:
         if pane := _PANES.get(task.window):
-            outcome = command.run([*argv, *opening, "-n", f"fm-{task.id}", *pane], os.environ, deadline)
+            outcome = command.run([*argv, *opening, "-n", f"fm-{task.id}", *pane], env, deadline)
             if not outcome.ok:
                 return f"tmux did not start: {_reason(outcome)}"
             opening = ["new-window", "-d", "-t", f"={SESSION}:"]

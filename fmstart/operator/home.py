@@ -18,8 +18,6 @@ def resolve(flag: str | None) -> Layout:
     scripts = os.path.join(found.home, "bin")
     if not (flag and os.path.isfile(os.path.join(scripts, layout.LOCK_SCRIPT))):
         return found
-    # Its scripts would follow an inherited root to another checkout.
-    os.environ.pop("FM_ROOT_OVERRIDE", None)
     return found._replace(root=found.home, scripts=scripts, checkout=True)
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from fmstart import settings
 from fmstart.checkout.generation import NETWORK
+from fmstart.checkout.scripts import environment, home_variables
 from fmstart.home.layout import NETWORK_STATUS, Layout
 from fmstart.network import worker
 from fmstart.operator.errors import OperatorError
@@ -51,7 +52,7 @@ def _from_worker(layout: Layout, patience: int) -> Report:
 
 
 def _from_script(layout: Layout, patience: int) -> Report:
-    env = {"FM_HOME": layout.home, "FM_STATE_OVERRIDE": layout.state}
+    env = home_variables(layout)
     # The script would spend all its time waiting for checks that were never started.
     waits = patience and os.path.exists(layout.in_state(NETWORK_STATUS))
 
@@ -67,4 +68,4 @@ def _from_script(layout: Layout, patience: int) -> Report:
         return Report(said.lines, trouble)
 
     with cancellable() as latch:
-        return with_pool(ask, patience + 3 * _SCRIPT_BOUND, latch)
+        return with_pool(ask, patience + 3 * _SCRIPT_BOUND, latch, environment(layout, os.environ, True))

@@ -4,11 +4,11 @@ Both fork, so the caller must have no threads.
 """
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
 
-from fmstart import settings, store
+from fmstart import store
 from fmstart.home.layout import Layout
 from fmstart.model import Digest
 from fmstart.operator.errors import CancelledError, OperatorError
@@ -18,9 +18,8 @@ from fmstart.process.fork import describe_exit
 from fmstart.process.jobs import Pool
 from fmstart.process.signals import CANCELLING, Latch
 from fmstart.process.supervised import Supervised
-from fmstart.session.harness import ancestors, identify_caller
+from fmstart.request import Request
 from fmstart.settings import Options
-from fmstart.stages.start import Request
 from fmstart.wrapper.collect import Run, Watcher
 from fmstart.wrapper.live import ProgressLine
 
@@ -54,9 +53,8 @@ def progress_line() -> Iterator[Watcher]:
 def read_only_digest(
     layout: Layout, latch: Latch, watcher: Watcher, stages: Sequence[str], *, use_scripts: bool
 ) -> Digest:
-    options = Options(read_only=True, home=layout.home)
-    request = Request(layout, options, settings.load(), identify_caller(ancestors()), use_scripts, True)
-    return Run(request, latch, stages).collect(watcher)
+    request = Request.of(layout, Options(read_only=True, home=layout.home))
+    return Run(request._replace(use_scripts=use_scripts, progress=True), latch, stages).collect(watcher)
 
 
 def read_fleet(layout: Layout, latch: Latch, watcher: Watcher) -> Digest:
@@ -64,13 +62,15 @@ def read_fleet(layout: Layout, latch: Latch, watcher: Watcher) -> Digest:
     return read_only_digest(layout, latch, watcher, FLEET_STAGES, use_scripts=False)
 
 
-def with_pool(work: Callable[[Pool], T], seconds: float, latch: Latch) -> T:
+def with_pool(
+    work: Callable[[Pool], T], seconds: float, latch: Latch, env: Mapping[str, str] = os.environ
+) -> T:
     """Call `work` in a process of its own, and end all that it started. Raises OperatorError."""
     marker = f"operator-{os.getpid()}-{store.token()}/"
     identity = table.identify(os.getpid())
     deadline = Deadline(seconds)
     child = Supervised(
-        lambda send: send(work(Pool(marker))), marker, identity.started if identity else 0.0, latch
+        lambda send: send(work(Pool(marker, env))), marker, identity.started if identity else 0.0, latch
     )
     values: list[T] = []
     try:

@@ -64,7 +64,7 @@ class Pool:
         """Without `adopt`, a daemon that a finished job leaves behind is not ours to end."""
         self._marker = marker
         self._adopt = adopt
-        self._env = dict(env)
+        self.env = dict(env)
         self._latch = Latch()
         self._queue: deque[Job[Any]] = deque()
         self._running: list[_Process] = []
@@ -175,9 +175,9 @@ class Pool:
         bare.signal(bare.SIGTERM, _exit_when_childless)
         # The kernel sends HUP to a group that loses its parent while one of its members is stopped.
         bare.signal(bare.SIGHUP, _exit_when_childless)
-        self._env[MARKER] = marker
+        self.env[MARKER] = marker
         try:
-            value, error = job.work(deadline, self._env), ""
+            value, error = job.work(deadline, self.env), ""
         except Exception as raised:
             value, error = None, fork.describe_error(raised)
         strays = fork.has_children()

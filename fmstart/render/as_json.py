@@ -3,21 +3,11 @@
 import json
 from typing import Any
 
-from fmstart.model import Digest, Endpoint, Failed, Finding, Network, Orphan, Task, Truncation
-from fmstart.render.fleet import endpoint_lines
+from fmstart.model import Digest, Endpoint, Failed, Finding, Lock, Network, Orphan, Task, Truncation
+from fmstart.sections import SECTIONS
+from fmstart.sections.fleet_state.tasks import endpoint_lines
 
 SCHEMA = 1
-_KEYS = {
-    "lock": "lock",
-    "bootstrap": "bootstrap",
-    "wake-queue": "wakes",
-    "supervision-instructions": "supervision",
-    "read-once": "read_once",
-    "fleet-state": "fleet",
-    "network-checks": "network",
-    "context": "context",
-    "next-step": "next_step",
-}
 _RENAMED: dict[tuple[type, str], str] = {
     (Task, "status"): "status_log",
     (Orphan, "status"): "status_log",
@@ -25,7 +15,7 @@ _RENAMED: dict[tuple[type, str], str] = {
     (Network, "consumed"): "shown_once",
 }
 """Fields whose names would mislead outside their record."""
-_LEFT_OUT: set[tuple[type, str]] = {(Endpoint, "shell_only")}
+_LEFT_OUT: set[tuple[type, str]] = {(Endpoint, "shell_only"), (Lock, "agents_hash")}
 """Fields that only fmstart acts on, or that another field already tells."""
 
 
@@ -44,7 +34,8 @@ def document(digest: Digest) -> dict[str, Any]:
     """A stage that failed, or was never reached, is null."""
     failures = {stage: record.cause for stage, record in digest.records.items() if isinstance(record, Failed)}
     stages: dict[str, Any] = {
-        key: None if stage in failures else _plain(digest.records.get(stage)) for stage, key in _KEYS.items()
+        section.key: None if stage in failures else _plain(digest.records.get(stage))
+        for stage, section in SECTIONS.items()
     }
     tasks = []
     if fleet := digest.fleet:

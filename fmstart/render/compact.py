@@ -5,13 +5,14 @@ from itertools import accumulate
 
 from fmstart.model import Digest
 from fmstart.render import full
-from fmstart.render.fleet import BACKLOG, TASK, counts_line
-from fmstart.render.fleet import HEADING as FLEET
-from fmstart.render.wakes import DECISION, WAKE
+from fmstart.sections import fleet_state, read_once
+from fmstart.session.lock import acquired_line
 from fmstart.text import banners
-from fmstart.text.items import Item, Rank
+from fmstart.text.items import DECISION, ROW, TASK, WAKE, Item, Rank
 from fmstart.text.safe import clip, size
+from fmstart.text.styles import style_of
 
+_FLEET, _CONTRACT_TITLE = fleet_state.SECTION.title, read_once.SECTION.title
 BULKY = 600
 """Bytes. A piece this large that does not fit is passed over; a smaller one ends the choosing."""
 _CONTRACT = (
@@ -74,25 +75,26 @@ class Compact:
 
     def lines(self, page_line: str = "") -> list[str]:
         groups: dict[str, list[int]] = {"": []}
-        in_fleet = any(self._items[index].heading == FLEET for index in self._shown)
+        in_fleet = any(self._items[index].heading == _FLEET for index in self._shown)
         for index, item in enumerate(self._items):
-            if item.heading.startswith(BACKLOG) and in_fleet:
-                groups.setdefault(FLEET, [])
+            if item.kind == ROW and in_fleet:
+                groups.setdefault(_FLEET, [])
             if index in self._shown:
                 # Banners go first, where a reader that is shown only a preview still sees them.
-                groups.setdefault("" if item.lines[0].startswith("●") else item.heading, []).append(index)
-            elif item.heading == full.CONTRACT:
-                groups[full.CONTRACT] = []
-        groups.setdefault(full.CONTRACT, [])
+                is_banner = style_of(item.lines[0]) == "banner"
+                groups.setdefault("" if is_banner else item.heading, []).append(index)
+            elif item.heading == _CONTRACT_TITLE:
+                groups[_CONTRACT_TITLE] = []
+        groups.setdefault(_CONTRACT_TITLE, [])
         groups[""].sort(key=lambda index: self._items[index].forms[0].rank)
-        groups.get(FLEET, []).sort(
+        groups.get(_FLEET, []).sort(
             key=lambda index: (self._items[index].kind == TASK, self._items[index].order)
         )
 
         lines = [*self._head, *filter(None, [page_line])]
         for heading, indexes in groups.items():
             lines += ["", heading] if heading else []
-            if heading == full.CONTRACT:
+            if heading == _CONTRACT_TITLE:
                 lines += [_CONTRACT, *self.omissions(self._left_out_indexes(), self._coarse)]
             lines += (text for index in indexes for text in self._shown[index])
         return lines
@@ -116,7 +118,7 @@ def _head(digest: Digest, saved_as: str) -> list[str]:
     lock, fleet = digest.lock, digest.fleet
     lines = [clip(full.title(digest), 160)]
     if lock and lock.held:
-        lines.append(f"lock acquired: harness pid {lock.pid}")
+        lines.append(acquired_line(lock.pid))
     elif "lock" in digest.records:
         lines.append(banners.banner_line(banners.READ_ONLY))
         lines += [clip(banners.banner_line(lock.cause), banners.CAUSE_ROOM)] if lock else []
@@ -124,4 +126,8 @@ def _head(digest: Digest, saved_as: str) -> list[str]:
         lines.append("lock: not verified")
     if digest.truncation:
         lines += banners.truncation_lines(digest.truncation)
-    return [*lines, counts_line(fleet) if fleet else "fleet: not read", f"FULL DIGEST: {saved_as}"]
+    return [
+        *lines,
+        fleet_state.counts_line(fleet) if fleet else "fleet: not read",
+        f"FULL DIGEST: {saved_as}",
+    ]

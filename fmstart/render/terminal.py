@@ -2,33 +2,14 @@
 
 from fmstart.model import Progress, Timing
 from fmstart.text.safe import escape
+from fmstart.text.styles import style_of
 
-_RED, _GREEN, _YELLOW, _BOLD, _DIM = "31", "32", "33", "1", "2"
-_STYLES = (
-    (("●",), f"{_BOLD};{_RED}"),
-    (("endpoint: alive", "lock acquired", "(silent - all good)", "(no queued wakes)"), _GREEN),
-    (("endpoint: dead", "endpoint: error", "BACKEND DOWN", "UNREADABLE ("), _RED),
-    (
-        ("endpoint:", "endpoint note:", "WAKE_", "OPEN DECISIONS", "UNREAD STATUS", "IN FLIGHT WITHOUT"),
-        _YELLOW,
-    ),
-    (("=" * 80, "-" * 80, "status tail"), _DIM),
-    (("fleet:",), _BOLD),
-)
+_CODES = {"banner": "1;31", "good": "32", "bad": "31", "notice": "33", "title": "1", "dim": "2"}
 
 
-def colour(text: str) -> str:
-    lines = text.split("\n")
-    painted = []
-    for line, following in zip(lines, [*lines[1:], ""], strict=True):
-        is_title = (line and following in ("=" * 80, "-" * 80)) or (
-            line[:4] == "--- " and line[-4:] == " ---"
-        )
-        style = (
-            _BOLD if is_title else next((style for starts, style in _STYLES if line.startswith(starts)), "")
-        )
-        painted.append(f"\x1b[{style}m{line}\x1b[0m" if style else line)
-    return "\n".join(painted)
+def colour(line: str) -> str:
+    code = _CODES.get(style_of(line))
+    return f"\x1b[{code}m{line}\x1b[0m" if code else line
 
 
 def progress_text(progress: Progress) -> str:

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Literal
 
 from fmstart import store
 from fmstart.home import files, meta
@@ -20,8 +21,17 @@ NO_HARNESS = "cannot locate harness process in ancestry"
 HELD = "another live firstmate session holds the lock"
 
 
+Refusal = Literal["no harness", "held", "other"]
+
+
 class RefusedError(Exception):
-    pass
+    def __init__(self, cause: str, refusal: Refusal = "other") -> None:
+        super().__init__(cause)
+        self.refusal = refusal
+
+
+def acquired_line(pid: int | None) -> str:
+    return f"lock acquired: harness pid {pid}"
 
 
 def is_ours(layout: Layout, caller: Caller, found: Holder | None) -> bool:
@@ -36,7 +46,7 @@ def acquire(layout: Layout, own: Store, caller: Caller, deadline: Deadline) -> i
     try:
         os.makedirs(layout.state, exist_ok=True)
         if caller.anchor is None:
-            raise RefusedError(NO_HARNESS)
+            raise RefusedError(NO_HARNESS, "no harness")
         # Before the mutex too, so that a refused session changes nothing.
         _refuse_if_held(layout, caller)
         with _exclusive(layout, deadline):
@@ -66,7 +76,7 @@ def _refuse_if_held(layout: Layout, caller: Caller) -> int | None:
         return found.pid
     if found and found.standing == "live":
         session = holder.sidecar_id(layout)
-        raise RefusedError(f"{HELD} (pid {found.pid}{f', session {session}' if session else ''})")
+        raise RefusedError(f"{HELD} (pid {found.pid}{f', session {session}' if session else ''})", "held")
     return None
 
 

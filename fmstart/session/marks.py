@@ -1,6 +1,7 @@
 """The small files in which a session start leaves its mark for firstmate's scripts and for the next start."""
 
 import os
+from collections.abc import Mapping
 
 from fmstart import store
 from fmstart.home import files
@@ -29,6 +30,8 @@ def agents_path(layout: Layout) -> str:
 
 
 def record_completion(layout: Layout, pid: int) -> None:
+    if holder.lock_pid(layout) != pid:
+        raise OSError("the lock has changed hands")
     store.write_atomic(layout.in_state(COMPLETION), f"{pid}\n".encode())
 
 
@@ -51,9 +54,9 @@ def agents_drifted(layout: Layout, pid: int | None) -> bool:
     return recorded != [str(pid), file_hash(agents_path(layout))]
 
 
-def record_trace(layout: Layout, pid: int) -> None:
+def record_trace(layout: Layout, pid: int, env: Mapping[str, str]) -> None:
     """Agents spawned in this session read this, not the setting, which could change under them."""
-    if asked := os.environ.get("FM_TRACE_CONTEXT"):
+    if asked := env.get("FM_TRACE_CONTEXT"):
         on = asked.lower() in ("1", "on", "true", "yes")
     else:
         on = os.path.exists(os.path.join(layout.config, "trace-context"))

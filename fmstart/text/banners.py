@@ -2,15 +2,16 @@
 
 from fmstart.model import Truncation
 from fmstart.text.safe import escape
+from fmstart.text.styles import Styled
 
 READ_ONLY = "READ-ONLY SESSION - FLEET LOCK OWNERSHIP WAS NOT VERIFIED"
-RULE = "●" + "━" * 40
+RULE = Styled("●" + "━" * 40, "banner")
 CAUSE_ROOM = 180
 """Bytes that the opening of the compact text has for the cause of a refused lock."""
 
 
 def banner_line(text: str) -> str:
-    return f"●  {escape(text)}"
+    return Styled(f"●  {escape(text)}", "banner")
 
 
 def truncation_lines(cut: Truncation) -> list[str]:

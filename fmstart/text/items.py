@@ -6,7 +6,10 @@ from typing import NamedTuple
 
 from fmstart.model import FileState
 from fmstart.text.safe import clip, escape
+from fmstart.text.styles import Styled, style_of
 
+TASK, WAKE, DECISION, ROW = "task(s)", "wake(s)", "open decision(s)", "backlog line(s)"
+"""Kinds of item that the compact text treats in ways of their own."""
 _LONG_LINE = 400
 
 
@@ -57,12 +60,16 @@ class Item(NamedTuple):
     """No later start will print it."""
 
 
+NONE = Item(["(none)"])
+
+
 def section(title: str) -> Item:
-    return Item(["", "=" * 80, escape(title), "=" * 80])
+    rule = Styled("=" * 80, "dim")
+    return Item(["", rule, Styled(escape(title), "title"), rule])
 
 
 def subsection(title: str) -> Item:
-    return Item(["", title, "-" * 80])
+    return Item(["", Styled(title, "title"), Styled("-" * 80, "dim")])
 
 
 def block(lines: list[str], kind: str, heading: str, rank: Rank) -> Item:
@@ -77,15 +84,20 @@ def line(
     lines = [text]
     forms: tuple[Form, ...] = (Form(rank, lines),)
     if (short := clip(text, _LONG_LINE)) != text:
-        forms = Form(rank, [short]), Form(max(rank, Rank.LONG_LINE), lines)
+        forms = Form(rank, [Styled(short, style_of(text))]), Form(max(rank, Rank.LONG_LINE), lines)
     return Item(lines, kind, heading, forms, order, once)
 
 
 def marker(state: FileState, cause: str) -> list[str]:
     """What stands in for a file that has no lines to show."""
-    markers = {"absent": "ABSENT", "empty": "(present, empty)", "unreadable": f"UNREADABLE ({escape(cause)})"}
+    unreadable = Styled(f"UNREADABLE ({escape(cause)})", "bad")
+    markers = {"absent": "ABSENT", "empty": "(present, empty)", "unreadable": unreadable}
     return [markers[state]] if state in markers else []
 
 
+def lines_of(items: Iterable[Item]) -> list[str]:
+    return [text for item in items for text in item.lines]
+
+
 def text_of(items: Iterable[Item]) -> str:
-    return "".join(f"{text}\n" for item in items for text in item.lines)
+    return "".join(f"{text}\n" for text in lines_of(items))

@@ -4,6 +4,7 @@ import os
 import signal
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Literal
 
 from fmstart import store
@@ -12,12 +13,15 @@ from fmstart.process import spool, table
 from fmstart.process.deadline import Deadline
 from fmstart.process.fork import shell_status
 from fmstart.process.journal import Journal
+from fmstart.process.patience import NO_ANSWER, within
 from fmstart.process.signals import Latch
 from fmstart.process.supervised import Send, Supervised
 from fmstart.redact import Redactor
-from fmstart.stages import STAGES, run_stages
-from fmstart.stages.start import Request, Start
+from fmstart.request import Request
+from fmstart.schedule import Schedule
+from fmstart.sections import SECTIONS
 from fmstart.store import Store
+from fmstart.wrapper.child import collect_sections
 
 _TICK = 0.1
 _CENSUS_EVERY = 0.5
@@ -38,13 +42,14 @@ class Watcher:
 
 
 class Run:
-    def __init__(self, request: Request, latch: Latch, stages: Sequence[str] = tuple(STAGES)) -> None:
+    def __init__(self, request: Request, latch: Latch, stages: Sequence[str] = tuple(SECTIONS)) -> None:
         self._request = request
         self._latch = latch
         self._stages = stages
-        self._own = Store.of(request.layout.state)
-        self._journal = Journal(self._own, table.identify(os.getpid()) or table.Identity(os.getpid(), 0))
+        self._store = Store.of(request.layout.state)
+        self._journal = Journal(self._store, table.identify(os.getpid()) or table.Identity(os.getpid(), 0))
         self._last: Finished | None = None
+        self._spools_unread = False
         self.digest = Digest(request.layout.home, request.options.reemit)
 
     def collect(self, watcher: Watcher) -> Digest:
@@ -53,7 +58,9 @@ class Run:
 
         def main(send: Send) -> None:
             self._journal.child = table.identify(os.getpid())
-            run_stages(Start(self._request, self._own, self._journal, deadline, send), self._stages)
+            collect_sections(
+                Schedule(self._request, self._store, self._journal, deadline, send), self._stages, send
+            )
 
         if cancelled := self._latch.caught:
             self._cancelled(cancelled)
@@ -98,12 +105,13 @@ class Run:
                 with suppress(OSError):
                     processes = child.census()
                     if self.digest.mode != "read-only":
-                        self._journal.write(processes)
+                        within(partial(self._journal.write, processes))
                 next_census = Deadline(_CENSUS_EVERY)
 
     def _accept(self, finished: Finished, watcher: Watcher) -> None:
         if isinstance(finished.record, Lock) and finished.record.held:
-            self._journal.hold()
+            with suppress(TimeoutError):
+                within(self._journal.hold)
         self.digest.records[finished.stage] = finished.record
         watcher.finished(self.digest, finished.stage)
 
@@ -112,20 +120,20 @@ class Run:
 
     def _truncate(self, reason: Literal["bound", "died"], status: int | None, detail: str) -> None:
         missing = [stage for stage in self._stages if stage not in self.digest.records]
-        consumed = [
-            line
-            for stage in missing
-            for path in self._journal.spools.paths(stage)
-            for line in spool.read_lines(path)
-        ]
-        cut = Truncation(
-            reason, self._request.settings.timeout, status, detail, missing[0], missing, consumed
-        )
-        self.digest.truncation = Redactor(self._request.layout).scrub(cut)
+        cut = Truncation(reason, self._request.settings.timeout, status, detail, missing[0], missing, [])
+        try:
+            self.digest.truncation = within(partial(self._with_spools, cut))
+        except TimeoutError:
+            self.digest.truncation, self._spools_unread = cut._replace(detail=NO_ANSWER), True
+
+    def _with_spools(self, cut: Truncation) -> Truncation:
+        paths = [path for stage in cut.missing for path in self._journal.spools.paths(stage)]
+        consumed = [line for path in paths for line in spool.read_lines(path)]
+        return Redactor(self._request.layout, self._request.env).scrub(cut._replace(consumed=consumed))
 
     def close(self, delivered: bool) -> None:
         """Spools whose lines have not reached the reader stay, for the next start to print."""
-        for stage in self._stages if delivered else ():
+        for stage in self._stages if delivered and not self._spools_unread else ():
             record = self.digest.records.get(stage)
             # A run can take spools over and only then turn read-only, and such a run prints none.
             if record is None or not (isinstance(record, Failed) or self.digest.mode == "read-only"):

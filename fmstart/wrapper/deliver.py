@@ -2,13 +2,17 @@
 
 import os
 import time
+from contextlib import suppress
+from functools import partial
 
 from fmstart.home import files
+from fmstart.home.layout import Layout
 from fmstart.model import Digest
+from fmstart.process.patience import within
 from fmstart.process.signals import CANCELLING, Latch
 from fmstart.render import full, terminal
-from fmstart.session import holder, marks
-from fmstart.stages.start import Request
+from fmstart.request import Request
+from fmstart.session import marks
 from fmstart.text import items
 from fmstart.wrapper import fit
 from fmstart.wrapper.collect import Run
@@ -18,19 +22,15 @@ from fmstart.wrapper.output import Output, emit
 
 def deliver(request: Request) -> None:
     began = time.monotonic()
-    layout, options = request.layout, request.options
+    options, env = request.options, request.env
     latch = Latch(CANCELLING)
     budget = fit.budget_of(request)
     plain = options.format == "text"
     streaming = plain and not budget
-    for_a_person = not request.caller.under_harness and os.isatty(1) and os.environ.get("TERM") != "dumb"
+    for_a_person = not request.caller.under_harness and os.isatty(1) and env.get("TERM") != "dumb"
+    coloured = plain and (options.color or (for_a_person and not env.get("NO_COLOR")))
     output = Output()
-    live = Live(
-        output, streaming=streaming, coloured=plain and for_a_person and not os.environ.get("NO_COLOR")
-    )
-    # Before the lock, so that it is the file that the session started with.
-    starting = options.source == "startup" and not options.reemit
-    agents_hash = marks.file_hash(marks.agents_path(layout)) if starting else ""
+    live = Live(output, streaming=streaming, coloured=coloured)
 
     run = Run(request._replace(progress=for_a_person and os.isatty(2)), latch)
     live.stream([items.section(full.title(run.digest))])
@@ -40,12 +40,13 @@ def deliver(request: Request) -> None:
     if streaming:
         live.stream(list(full.truncation_items(digest.truncation)))
     elif not output.failed:
-        text, safe = _whole_reply(digest, request, budget, cancelled=bool(latch.caught))
-        live.say(text)
+        lines, safe = _whole_reply(digest, request, budget, cancelled=bool(latch.caught))
+        live.say(lines)
     delivered = output.flush(latch)
-    run.close(delivered and safe)
+    with suppress(TimeoutError):
+        within(partial(run.close, delivered and safe))
 
-    if delivered and not digest.truncation and (failure := _record(request, digest, agents_hash)):
+    if delivered and not digest.truncation and (failure := _record(request.layout, digest)):
         # Where stdout is one object, or has no room left, only stderr can take it.
         if plain and (not budget or output.written + len(failure.encode()) <= budget):
             output.write(failure)
@@ -62,24 +63,21 @@ def _whole_reply(digest: Digest, request: Request, budget: int, cancelled: bool)
     from fmstart.render import as_json
 
     if request.options.format == "json":
-        return fit.Fitted(as_json.dumps(as_json.document(digest)))
+        return fit.Fitted([as_json.dumps(as_json.document(digest)).rstrip()])
     fitted = fit.fit(digest, request, budget, cancelled)
-    return fitted._replace(text=as_json.cursor_reply(fitted.text))
+    return fitted._replace(lines=[as_json.cursor_reply(fitted.text).rstrip()])
 
 
-def _record(request: Request, digest: Digest, agents_hash: str) -> str:
+def _record(layout: Layout, digest: Digest) -> str:
     """Record completion, then the baseline. Returns a line for the reader if either failed."""
-    layout, pid = request.layout, digest.lock and digest.lock.pid
-    if digest.mode != "full" or not pid:
+    if digest.mode != "full" or not (lock := digest.lock) or not lock.pid:
         return ""
     what = "COMPLETION"
     try:
-        if holder.lock_pid(layout) != pid:
-            raise OSError("the lock has changed hands")
-        marks.record_completion(layout, pid)
+        within(partial(marks.record_completion, layout, lock.pid))
         what = "AGENTS_BASELINE"
-        if agents_hash:
-            marks.record_baseline(layout, pid, agents_hash)
+        if lock.agents_hash:
+            within(partial(marks.record_baseline, layout, lock.pid, lock.agents_hash))
     except OSError as error:
         return f"\nSESSION_START_{what}: not recorded - {files.cause_of(error)}\n"
     return ""

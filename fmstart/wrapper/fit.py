@@ -1,14 +1,19 @@
 """Fitting the text to its reader."""
 
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from fmstart.home import files
 from fmstart.model import Digest
+from fmstart.process.fork import describe_error
+from fmstart.process.patience import within
 from fmstart.render import full, pages
 from fmstart.render.compact import Compact
-from fmstart.stages.start import Request
+from fmstart.request import Request
 from fmstart.text import items
+from fmstart.text.banners import banner_line
+from fmstart.text.items import Item
 from fmstart.text.safe import clip, escape
 from fmstart.wrapper import mailbox, saved
 
@@ -16,9 +21,13 @@ SMALLEST_BUDGET = 2_000
 
 
 class Fitted(NamedTuple):
-    text: str
+    lines: list[str]
     safe: bool = True
     """Every line that is shown only once is in the text or in the saved digest."""
+
+    @property
+    def text(self) -> str:
+        return "".join(f"{line}\n" for line in self.lines)
 
 
 def budget_of(request: Request) -> int:
@@ -35,23 +44,32 @@ def budget_of(request: Request) -> int:
 
 def fit(digest: Digest, request: Request, budget: int, cancelled: bool) -> Fitted:
     has_pages = request.options.source is not None and not cancelled
-    page_count = mailbox.installed_pages(request.layout, request.caller) if has_pages else 0
-    fitted = _fit(digest, request, budget, page_count)
+    page_count = 0
+    with suppress(TimeoutError):
+        page_count = (
+            within(partial(mailbox.installed_pages, request.layout, request.caller)) if has_pages else 0
+        )
+    pieces = full.digest_items(digest)
+    try:
+        fitted = _fit(digest, pieces, request, budget, page_count)
+    except Exception as error:
+        # A harness that cuts the text shows at least its start, so the warning goes there.
+        fault = f"The digest could not be shortened, so your client may cut it: {describe_error(error)}"
+        fitted = Fitted([banner_line(fault), *items.lines_of(pieces)], safe=False)
     if page_count:
         with suppress(OSError):
             mailbox.Mailbox(request.caller).sign_off()
     return fitted
 
 
-def _fit(digest: Digest, request: Request, budget: int, page_count: int) -> Fitted:
-    pieces = full.digest_items(digest)
+def _fit(digest: Digest, pieces: list[Item], request: Request, budget: int, page_count: int) -> Fitted:
     text = items.text_of(pieces)
     if not budget or len(text.encode()) <= budget:
-        return Fitted(text)
+        return Fitted(items.lines_of(pieces))
 
     room = budget - (pages.PAGE_LINE_ROOM if page_count else 0)
     try:
-        path = saved.save(request.layout, digest.mode != "read-only", text)
+        path = within(partial(saved.save, request.layout, digest.mode != "read-only", text))
         where = path
     except OSError as error:
         cause = clip(escape(files.cause_of(error)), 100)
@@ -66,4 +84,4 @@ def _fit(digest: Digest, request: Request, budget: int, page_count: int) -> Fitt
         except OSError:
             unclaimed = len(rest.texts)
         page_line = pages.first_page_line(rest, unclaimed)
-    return Fitted("\n".join(compact.lines(page_line)) + "\n", safe)
+    return Fitted(compact.lines(page_line), safe)

@@ -47,18 +47,20 @@ class Live(ProgressLine):
         self._streaming = streaming
         self._coloured = coloured
 
-    def say(self, text: str) -> None:
+    def say(self, lines: list[str]) -> None:
         self.clear()
-        self._output.write(terminal.colour(text) if self._coloured else text)
+        self._output.write(
+            "".join(f"{terminal.colour(line) if self._coloured else line}\n" for line in lines)
+        )
 
     def stream(self, pieces: list[Item]) -> None:
         if self._streaming:
-            self.say(items.text_of(pieces))
+            self.say(items.lines_of(pieces))
 
     def finished(self, digest: Digest, stage: str) -> None:
         self.clear()
         if self._streaming:
-            self.stream(list(full.stage_items(digest, stage)))
+            self.stream(full.stage_items(digest, stage))
 
     def still_wanted(self) -> bool:
         self._output.push()

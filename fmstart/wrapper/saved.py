@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from fmstart import store
 from fmstart.home.layout import Layout
+from fmstart.process.patience import within
 from fmstart.store import Store
 
 KEPT = 10
@@ -43,7 +44,7 @@ def save(layout: Layout, locked: bool, text: str) -> str:
 def keep_long(path: str) -> bool:
     """For a digest that holds lines which can be read nowhere else. False if that could not be noted."""
     try:
-        store.write_atomic(path + _KEEP, b"")
+        within(lambda: store.write_atomic(path + _KEEP, b""))
     except OSError:
         return False
     return True

@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fmstart import model as r
+from fmstart.checkout.replies import bootstrap_line
 from fmstart.home.layout import resolve
 from fmstart.model import Afk, Endpoint, Groups, Row, Wake
+from fmstart.request import Request
+from fmstart.sections import SECTIONS
 from fmstart.session.harness import Caller
 from fmstart.settings import Options, Settings
-from fmstart.stages import STAGES
-from fmstart.stages.start import Request
 
 ACK = "WAKE_ACK_REQUIRED: run bin/fm-wake-drain.sh --ack-through 9 --recovery-generation 7"
 HELD = r.Lock(True, 4242, "claude", "", ["lock acquired: harness pid 4242"])
@@ -72,7 +73,7 @@ def digest(
     via = "drain" if consumed else "preview"
     records = [
         lock,
-        r.Bootstrap(list(bootstrap)),
+        r.Bootstrap([bootstrap_line(line, "") for line in bootstrap]),
         r.Wakes(
             via, list(wakes), list(decisions), list(unread), True, False, list(consumed), list(alarms), []
         ),
@@ -84,13 +85,13 @@ def digest(
         r.Prose(["Handle the wakes."]),
     ]
     made = r.Digest(home, reemit=False)
-    made.records = dict(zip(STAGES, records, strict=True))
+    made.records = dict(zip(SECTIONS, records, strict=True))
     return made
 
 
 def request(home):
     caller = Caller("claude", True, (4242,), 4242, "")
-    return Request(resolve(str(home), {}), Options(source="startup"), Settings(), caller)
+    return Request(resolve(str(home), {}), Options(source="startup"), Settings(), caller, {}, "2026-01-01")
 
 
 def saved_path(text):

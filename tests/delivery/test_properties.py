@@ -6,7 +6,7 @@ import re
 import pytest
 
 from fmstart.model import STATES, Decision, Failed, Lock, Truncation
-from fmstart.stages import STAGES
+from fmstart.sections import SECTIONS
 from fmstart.text.safe import escape
 from tests.delivery import digests
 from tests.delivery.digests import ACK, HELD, omissions, saved_path
@@ -73,7 +73,7 @@ class Case:
         return digests.task(name, pick.choice(STATES), last, pick.choice(["", self.text()]), pick.random())
 
     def end_badly(self):
-        pick, made, stages = self.random, self.digest, list(STAGES)
+        pick, made, stages = self.random, self.digest, list(SECTIONS)
         if pick.random() < 0.2:
             made.records[pick.choice(stages)] = Failed(self.text())
         if pick.random() < 0.3:

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from fmstart.model import Timing
-from fmstart.render.terminal import colour, timings_text
+from fmstart.render.terminal import timings_text
 
 DIGEST = "fm-session-start --read-only"
 
@@ -73,6 +73,9 @@ def test_timings_tell_two_calls_of_one_script_apart():
     assert names == ["a.sh (call 1 of 2)", "b.sh", "a.sh (call 2 of 2)"]
 
 
-def test_a_files_lines_are_not_coloured_as_ours():
-    text = "endpoint_task_id=a\n--- a/file.py\n> endpoint: dead\n"
-    assert colour(text) == text
+def test_a_files_lines_are_not_coloured_as_ours(world):
+    lines = ["endpoint_task_id=a", "--- a/file.py", "fleet of ships"]
+    world.write("data/captain.md", "\n".join(lines))
+    digest = world.digest("--color")
+    assert "\x1b[1mCONTEXT\x1b[0m" in digest.lines
+    assert set(lines) <= set(digest.lines)

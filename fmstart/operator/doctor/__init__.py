@@ -7,13 +7,13 @@ from fmstart.operator.doctor import backends, delivery, home
 from fmstart.operator.running import cancellable, progress_line, read_only_digest, with_pool
 from fmstart.redact import Redactor
 from fmstart.render.views.doctor import Checkup
-from fmstart.stages import STAGES
+from fmstart.sections import SECTIONS
 
 
 def examine(layout: Layout) -> Checkup:
     chosen = settings.load()
     with cancellable() as latch, progress_line() as watcher:
-        digest = read_only_digest(layout, latch, watcher, tuple(STAGES), use_scripts=True)
+        digest = read_only_digest(layout, latch, watcher, tuple(SECTIONS), use_scripts=True)
         bound = chosen.endpoint_timeout
         programs = with_pool(lambda pool: backends.ask_versions(pool, bound), bound + 30, latch)
     hooks = api.inspect(layout)

@@ -1,8 +1,8 @@
 """The home itself: where it is, its lock, its settings, and what a digest of it ran into."""
 
 import os
-import re
 
+from fmstart import model
 from fmstart.home.layout import LOCK_SCRIPT, Layout
 from fmstart.model import Bootstrap, Digest
 from fmstart.operator import lock
@@ -73,9 +73,14 @@ def last_run(digest: Digest) -> list[Finding]:
         findings.append(Finding("warn", "fleet", f"{needy} task(s) need attention", "see `fmstart status`"))
     record = digest.records.get("bootstrap")
     # Backends and settings have findings of their own.
-    covered = ("BOOTSTRAP_INFO:", "CONFIG: ignored", *(f"MISSING: {name} (" for name in registry.NAMES))
-    lines = record.lines if isinstance(record, Bootstrap) else []
-    lines = [line for line in lines if line.strip() and not line.startswith(covered)]
+    lines = [
+        line
+        for line in (record.lines if isinstance(record, Bootstrap) else [])
+        if line.severity != "info"
+        and line.kind != "ignored-setting"
+        and line.subject not in registry.NAMES
+        and line.text.strip()
+    ]
     findings += map(_bootstrap_line, lines[:_MOST_LINES])
     if rest := lines[_MOST_LINES:]:
         findings.append(
@@ -84,7 +89,8 @@ def last_run(digest: Digest) -> list[Finding]:
     return findings
 
 
-def _bootstrap_line(line: str) -> Finding:
-    if missing := re.fullmatch(r"MISSING: (\S+) \(install: (.+)\)(;.*)?", line):
-        return Finding("warn", "bootstrap", f"{missing[1]} is not installed{missing[3] or ''}", missing[2])
-    return Finding("warn", "bootstrap", line, "ask the agent, which is told this at every session start")
+def _bootstrap_line(line: model.Finding) -> Finding:
+    if line.kind == "missing-tool":
+        detail = "; ".join(filter(None, [f"{line.subject} is not installed", line.cause]))
+        return Finding("warn", "bootstrap", detail, line.remedy)
+    return Finding("warn", "bootstrap", line.text, "ask the agent, which is told this at every session start")

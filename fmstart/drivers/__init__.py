@@ -1,0 +1,10 @@
+"""Who takes the lock, bootstraps, drains and checks the network: a checkout's scripts, or fmstart itself."""
+
+from fmstart.drivers.checkout import Checkout
+from fmstart.drivers.protocol import Driver, Tools
+from fmstart.drivers.standalone import Standalone
+
+
+def choose(tools: Tools) -> Driver:
+    request = tools.request
+    return Checkout(tools) if request.layout.checkout and request.use_scripts else Standalone(tools)

@@ -1,0 +1,195 @@
+"""A firstmate checkout: its own scripts do each step. Where it lacks one, the step is done as standalone."""
+
+import os
+import shlex
+from collections.abc import Callable
+from typing import Literal
+
+from fmstart import store
+from fmstart.checkout import extensions, owed, replies
+from fmstart.checkout.generation import NETWORK
+from fmstart.checkout.scripts import BOOTSTRAP, DRAIN, Scripts, wait
+from fmstart.checkout.side_work import NetworkStart, start_housekeeping
+from fmstart.drivers import preview
+from fmstart.drivers.protocol import Claim, Pending, Tools
+from fmstart.drivers.standalone import Standalone, with_earlier
+from fmstart.harnesses import named
+from fmstart.home import afk, relay, wakes
+from fmstart.home.snapshot import Snapshot
+from fmstart.model import Finding, Network, Supervision, Timing, Wakes
+from fmstart.network import worker
+from fmstart.process.script import Script, ScriptResult
+from fmstart.session import holder, lock
+
+
+class Checkout(Standalone):
+    runs_scripts = True
+
+    def __init__(self, tools: Tools) -> None:
+        super().__init__(tools)
+        self._scripts = Scripts(self._layout, self._pool, self._deadline, self._journal.spools)
+        self._network_start: NetworkStart | None = None
+        self._guard: Script | None = None
+        self._harvest: Script | None = None
+
+    def take_lock(self) -> Claim:
+        asked = self._scripts.harness()
+        self._scripts.probe_tasks_axi()
+        claim = super().take_lock()
+        if not (result := wait(asked)):
+            return claim
+        harness = replies.harness(result) or claim.harness
+        return claim._replace(harness=harness, lines=(*claim.lines, *result.notices))
+
+    def _acquire(self) -> Claim:
+        if not (call := self._scripts.lock()):
+            return super()._acquire()
+        result, layout, caller = call.wait(), self._layout, self._request.caller
+        pid = holder.lock_pid(layout)
+        claim = Claim(caller.kind, lines=tuple(result.lines))
+        if pid in (call.job.pid, os.getpid(), self._journal.wrapper.pid):
+            # Such a lock would go stale as we exit, and let a second session in.
+            store.remove(layout.in_state(holder.LOCK))
+            return claim._replace(cause="error: the lock script took fmstart itself for the harness")
+        if result.status == 1 and result.lines:
+            *lines, cause = result.lines
+            return Claim(caller.kind, None, tuple(lines), cause, replies.refusal(cause))
+        if result.status is None and lock.is_ours(layout, caller, holder.examine(layout)):
+            # Newer scripts wait for this session's own network worker, even when the lock is already its own.
+            already = f"the lock already names this session (pid {pid})"
+            return Claim(caller.kind, pid, (*result.lines, *result.notices, already))
+        if result.trouble or not pid:
+            return claim._replace(cause=f"error: {result.name} {result.trouble or 'left no pid in the lock'}")
+        return claim._replace(pid=pid)
+
+    def start_network(self, claim: Claim) -> None:
+        if self._scripts.has(NETWORK):
+            seconds = self._deadline.share(0.2, 10)
+            self._network_start = NetworkStart(self._layout, self._pool.env, claim.full, seconds)
+        else:
+            super().start_network(claim)
+
+    def bootstrap(self, claim: Claim, home: Snapshot) -> Pending[list[Finding]]:
+        scripts = self._scripts
+        if not scripts.has(BOOTSTRAP):
+            return super().bootstrap(claim, home)
+        cleanup = scripts.herdr_cleanup("bootstrap") if claim.full else None
+        calls = [call for call in (cleanup, scripts.bootstrap("bootstrap", claim.held, claim.full)) if call]
+        self._pool.pump()
+        if self._guard_can_overlap(claim, home):
+            self._guard = scripts.guard(claim.held)
+
+        def result() -> list[Finding]:
+            findings = [finding for call in calls for finding in replies.bootstrap(call.wait())]
+            return [*findings, *(scripts.probe.wait().findings if scripts.probe else ())]
+
+        return Pending(result, lambda: all(call.job.done for call in calls))
+
+    def _guard_can_overlap(self, claim: Claim, home: Snapshot) -> bool:
+        """Not where a drain is likely, which runs the guard, or where bootstrap may change its input."""
+        if not claim.held:
+            return True
+        if claim.full and (relay.is_on(self._layout, self._request.env) or relay.x_mode(self._layout)):
+            return False
+        try:
+            return not owed.wants_drain(home, self._request.settings.wakes)
+        except OSError:
+            return False
+
+    def wakes(self, claim: Claim, look: Callable[[], Snapshot]) -> Wakes:
+        scripts, mode = self._scripts, self._request.settings.wakes
+        consumed: list[str] = []
+        notices: list[Finding] = []
+        if claim.held:
+            consumed += preview.left_over(self._store, self._journal.spools)
+            _collect_output(scripts.seed_outcome_tail(), [], notices)
+            if named(claim.harness).replays_outcomes:
+                _collect_output(scripts.sweep_leases(), consumed, notices)
+                _collect_output(scripts.replay_outcomes(preview.TOPIC), consumed, notices)
+
+        home = look()
+        before = preview.of(home, claim, [])
+        drained = False
+        via: Literal["preview", "drain"] = "preview"
+        if claim.held and scripts.has(DRAIN):
+            if owed.wants_drain(home, mode):
+                via, drained = "drain", self._drain(consumed, notices)
+            elif mode == "preview" and owed.is_owed(home):
+                command = shlex.quote(self._layout.script(DRAIN))
+                text = f"WAKE_DRAIN_REQUIRED: only a preview is shown; run {command}"
+                notices.append(Finding("drain-required", "warning", DRAIN, text))
+
+        alarms: list[str] = []
+        # A drain that got to its end has run the guard.
+        _collect_output(self._guard or (None if drained else scripts.guard(claim.held)), alarms, notices)
+        found = preview.of(look() if drained else home, claim, consumed, notices, drained=drained)
+        if claim.held and found.decisions and not drained:
+            how = "To answer a decision: bin/fm-send.sh <task> --resolve-key <key> '<answer>'"
+            found.notices.append(preview.hint(how))
+        return found._replace(via=via, alarms=alarms, queued=before.queued, unread=before.unread)
+
+    def _drain(self, consumed: list[str], notices: list[Finding]) -> bool:
+        """True when it has shown the wakes and unread lines. It also exits 0 when it could not."""
+        lines: list[str] = []
+        if (call := self._scripts.drain(preview.TOPIC)) and (network := self._network_start):
+            # Until its result is collected, the network worker keeps a core busy.
+            self._pool.wait_until(lambda: call.job.done or network.has_result(), 0.2)
+            if not call.job.done:
+                self._harvest = self._scripts.harvest(worker.TOPIC)
+        result = _collect_output(call, lines, notices)
+        consumed += lines
+        if not result or result.trouble or any(line.startswith("WAKE DRAIN SKIPPED") for line in lines):
+            return False
+        if wakes.cursors_damaged(self._layout):
+            text = "state/.status-presentation-cursor is damaged, so the drain marks no line as read"
+            notices.append(Finding("unreadable", "warning", DRAIN, text))
+            return False
+        return True
+
+    def supervision(self, claim: Claim) -> Supervision:
+        layout = self._layout
+        ours = super().supervision(claim)._replace(warnings=extensions.warnings(layout, claim.harness))
+        daemon = afk.read(layout).daemon
+        if not (result := self._scripts.supervision(claim.harness, claim.held, daemon, relay.x_mode(layout))):
+            return ours
+        lines = replies.supervision(result) or ours.lines
+        return Supervision(claim.harness, [*ours.warnings, *result.notices], lines)
+
+    def public_commitments(self, claim: Claim) -> Pending[list[str]]:
+        # Not in a read-only run: older scripts delete settled records as they list them.
+        wanted = claim.held and relay.public_records(self._layout, self._request.env)
+        if not (call := self._scripts.public_commitments() if wanted else None):
+            return super().public_commitments(claim)
+
+        def lines() -> list[str]:
+            result = call.wait()
+            how = "see `bin/fm-public-followup.sh consume` and `deliver <id>`"
+            todo = [f"These public replies are still owed: {how}."] if result.lines else []
+            return [*result.lines, *result.notices, *todo]
+
+        return Pending(lines, lambda: call.job.done)
+
+    def network(self, claim: Claim) -> Network:
+        if not self._network_start:
+            return super().network(claim)
+        earlier = self._undelivered_results()
+        lines = [finding.text for finding in self._network_start.wait(self._pool)]
+        result = wait(self._harvest or self._scripts.harvest(worker.TOPIC))
+        if result:
+            lines += [*result.lines, *result.notices] or [
+                "unconfirmed: the checkout's script reported nothing"
+            ]
+        return with_earlier(Network(lines, not (result and replies.in_progress(result))), earlier)
+
+    def housekeeping(self, claim: Claim) -> list[Finding]:
+        return start_housekeeping(self._layout, self._store, self._pool.env, claim.full)
+
+    def timings(self) -> list[Timing]:
+        return [Timing("companion", script.name, script.job.took) for script in self._scripts.started]
+
+
+def _collect_output(call: Script | None, lines: list[str], notices: list[Finding]) -> ScriptResult | None:
+    if result := wait(call):
+        lines += result.lines
+        notices += result.findings
+    return result

@@ -1,0 +1,66 @@
+"""fmstart's own view of the wake queue and the status logs. It marks nothing as read."""
+
+from collections.abc import Sequence
+
+from fmstart.checkout import side_work
+from fmstart.drivers.protocol import Claim
+from fmstart.home.snapshot import Snapshot
+from fmstart.model import Finding, Unread, Wakes
+from fmstart.model.wakes import ACKNOWLEDGEMENT
+from fmstart.process import spool
+from fmstart.process.spool import Spools
+from fmstart.store import Store
+
+TOPIC = "wake-queue"
+
+
+def of(
+    home: Snapshot,
+    claim: Claim,
+    consumed: list[str],
+    notices: Sequence[Finding] = (),
+    *,
+    drained: bool = False,
+) -> Wakes:
+    """`consumed` and `notices` are the driver's. With `drained`, the former hold the wakes."""
+    queued = home.queue.wakes
+    unread = [Unread(task, line) for task, fold in home.folds.items() for line in fold.unread]
+    decisions = [decision for fold in home.folds.values() for decision in fold.open.values()]
+    notices = [*notices, *_gaps(home, drained)]
+    if queued and not claim.held:
+        notices.append(hint("These wakes stay queued for the session that holds the lock."))
+    clear = not (consumed or notices or decisions or (not drained and (queued or unread)))
+    return Wakes("preview", queued, decisions, unread, not drained, clear, consumed, [], notices)
+
+
+def hint(text: str) -> Finding:
+    return Finding("hint", "info", "", text)
+
+
+def left_over(store: Store, spools: Spools) -> list[str]:
+    """The last scan's output, and what a killed start had consumed but not printed."""
+    side_work.claim_finished_scans(store, spools)
+    lines = []
+    for path in spools.inherited(TOPIC):
+        found = spool.read_lines(path)
+        if spool.origin_of(path).endswith(side_work.SCAN_LABEL):
+            lines += [f"inactive outcome reconciliation: {line}" for line in found if line.strip()]
+        elif found:
+            # Its wakes are still queued, and the acknowledgement to run is the new one.
+            found = [f"(superseded) {line}" if line.startswith(ACKNOWLEDGEMENT) else line for line in found]
+            lines += ["From an earlier start that ended before it could print these lines:", *found]
+    return lines
+
+
+def _gaps(home: Snapshot, drained: bool) -> list[Finding]:
+    """What the preview could not cover."""
+    gaps = [("", text) for text in home.queue.problems]
+    for task, fold in home.folds.items():
+        path = home.layout.in_state(f"{task}.status")
+        if fold.problem:
+            gaps.append((task, f"{task}: decisions were not folded ({fold.problem}): {path}"))
+        if not drained and (earlier := fold.unread_count - len(fold.unread)):
+            gaps.append((task, f"{task}: {earlier} earlier unread line(s) omitted: {path}"))
+    if past := home.listing.tasks_past_limit + home.listing.orphans_past_limit:
+        gaps.append(("", f"decisions were not folded for the {past} task(s) and log(s) past the limit"))
+    return [Finding("unreadable", "warning", task, text) for task, text in gaps]

@@ -1,0 +1,87 @@
+"""What a driver is given, and what the schedule asks of it."""
+
+from collections.abc import Callable
+from typing import Generic, NamedTuple, Protocol, TypeVar
+
+from fmstart.home.snapshot import Snapshot
+from fmstart.model import Finding, Network, Supervision, Timing, Wakes
+from fmstart.process.deadline import Deadline
+from fmstart.process.jobs import Pool
+from fmstart.process.journal import Journal
+from fmstart.request import Request
+from fmstart.session.lock import Refusal
+from fmstart.store import Store
+
+T = TypeVar("T")
+
+
+class Tools(NamedTuple):
+    request: Request
+    store: Store
+    journal: Journal
+    pool: Pool
+    deadline: Deadline
+
+
+class Claim(NamedTuple):
+    """What came of asking for the lock."""
+
+    harness: str
+    pid: int | None = None
+    """The pid in the lock, when this session holds it."""
+    lines: tuple[str, ...] = ()
+    cause: str = ""
+    refusal: Refusal = "other"
+    """Why it is not held, where that decides the advice."""
+    reemit: bool = False
+
+    @property
+    def held(self) -> bool:
+        return self.pid is not None
+
+    @property
+    def full(self) -> bool:
+        """Only a full start repairs and sweeps."""
+        return self.held and not self.reemit
+
+
+class Pending(NamedTuple, Generic[T]):
+    """Work that runs beside the schedule."""
+
+    result: Callable[[], T]
+    """Waits for it."""
+    done: Callable[[], bool] = lambda: True
+
+
+class Driver(Protocol):
+    """The methods are called in this order, each once at most, unless it says otherwise."""
+
+    runs_scripts: bool
+    """The home can change at any step, and each step takes time."""
+
+    def take_lock(self) -> Claim:
+        """Nothing in the home changes before this, or without it."""
+
+    def start_network(self, claim: Claim) -> None:
+        """Only with the lock. Never waits for the checks."""
+
+    def bootstrap(self, claim: Claim, home: Snapshot) -> Pending[list[Finding]]:
+        """What is missing or misconfigured."""
+
+    def wakes(self, claim: Claim, look: Callable[[], Snapshot]) -> Wakes:
+        """`look` gives the home as it is at that moment."""
+
+    def supervision(self, claim: Claim) -> Supervision:
+        """How this harness is to watch the fleet."""
+
+    def public_commitments(self, claim: Claim) -> Pending[list[str]]:
+        """The public replies that the home owes."""
+
+    def network(self, claim: Claim) -> Network:
+        """Only with the lock. Whatever the checks have finished by now."""
+
+    def housekeeping(self, claim: Claim) -> list[Finding]:
+        """Only with the lock, at any time after the wakes. Starts the work that nobody waits for."""
+
+    def timings(self) -> list[Timing]:
+        """Of the scripts that it ran."""

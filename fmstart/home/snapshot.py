@@ -1,0 +1,76 @@
+"""The home at one moment. Each part is read when it is first asked for, and then stays as it was."""
+
+import os
+from collections.abc import Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+from fmstart.home import backlog, decisions, files, meta, wakes
+from fmstart.home.layout import Layout
+from fmstart.model import Backlog
+
+BACKLOG_LIMIT = 16 * files.MIB
+
+
+class MetaFile(NamedTuple):
+    content: files.Content
+    parsed: meta.Meta
+
+
+class Snapshot:
+    def __init__(self, layout: Layout, env: Mapping[str, str], today: str, endings_close: bool) -> None:
+        """With `endings_close`, a task that is done or has failed has no open decisions."""
+        self.layout = layout
+        self.env = env
+        self._today = today
+        self._endings_close = endings_close
+
+    @cached_property
+    def listing(self) -> meta.Listing:
+        return meta.list_ids(self.layout.state)
+
+    @cached_property
+    def metas(self) -> dict[str, MetaFile]:
+        """A task that was torn down since the listing is left out."""
+        found = {
+            task: files.read(self.layout.in_state(f"{task}.meta"), meta.META_LIMIT)
+            for task in self.listing.tasks
+        }
+        return {
+            task: MetaFile(file, meta.parse(file.text))
+            for task, file in found.items()
+            if file.state != "absent"
+        }
+
+    @property
+    def meta_values(self) -> dict[str, dict[str, str]]:
+        return {task: file.parsed.values for task, file in self.metas.items()}
+
+    @cached_property
+    def queue(self) -> wakes.Queue:
+        return wakes.read_queue(self.layout)
+
+    @cached_property
+    def folds(self) -> dict[str, decisions.Fold]:
+        rules = decisions.Rules.of(self.env)
+        cursors = wakes.read_cursors(self.layout)
+        folds = {}
+        for task in sorted([*self.metas, *self.listing.orphans]):
+            kind = (self.metas[task].parsed.values.get("kind") or "ship") if task in self.metas else ""
+            ending_closes = self._endings_close and kind.lower() in ("ship", "scout")
+            path = self.layout.in_state(f"{task}.status")
+            folds[task] = decisions.fold(path, task, rules, ending_closes, cursors.get(task, ("", 0)))
+        return folds
+
+    @property
+    def backlog_path(self) -> str:
+        return os.path.join(self.layout.data, "backlog.md")
+
+    @cached_property
+    def backlog(self) -> Backlog:
+        """The markdown file's, with every ready row."""
+        content = files.read(self.backlog_path, BACKLOG_LIMIT)
+        if content.state != "present":
+            return Backlog(content.state, content.cause)
+        groups = backlog.group(content.text, self._today)
+        return Backlog("present", groups=groups, ready_total=len(groups.ready))

@@ -1,0 +1,30 @@
+"""All that a start is given. Nothing below the commands looks at the environment or the date by itself."""
+
+import os
+import time
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from fmstart import settings
+from fmstart.home.layout import Layout
+from fmstart.session.harness import Caller, ancestors, identify_caller
+from fmstart.settings import Options, Settings
+
+
+class Request(NamedTuple):
+    layout: Layout
+    options: Options
+    settings: Settings
+    caller: Caller
+    env: Mapping[str, str]
+    today: str
+    """The local date, as YYYY-MM-DD. It decides which of the backlog's holds have run out."""
+    use_scripts: bool = True
+    """False for views that may run nothing of the checkout's."""
+    progress: bool = False
+
+    @classmethod
+    def of(cls, layout: Layout, options: Options, env: Mapping[str, str] = os.environ) -> "Request":
+        """For the session that runs this process, today."""
+        caller = identify_caller(ancestors(), env)
+        return cls(layout, options, settings.load(env), caller, dict(env), time.strftime("%Y-%m-%d"))

@@ -1,0 +1,33 @@
+"""What is missing or misconfigured."""
+
+from collections.abc import Iterator
+
+from fmstart.model import Bootstrap, Digest, Finding
+from fmstart.schedule import Schedule
+from fmstart.sections.section import Section
+from fmstart.text import items
+from fmstart.text.items import Item, Rank
+from fmstart.text.safe import escape
+from fmstart.text.styles import Styled
+
+_KIND = "bootstrap line(s)"
+
+
+def _collect(schedule: Schedule) -> Bootstrap:
+    findings = schedule.bootstrap()
+    if ignored := schedule.request.settings.ignored:
+        findings.append(Finding("ignored-setting", "warning", "", f"CONFIG: ignored {', '.join(ignored)}"))
+    return Bootstrap(findings)
+
+
+def _items(record: Bootstrap, title: str, _digest: Digest) -> Iterator[Item]:
+    for finding in record.lines:
+        rank = Rank.REMARK if finding.severity == "info" else Rank.ACTIONABLE
+        yield items.line(escape(finding.text), _KIND, title, rank)
+    if not record.lines:
+        yield items.line(Styled("(silent - all good)", "good"), _KIND, title, Rank.ACTIONABLE)
+
+
+SECTION = Section(
+    "bootstrap", key="bootstrap", title="BOOTSTRAP", nested=True, collect=_collect, items=_items
+)

@@ -1,0 +1,86 @@
+"""The backlog's part of FLEET STATE."""
+
+import os
+from collections.abc import Iterator
+
+from fmstart.checkout import tasks_axi
+from fmstart.home import backlog_store
+from fmstart.home.backlog import FOLLOWUP
+from fmstart.home.snapshot import Snapshot
+from fmstart.model import Backlog, Finding, Row
+from fmstart.model.lines import cap
+from fmstart.schedule import Schedule
+from fmstart.text import items
+from fmstart.text.items import NONE, ROW, Item, Rank
+from fmstart.text.safe import escape, quote
+
+BACKLOG = "data/backlog.md"
+
+
+def collect(schedule: Schedule) -> Backlog:
+    home = schedule.look()
+    backlog, limit = home.backlog, schedule.request.settings.queued_limit
+    if not (groups := backlog.groups):
+        return backlog
+    if (store := backlog_store.store_name(home.layout, home.env)) != backlog_store.MARKDOWN:
+        try:
+            seconds = schedule.deadline.share(0.3, 20)
+            return Backlog(
+                "present", listing=tasks_axi.listing(schedule.pool, store, home.backlog_path, limit, seconds)
+            )
+        except tasks_axi.ListingError as error:
+            note = f"the backlog's store is {store}, but {error}; the file's rows below may be outdated"
+            groups = groups._replace(notes=[note, *groups.notes])
+    return backlog._replace(groups=groups._replace(ready=groups.ready[:limit]))
+
+
+def rows_without_task(home: Snapshot, backlog: Backlog) -> list[Finding]:
+    findings = []
+    for row in backlog.groups.in_flight if backlog.groups else ():
+        if row.kind != FOLLOWUP and not os.path.lexists(home.layout.in_state(f"{row.id}.meta")):
+            text = (
+                f"IN FLIGHT WITHOUT A TASK: {row.id} ({BACKLOG} line {row.line}) has no state/{row.id}.meta"
+            )
+            findings.append(Finding("no-task", "warning", row.id, text))
+    return findings
+
+
+def backlog_items(backlog: Backlog) -> Iterator[Item]:
+    yield items.subsection(BACKLOG)
+    rank = Rank.ACTIONABLE if backlog.state == "unreadable" else Rank.REMARK
+    yield from (items.line(text, ROW, BACKLOG, rank) for text in items.marker(backlog.state, backlog.cause))
+    yield from (items.line(quote(text), ROW, BACKLOG, Rank.HELD_ROW) for text in backlog.listing or ())
+    if not (groups := backlog.groups):
+        return
+    yield from (items.line(escape(f"note: {text}"), ROW, BACKLOG, Rank.REMARK) for text in groups.notes)
+    listed = [
+        ("in flight", groups.in_flight, len(groups.in_flight), Rank.IN_FLIGHT_ROW),
+        ("held", groups.held, len(groups.held), Rank.HELD_ROW),
+        ("blocked", groups.blocked, len(groups.blocked), Rank.BLOCKED_ROW),
+        ("ready", groups.ready, backlog.ready_total, Rank.READY_ROW),
+    ]
+    if groups.public_ready:
+        listed.append(
+            ("public follow-ups ready", groups.public_ready, len(groups.public_ready), Rank.HELD_ROW)
+        )
+    for name, rows, total, rank in listed:
+        heading = f"{BACKLOG}, {name} ({total}):"
+        yield Item([f"{name} ({total}):", *([] if rows else NONE.lines)])
+        yield from (items.line(escape(_row(row)), ROW, heading, rank) for row in rows)
+        if total > len(rows):
+            more = f"({total - len(rows)} more {name} row(s) omitted: {BACKLOG} after line {rows[-1].line})"
+            yield items.line(more, ROW, heading, rank)
+
+
+def _row(row: Row) -> str:
+    tags = {
+        "kind": "" if row.kind == "task" else row.kind,
+        "repo": row.repo,
+        "blocked-by": ",".join(row.blocked_by),
+        "hold": row.hold_reason,
+        "hold-kind": row.hold_kind,
+        "hold-until": row.hold_until,
+    }
+    return " ".join(
+        [f"- {row.id} - {cap(row.title)}", *(f"({name}: {cap(text)})" for name, text in tags.items() if text)]
+    )

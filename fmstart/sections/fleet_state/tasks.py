@@ -1,0 +1,93 @@
+"""The tasks' and the orphan logs' part of FLEET STATE."""
+
+from fmstart.home import status
+from fmstart.home.snapshot import Snapshot
+from fmstart.model import Endpoint, Log, Orphan, Task
+from fmstart.model.lines import LINE_CAP
+from fmstart.text import items
+from fmstart.text.items import TASK, Form, Item, Rank
+from fmstart.text.safe import clip, escape, quote
+from fmstart.text.styles import Style, Styled
+
+_STYLES: dict[str, Style] = {"alive": "good", "dead": "bad", "error": "bad", "unknown": "notice"}
+
+
+def collect(home: Snapshot, endpoints: dict[str, Endpoint], tail: int) -> list[Task]:
+    tasks = []
+    for task, (content, parsed) in home.metas.items():
+        endpoint = endpoints[task]
+        if content.state == "unreadable":
+            endpoint = endpoint._replace(note="its meta file could not be read")
+        meta = parsed.values, parsed.lines, content.state, content.cause
+        decisions = list(home.folds[task].open.values())
+        tasks.append(Task(task, *meta, endpoint, *_log(home, task, tail), decisions))
+    return tasks
+
+
+def collect_orphans(home: Snapshot, tail: int) -> list[Orphan]:
+    orphans = [Orphan(name, *_log(home, name, tail)) for name in home.listing.orphans]
+    return [orphan for orphan in orphans if orphan.status.state != "absent"]
+
+
+def _log(home: Snapshot, task: str, count: int) -> tuple[Log, list[str]]:
+    path = home.layout.in_state(f"{task}.status")
+    tail = status.read_tail(path, max(1, count))
+    last = tail.lines[-1] if tail.lines else ""
+    return Log(path, tail.state, tail.cause, tail.modified, last), tail.lines if count else []
+
+
+def endpoint_lines(endpoint: Endpoint) -> list[str]:
+    state, backend, window, note, bound, *_ = endpoint
+    where = f"backend={backend} window={window}"
+    if not window:
+        detail = "no window recorded"
+    elif bound is not None:
+        detail = f"{where} - the endpoint read died or hit its {bound}s bound; the digest continued past it"
+    elif state == "error":
+        detail, note = f"{where} - {note}; the digest continued past it", ""
+    elif state == "unknown":
+        detail, note = f"{where} - {note}", ""
+    else:
+        detail = where
+    verdict = Styled(escape(f"endpoint: {state} ({detail})"), _STYLES[state])
+    return [verdict, *([Styled(escape(f"endpoint note: {note}"), "notice")] if note else [])]
+
+
+def task_item(task: Task, heading: str) -> Item:
+    lines = [
+        "",
+        _name(task.id),
+        *items.marker(task.meta_state, task.meta_cause),
+        *map(quote, task.meta_lines),
+        *endpoint_lines(task.endpoint),
+        *_tail(task.status, task.status_tail),
+    ]
+    endpoint, concern = task.endpoint, task.concern
+    verdict = f"{task.id} {endpoint.state}" + (f", {concern}" if concern not in ("", endpoint.state) else "")
+    why = endpoint.note if endpoint.window or endpoint.note else "no window recorded"
+    detail = [clip(escape(text), 120) for text in (why, task.status.last) if text and text != concern]
+    ranks = (Rank.ATTENTION, Rank.ATTENTION_DETAIL) if concern else (Rank.HEALTHY, Rank.HEALTHY_DETAIL)
+    forms = Form(ranks[0], [quote(verdict)]), Form(ranks[1], [quote(" - ".join([verdict, *detail]))])
+    return Item(lines, TASK, heading, forms, task.urgency)
+
+
+def orphan_item(orphan: Orphan, heading: str) -> Item:
+    brief = Form(Rank.ORPHAN, [clip(quote(f"{orphan.id}: {orphan.status.last}"), 200)])
+    lines = ["", _name(orphan.id), *_tail(orphan.status, orphan.status_tail)]
+    return Item(lines, "orphan log(s)", heading, (brief,), (-(orphan.status.modified or 0),))
+
+
+def _name(task: str) -> str:
+    return Styled(f"--- {escape(task)} ---", "title")
+
+
+def _tail(log: Log, lines: list[str]) -> list[str]:
+    if log.state != "present":
+        return [Styled(escape(f"status tail ({log.path}): {items.marker(log.state, log.cause)[0]}"), "dim")]
+    remarks = [f"last {len(lines)}", *filter(None, [log.cause])]
+    if any(len(text) >= LINE_CAP for text in lines):
+        remarks.append(f"each capped at {LINE_CAP} characters")
+    return [
+        Styled(escape(f"status tail ({', '.join(remarks)}; full log: {log.path}):"), "dim"),
+        *map(quote, lines),
+    ]

@@ -1,0 +1,86 @@
+"""Whether this session holds the fleet lock, and what a compaction has cost it."""
+
+from collections.abc import Iterator
+
+from fmstart.harnesses import named
+from fmstart.home import files
+from fmstart.model import Digest, Document, Lock
+from fmstart.schedule import Schedule
+from fmstart.sections.context import document_item, read_document
+from fmstart.sections.section import Section
+from fmstart.session import advice, holder, lock, marks
+from fmstart.text import banners, items
+from fmstart.text.items import Item, Rank
+from fmstart.text.safe import escape
+from fmstart.text.styles import Styled
+
+_KIND = "lock line(s)"
+
+
+def _collect(schedule: Schedule) -> Lock:
+    layout, options = schedule.request.layout, schedule.request.options
+    # Before the lock, so that it is the file that the session started with.
+    starting = options.source == "startup" and not options.reemit
+    agents_hash = marks.file_hash(marks.agents_path(layout)) if starting else ""
+
+    claim = schedule.lock()
+    lines, other = list(claim.lines), None
+    if claim.refusal == "no harness":
+        lines += advice.UNIDENTIFIED
+    elif claim.refusal == "held" and (other := schedule.redactor.scrub(holder.examine(layout))):
+        lines += [f"Holder: {advice.describe(other)}", advice.way_out(other)]
+    agents, skills = _outdated_agents(schedule), _compacted_skills(schedule)
+    return Lock(claim.held, claim.pid, claim.harness, claim.cause, lines, other, agents, skills, agents_hash)
+
+
+def _outdated_agents(schedule: Schedule) -> Document | None:
+    request, claim = schedule.request, schedule.claim
+    kept = named(claim.harness).keeps_instructions and request.options.source == "compact"
+    if kept and marks.agents_drifted(request.layout, claim.pid or request.caller.anchor):
+        return read_document("AGENTS.md", marks.agents_path(request.layout))
+    return None
+
+
+def _compacted_skills(schedule: Schedule) -> list[str] | None:
+    request = schedule.request
+    if not named(schedule.claim.harness).summarises_skills or request.options.source != "compact":
+        return None
+    names = files.split_lines(files.read(request.layout.in_state(".compact-skills")).text)
+    return [name.strip() for name in names if name.strip()] or None
+
+
+def _items(record: Lock, title: str, _digest: Digest) -> Iterator[Item]:
+    # The compact text opens with the lock's state and the banner's first lines, so those need no rank.
+    if record.held:
+        for text in map(escape, record.lines):
+            usual = text == lock.acquired_line(record.pid)
+            yield Item([Styled(text, "good")]) if usual else items.line(text, _KIND, title, Rank.LOCK)
+    else:
+        yield from _read_only(record, title)
+    if record.agents:
+        yield items.section(title := "CURRENT AGENTS.md - INSTRUCTION REFRESH")
+        yield items.line(
+            "This replaces the AGENTS.md that the session started with.", _KIND, title, Rank.LOCK
+        )
+        yield document_item(record.agents, title, Rank.SUPERVISION)
+    if record.compacted_skills:
+        yield items.section(title := "COMPACTED SKILLS - SUMMARIES ARE VOID")
+        names = [escape(f"  - {name}") for name in record.compacted_skills]
+        lines = ["Load each again before you rely on it:", *names]
+        yield items.block(lines, "list of compacted skills", title, Rank.SUPERVISION)
+
+
+def _read_only(record: Lock, title: str) -> Iterator[Item]:
+    yield Item([banners.RULE, banners.banner_line(banners.READ_ONLY)])
+    cause = banners.banner_line(record.cause)
+    opens_whole = len(cause.encode()) <= banners.CAUSE_ROOM
+    yield Item([cause]) if opens_whole else items.line(cause, _KIND, title, Rank.LOCK)
+    for text in (
+        *record.lines,
+        "Nothing was changed. Do not spawn, steer, merge or repair from this session.",
+    ):
+        yield items.line(banners.banner_line(text), _KIND, title, Rank.LOCK)
+    yield Item([banners.RULE])
+
+
+SECTION = Section("lock", key="lock", title="LOCK", nested=True, collect=_collect, items=_items)

@@ -1,0 +1,33 @@
+"""What the agent does first."""
+
+from collections.abc import Iterator
+
+from fmstart.home import afk, relay
+from fmstart.model import Digest, Prose
+from fmstart.schedule import Schedule
+from fmstart.sections.section import Section
+from fmstart.text import items
+from fmstart.text.items import Item, Rank
+
+
+def _collect(schedule: Schedule) -> Prose:
+    layout = schedule.request.layout
+    if not schedule.claim.held:
+        return Prose(["Stay read-only: this session has no lock, so change nothing in the fleet from here."])
+    lines = ["Handle the wakes and open decisions, then follow the supervision instructions."]
+    if daemon := afk.read(layout).daemon:
+        lines.append(
+            f"{daemon.capitalize()} mode is active: check that its daemon runs, and arm no watcher yourself."
+        )
+    elif relay.x_mode(layout):
+        lines.append("X mode is active, so its cadence applies to the watcher.")
+    return Prose(lines)
+
+
+def _items(record: Prose, title: str, _digest: Digest) -> Iterator[Item]:
+    yield items.block(record.lines, "next step", title, Rank.NEXT_STEP)
+
+
+SECTION = Section(
+    "next-step", key="next_step", title="NEXT STEP", nested=False, collect=_collect, items=_items
+)

@@ -1,0 +1,26 @@
+"""How this harness is to watch the fleet."""
+
+from collections.abc import Iterator
+
+from fmstart.model import Digest, Supervision
+from fmstart.model.sections import SUPERVISION_TITLE
+from fmstart.schedule import Schedule
+from fmstart.sections.section import Section
+from fmstart.text import items
+from fmstart.text.items import Item, Rank
+from fmstart.text.safe import escape
+
+
+def _items(record: Supervision, title: str, _digest: Digest) -> Iterator[Item]:
+    yield from (items.line(escape(text), "alarm line(s)", title, Rank.ALARM) for text in record.warnings)
+    yield items.block(list(map(escape, record.lines)), "supervision instructions", title, Rank.SUPERVISION)
+
+
+SECTION = Section(
+    "supervision-instructions",
+    key="supervision",
+    title=SUPERVISION_TITLE + "{harness}",
+    nested=False,
+    collect=Schedule.supervision,
+    items=_items,
+)

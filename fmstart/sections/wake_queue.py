@@ -1,0 +1,66 @@
+"""What awaits the agent: wakes, lines that it has not seen, and open decisions."""
+
+from collections.abc import Iterator
+
+from fmstart.model import CONCERNS, Digest, Fleet, Wakes
+from fmstart.schedule import Schedule
+from fmstart.sections.section import Section
+from fmstart.text import items
+from fmstart.text.items import DECISION, WAKE, Item, Rank
+from fmstart.text.safe import escape, quote
+from fmstart.text.scripts import OTHER, UNREAD, Urgencies, script_items
+from fmstart.text.styles import Styled
+
+_DECISIONS_HEADING = "OPEN DECISIONS (from the whole of each status log):"
+_UNREAD_HEADING = "UNREAD STATUS (previewed, not marked as read):"
+_MISSED_HEADING = "UNREAD STATUS (left out by the drain):"
+
+
+def _urgencies(fleet: Fleet | None) -> Urgencies:
+    if not fleet:
+        return {}
+    found: Urgencies = {log.id: (len(CONCERNS), -(log.status.modified or 0)) for log in fleet.orphans}
+    return found | {task.id: task.urgency for task in fleet.tasks}
+
+
+def _items(record: Wakes, title: str, digest: Digest) -> Iterator[Item]:
+    urgencies = _urgencies(digest.fleet)
+    yield from script_items(record.consumed, title, urgencies, once=True)
+    yield from _preview(record, title, urgencies)
+    if record.clear:
+        yield items.line(Styled("(no queued wakes)", "good"), OTHER, title, Rank.ALARM)
+    for notice in record.notices:
+        if notice.kind == "drain-required":
+            yield items.line(Styled(escape(notice.text), "notice"), OTHER, title, Rank.ACKNOWLEDGEMENT)
+        else:
+            yield items.line(quote(notice.text), OTHER, title, Rank.ALARM)
+    yield from script_items(record.alarms, title, {}, once=False)
+
+
+def _preview(record: Wakes, title: str, urgencies: Urgencies) -> Iterator[Item]:
+    """What the scripts have not printed."""
+    # A decision is known by its task, key and verb: the drain may cut its note elsewhere.
+    printed = {*record.consumed, *(text.partition(":")[0] for text in record.consumed)}
+    # A previewed note comes back at every start. One that the drain passed over, as after a BOM, does not.
+    notes, note_rank = (
+        (_UNREAD_HEADING, Rank.OLD_NEWS) if record.previewed else (_MISSED_HEADING, Rank.SHOWN_ONCE)
+    )
+    decisions = [decision for decision in record.decisions if decision.name not in printed]
+    groups = [
+        (title, WAKE, Rank.WAKE, [("", wake.line) for wake in record.queued if record.previewed]),
+        (notes, UNREAD, note_rank, [(task, f"{task} {text}") for task, text in record.unread]),
+        (_DECISIONS_HEADING, DECISION, Rank.DECISION, [(found.task, found.line) for found in decisions]),
+    ]
+    for heading, kind, rank, lines in groups:
+        lines = [(task, text) for task, text in lines if text not in printed]
+        if lines and heading != title:
+            yield Item([Styled(heading, "notice")])
+        for task, text in lines:
+            yield items.line(
+                quote(text), kind, heading, rank, rank == Rank.SHOWN_ONCE, urgencies.get(task, ())
+            )
+
+
+SECTION = Section(
+    "wake-queue", key="wakes", title="WAKE QUEUE", nested=True, collect=Schedule.wakes, items=_items
+)
