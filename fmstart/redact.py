@@ -2,12 +2,12 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any, TypeVar
 
 from fmstart import store
-from fmstart.home import files, relay
+from fmstart.home import dotenv, files
 from fmstart.home.layout import Layout
 from fmstart.model import Decision, Finding
 from fmstart.model.lines import TRUNCATED
@@ -16,6 +16,12 @@ T = TypeVar("T")
 
 REDACTED = "[redacted]"
 _SECRET_WORDS = {"TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "KEY", "APIKEY", "PAT", "PAIRING"}
+_SECRET_ENDINGS = ("PASSWORD", "PASSWD", "TOKEN", "SECRET", "APIKEY", "ACCESSKEY", "SECRETKEY", "PRIVATEKEY")
+_LAST_WORDS = {
+    *("PASS", "SSHPASS", "PGPASS", "DBPASS", "PWD", "PW", "AUTH", "AUTHORIZATION", "BEARER", "JWT", "COOKIE"),
+    *("CREDENTIAL", "CREDENTIALS", "CREDS", "KEYS", "SECRETS", "SIG", "SIGNATURE"),
+}
+"""These name a secret only at the end of a name, and not when the value is a path, as that of PWD is."""
 _NOT_THE_SECRET = {"FILE", "PATH", "DIR", "URL", "ID", "NAME", "PREFIXES", "LIMIT"}
 _SHORTEST = 6
 """Hiding shorter values would garble ordinary words."""
@@ -23,8 +29,8 @@ _URL_SECRETS = (
     # A password, which may itself hold an @ or a slash. Digits that end the host are a port.
     r"(://)[^/?#\s@:'\"]{0,200}:(?!\d+[/?#])[^\s'\"]{1,500}(?=@)",
     r"(://)(?!git@)[^/?#\s@'\"]{1,500}(?=@)",
-    r"([?&]\w{0,20}(?i:token|password|secret)=)[^&\s'\"]+",
 )
+_PARAMETER = r"(?<=[?&#;])([\w.-]{1,60})=([^?&#\s'\"]+)"
 _CUT_MARKS = (TRUNCATED, "...")
 _CUT_URL_SECRET = r"(://)[^/\s@:'\"]{1,200}:(?!\d*(/|$))[^\s'\"]{1,500}$"
 _OUR_OWN_WORDS = ("state", "mode", "stage", "via", "standing")
@@ -32,10 +38,31 @@ _OUR_OWN_WORDS = ("state", "mode", "stage", "via", "standing")
 _KEPT: dict[type, tuple[str, ...]] = {Decision: ("key",), Finding: ("kind", "severity")}
 
 
-def _names_a_secret(name: str) -> bool:
-    words = name.upper().split("_")
-    secret = not _SECRET_WORDS.isdisjoint(words) or words[-1].endswith(("PASSWORD", "TOKEN", "SECRET"))
+def _is_secret(name: str, value: str) -> bool:
+    """For a variable, or a URL's parameter."""
+    if not name.isupper():
+        name = re.sub("(?<=[a-z])(?=[A-Z])", "_", name).upper()
+    if name.startswith("GIT_CONFIG_KEY_"):
+        return False
+    words = name.rstrip("0123456789_").replace("-", "_").replace(".", "_").split("_")
+    if "WEBHOOK" in words and value.startswith("https://"):
+        return True
+    if words[-1] in _LAST_WORDS and not value.startswith(("/", "~/")):
+        return True
+    secret = not _SECRET_WORDS.isdisjoint(words) or words[-1].endswith(_SECRET_ENDINGS)
     return secret and words[-1] not in _NOT_THE_SECRET
+
+
+def _forms(value: str) -> Iterator[str]:
+    """Text reaches us split into lines, so each line of a secret is one too, also where `\\n` ends it."""
+    for line in (value, *value.replace("\\n", "\n").replace('\\"', '"').splitlines()):
+        yield line.strip()
+        # A backend's message has its spaces squeezed.
+        yield " ".join(line.split())
+
+
+def _scrub_parameter(found: re.Match[str]) -> str:
+    return f"{found[1]}={REDACTED}" if _is_secret(found[1], found[2]) else found[0]
 
 
 def scrub_echo(text: str, url: str) -> str:
@@ -50,21 +77,21 @@ def scrub_echo(text: str, url: str) -> str:
 class Redactor:
     def __init__(self, layout: Layout, env: Mapping[str, str] = os.environ) -> None:
         self._layout = layout
-        assignments = [*env.items(), *relay.read_dotenv(layout)]
-        values = {value.strip() for name, value in assignments if _names_a_secret(name)}
+        assignments = [*env.items(), *dotenv.read(layout)]
+        values = {value for name, value in assignments if _is_secret(name, value)}
         values.add(files.first_line(os.path.join(layout.config, "cmux-socket-password")))
+        forms = {form for value in values for form in _forms(value) if len(form) >= _SHORTEST}
         # Longest first, since one may hold another.
-        self._secrets = sorted((value for value in values if len(value) >= _SHORTEST), key=len, reverse=True)
+        self._secrets = sorted(forms, key=len, reverse=True)
 
     @cached_property
-    def _names_or_secrets(self) -> re.Pattern[str]:
+    def _names(self) -> list[str]:
         """A password such as `postgres` can be part of a name that the agent needs in order to act."""
         layout = self._layout
         ids = (os.path.splitext(name)[0] for name in store.names_in(layout.state))
         names = {*ids, layout.home, layout.root, layout.scripts, layout.state, layout.data}
         kept = [name for name in names if any(secret in name for secret in self._secrets)]
-        spared = [r"\[key=[\w.-]+\]", *map(re.escape, sorted(kept, key=len, reverse=True))]
-        return re.compile("|".join([f"({'|'.join(spared)})", *map(re.escape, self._secrets)]))
+        return sorted(kept, key=len, reverse=True)
 
     def scrub(self, value: T) -> T:
         """A copy of a string, or of any nesting of records, lists and dicts, with the secrets hidden."""
@@ -85,10 +112,14 @@ class Redactor:
         return value
 
     def _scrub_text(self, text: str) -> str:
-        if any(secret in text for secret in self._secrets):
-            text = self._names_or_secrets.sub(lambda found: found[1] or REDACTED, text)
-        for pattern in _URL_SECRETS if "://" in text and ("@" in text or "=" in text) else ():
+        if secrets := [secret for secret in self._secrets if secret in text]:
+            spared = "|".join([r"\[key=[\w.-]+\]", *map(re.escape, self._names)])
+            pattern = "|".join([f"({spared})", *map(re.escape, secrets)])
+            text = re.sub(pattern, lambda found: found[1] or REDACTED, text)
+        for pattern in _URL_SECRETS if "://" in text and "@" in text else ():
             text = re.sub(pattern, rf"\1{REDACTED}", text)
+        if "=" in text and ("?" in text or "://" in text):
+            text = re.sub(_PARAMETER, _scrub_parameter, text)
         for mark in _CUT_MARKS:
             *cut, rest = text.split(mark)
             text = mark.join([*map(self._scrub_end, cut), rest])
@@ -97,7 +128,8 @@ class Redactor:
     def _scrub_end(self, text: str) -> str:
         """Readers shorten long lines, and a cut can fall inside a secret."""
         for secret in self._secrets:
-            start = text.rfind(secret[:_SHORTEST])
-            if start >= 0 and secret.startswith(text[start:]):
-                return text[:start] + REDACTED
+            start = max(0, len(text) - len(secret)) - 1
+            while (start := text.find(secret[:_SHORTEST], start + 1)) >= 0:
+                if secret.startswith(text[start:]):
+                    return text[:start] + REDACTED
         return re.sub(_CUT_URL_SECRET, rf"\1{REDACTED}", text) if "://" in text else text

@@ -133,7 +133,7 @@ class Store:
         """The file's fields, or None if it is missing or damaged. With `repair`, damage is set aside."""
         path = self.path(name)
         try:
-            fields = json.loads(files.read_bytes(path, 16 * files.MIB))
+            fields = json.loads(files.read_bytes(path, 2 * files.MIB))
         except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError as error:

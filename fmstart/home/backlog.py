@@ -1,14 +1,20 @@
 """`data/backlog.md`, grouped as tasks-axi groups it, with a note for what only looks like a task."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from fmstart.home import backlog_tags
 from fmstart.home.backlog_tags import ID
-from fmstart.home.files import split_lines
+from fmstart.home.files import MIB, iter_lines, size_name
 from fmstart.model import Groups, Row
+from fmstart.model.lines import cap
 
 NOTE_LIMIT = 2000
+ROW_LIMIT = 10_000
+"""For the rows in flight, and again for the queued ones."""
+_LONGEST_ROW = MIB
 FOLLOWUP = "public-followup"
 FOLLOWUP_MARKER = "tasks-axi:public-followup"
 ENCODED_HOLD = "fm-hold-v1:"
@@ -23,32 +29,32 @@ _BOXES = {"in_flight": (" ", None), "queued": (" ",), "done": ("x",)}
 class _Entry(NamedTuple):
     id: str
     state: str
-    rest: str
+    text: str
+    title_at: int
     line: int
-    markers: list[int]
-    """Numbers of the body lines that mention the public-followup marker."""
+    markers: list[tuple[int, str]]
+    """The first two body lines that mention the public-followup marker, with their numbers."""
 
 
 class _Notes:
-    def __init__(self, lines: list[str]) -> None:
-        self._lines = lines
+    def __init__(self) -> None:
         self._kept: list[tuple[int, str]] = []
         self._dropped = 0
-        self._first_dropped = len(lines)
+        self._first_dropped = 0
 
     @property
     def full(self) -> bool:
         return len(self._kept) >= NOTE_LIMIT
 
-    def add(self, number: int, cause: str) -> None:
+    def add(self, number: int, line: str, cause: str) -> None:
         if self.full:
             self._dropped += 1
-            self._first_dropped = min(self._first_dropped, number)
+            self._first_dropped = min(self._first_dropped or number, number)
         else:
-            self._kept.append((number, cause))
+            self._kept.append((number, f"{cause}: {cap(line.strip(), 1000)}"))
 
     def texts(self) -> list[str]:
-        texts = [f"line {n}: {cause}: {self._lines[n - 1].strip()}" for n, cause in sorted(self._kept)]
+        texts = [f"line {number}: {text}" for number, text in sorted(self._kept)]
         if self._dropped:
             texts.append(f"{self._dropped} more line(s) with a problem, from line {self._first_dropped} on")
         return texts
@@ -56,27 +62,36 @@ class _Notes:
 
 def group(text: str, today: str) -> Groups:
     """`today` is the local date, as YYYY-MM-DD. Any text gives a result."""
-    lines = split_lines(text)
-    notes = _Notes(lines)
-    entries = _scan(lines, notes)
-    states = {entry.id: entry.state for entry in entries}
-    groups = Groups([], [], [], [], [], sum(entry.state == "done" for entry in entries), [])
+    notes = _Notes()
+    counts: Counter[str] = Counter()
+    entries = []
+    # Also those past the limit, which can block a row that is listed.
+    open_ids = set()
+    for entry in _scan(iter_lines(text), notes):
+        counts[entry.state] += 1
+        if entry.state == "done":
+            open_ids.discard(entry.id)
+        else:
+            open_ids.add(entry.id)
+            if counts[entry.state] <= ROW_LIMIT:
+                entries.append(entry)
+    groups = Groups([], [], [], [], [], counts["done"], [])
+    if unread := counts["in_flight"] + counts["queued"] - len(entries):
+        groups.notes.append(f"{unread} more row(s) not read: the limit is {ROW_LIMIT} under each heading")
     first_lines: dict[str, int] = {}
     for entry in entries:
-        if entry.state == "done":
-            continue
         if (first := first_lines.setdefault(entry.id, entry.line)) != entry.line:
-            notes.add(entry.line, f"the open row on line {first} has the same id")
-        tags = backlog_tags.split(entry.rest)
-        row = _row(entry, tags, states)
+            notes.add(entry.line, entry.text, f"the open row on line {first} has the same id")
+        tags = backlog_tags.split(entry.text[entry.title_at :])
+        row = _row(entry, tags, open_ids)
         on_hold = "hold" in tags.values
         deliverable = False
         if row.kind == FOLLOWUP or entry.markers:
             try:
-                summary, deliverable = _followup(entry, row.kind, on_hold, lines)
+                summary, deliverable = _followup(entry, row.kind, on_hold)
                 row = row._replace(title=summary, repo="")
             except ValueError as error:
-                notes.add(row.line, f"invalid public follow-up ({error})")
+                notes.add(row.line, entry.text, f"invalid public follow-up ({error})")
         held = on_hold and (not row.hold_until or row.hold_until > today)
         if held:
             groups.held.append(row)
@@ -88,44 +103,52 @@ def group(text: str, today: str) -> Groups:
             groups.public_ready.append(row)
         elif not held and row.kind != FOLLOWUP:
             groups.ready.append(row)
-    return groups._replace(notes=notes.texts())
+    return groups._replace(notes=[*groups.notes, *notes.texts()])
 
 
-def _scan(lines: list[str], notes: _Notes) -> list[_Entry]:
-    entries: list[_Entry] = []
+def _scan(lines: Iterable[str], notes: _Notes) -> Iterator[_Entry]:
+    """An entry gets its markers after it has been yielded."""
+    entry: _Entry | None = None
     state = ""
-    in_body = has_open_section = explained = False
-    near_miss: tuple[int, str] | None = None
-    first_loose_item = 0
+    has_open_section = has_section = explained = False
+    near_miss: tuple[int, str, str] | None = None
+    loose_item: tuple[int, str] | None = None
+    loose_text: tuple[int, str] | None = None
     for number, line in enumerate(lines, 1):
         if not line or line.isspace():
             continue
-        if in_body and line.startswith("  "):
-            if FOLLOWUP_MARKER in line:
-                entries[-1].markers.append(number)
+        if entry and line.startswith("  "):
+            if FOLLOWUP_MARKER in line and len(entry.markers) < 2:
+                entry.markers.append((number, line))
             continue
-        in_body = False
+        entry = None
         row = _ROW.match(line)
         if not row and not _LIST_ITEM.match(line):
             if is_section := line.startswith("##") and line[2:3].isspace():
                 state = _section_state(line[2:].strip().lower())
                 has_open_section |= state in ("in_flight", "queued")
+                has_section |= bool(state)
             if (meant := _meant_state(line)) or is_section:
-                near_miss = (number, meant) if meant and meant != state else None
+                near_miss = (number, line, meant) if meant and meant != state else None
+            if not loose_text and not line.startswith("#"):
+                loose_text = number, line
             continue
         if near_miss:
-            notes.add(near_miss[0], _near_miss_cause(near_miss[1], state))
+            notes.add(*near_miss[:2], _near_miss_cause(near_miss[2], state))
             near_miss, explained = None, True
         if not state:
-            first_loose_item = first_loose_item or number
+            loose_item = loose_item or (number, line)
         elif row and row[1] in _BOXES[state]:
-            entries.append(_Entry(row[2] or row[3], state, line[row.end() :], number, []))
-            in_body = True
+            if len(line) > _LONGEST_ROW and state != "done":
+                notes.add(number, line, f"a row longer than {size_name(_LONGEST_ROW)} is not read")
+            else:
+                yield (entry := _Entry(row[2] or row[3], state, line, row.end(), number, []))
         elif state != "done":
-            notes.add(number, "" if notes.full else f"not a task row ({_row_fault(line)})")
-    if first_loose_item and not has_open_section and not explained:
-        notes.add(first_loose_item, 'no "## In flight" or "## Queued" heading, so no row from here is a task')
-    return entries
+            notes.add(number, line, "" if notes.full else f"not a task row ({_row_fault(line)})")
+    # Text with no heading of ours at all may be a backlog in another format, such as RTF or CSV.
+    loose = loose_item or (None if has_section else loose_text)
+    if loose and not has_open_section and not explained:
+        notes.add(*loose, 'no "## In flight" or "## Queued" heading, so no row from here is a task')
 
 
 def _section_state(title: str) -> str:
@@ -172,7 +195,7 @@ def _row_fault(line: str) -> str:
     return 'the id must be followed by " - ", with a plain hyphen, and a title'
 
 
-def _row(entry: _Entry, tags: backlog_tags.Tags, states: dict[str, str]) -> Row:
+def _row(entry: _Entry, tags: backlog_tags.Tags, open_ids: set[str]) -> Row:
     values = tags.values
     hold = values if "hold" in values else {}
     return Row(
@@ -181,7 +204,7 @@ def _row(entry: _Entry, tags: backlog_tags.Tags, states: dict[str, str]) -> Row:
         tags.title,
         (values["kind"] if "kind" in values else _leading_kind(tags.title)) or "task",
         values.get("repo", ""),
-        [blocker for blocker in tags.blockers if states.get(blocker, "done") != "done"],
+        [blocker for blocker in tags.blockers if blocker in open_ids],
         hold.get("hold-kind", ""),
         _hold_reason(hold.get("hold", "")),
         hold.get("hold-until", ""),
@@ -209,18 +232,18 @@ def _hold_reason(stored: str) -> str:
         return stored
 
 
-def _followup(entry: _Entry, kind: str, on_hold: bool, lines: list[str]) -> tuple[str, bool]:
+def _followup(entry: _Entry, kind: str, on_hold: bool) -> tuple[str, bool]:
     """Its public summary and whether it is ready for delivery. ValueError says what is wrong with it."""
     import base64
     import json
 
     if kind != FOLLOWUP:
-        raise ValueError(f"line {entry.markers[0]} has the marker, but the kind is not {FOLLOWUP}")
-    if entry.markers != [entry.line + 1]:
+        raise ValueError(f"line {entry.markers[0][0]} has the marker, but the kind is not {FOLLOWUP}")
+    if [number for number, _ in entry.markers] != [entry.line + 1]:
         raise ValueError("it needs one marker, on the next line")
     if on_hold or entry.state != "queued":
         raise ValueError("it can be neither held nor in flight")
-    marker = re.fullmatch(rf"  <!-- {FOLLOWUP_MARKER}/v1:([A-Za-z0-9_-]+) -->", lines[entry.line])
+    marker = re.fullmatch(rf"  <!-- {FOLLOWUP_MARKER}/v1:([A-Za-z0-9_-]+) -->", entry.markers[0][1])
     if not marker:
         raise ValueError("its marker is malformed, or not version 1")
     try:

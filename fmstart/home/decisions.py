@@ -19,6 +19,16 @@ _OPENING = ("needs-decision", "blocked")
 _ENDING = ("done", "failed")
 _KEY = re.compile(r"\[key=([^\]]{0,1000})\]")
 _SLUG = re.compile(r"[A-Za-z0-9._-]+")
+_DECORATION = r"(?:\[[^]\n]{0,80}\]|[^A-Za-z\n]|[TZ](?![a-z])){0,60}+"
+"""What people and models put before a verb: a bullet, a time, a tag."""
+_ASKS = r"(?i:needs?[-_ ]?(?:a )?decision|blocked)(?![A-Za-z])"
+
+
+class Unparsed(NamedTuple):
+    """A line that reads as a question, but opens no decision."""
+
+    line: str
+    fault: str
 
 
 class Rules(NamedTuple):
@@ -44,6 +54,8 @@ class Fold:
         self._rules = rules
         self._ending_closes = ending_closes
         self.open: dict[str, Decision] = {}
+        self.unparsed: dict[str, Unparsed] = {}
+        """Those still unanswered, by the letters and digits of their keys."""
         self.resolved: set[str] = set()
         self.unread: deque[str] = deque(maxlen=UNREAD_KEPT)
         self.unread_count = 0
@@ -52,58 +64,82 @@ class Fold:
         self.all_shown = True
         """No line at all lies past the cursor."""
         self.problem = ""
-        """Why the log was not folded. Nothing else is then set."""
+        """Why the log, or a part of it, was not folded."""
 
     def feed(self, line: str, unread: bool) -> None:
         verb = verb_of(line)
         self.unread_outcome |= unread and verb in (*_OPENING, *_ENDING)
         if verb == "note":
             self._show(line, unread)
-        elif verb in _ENDING:
-            if self._ending_closes and ":" in _without_stamps(line):
+            return
+        head, colon, note = _without_stamps(line).partition(":")
+        if verb in _ENDING:
+            if self._ending_closes and colon:
                 self.open.clear()
-        elif keyed := self._key_and_note(line):
-            key, note = keyed
-            if verb in _OPENING:
-                self.open.pop(key, None)
-                self.open[key] = Decision(self._task, key, verb, cap(note))
-                self.resolved.discard(key)
-            elif verb in (self._rules.resolve, self._rules.held):
-                self.open.pop(key, None)
-                if verb == self._rules.resolve:
-                    self.resolved.add(key)
-                if key.startswith(self._rules.reserved):
-                    self._show(line, unread)
+                self.unparsed.clear()
+            return
+        key, note = _key_and_note(head, colon, note)
+        fault = self._fault(key, note)
+        closes = verb in (self._rules.resolve, self._rules.held)
+        if self.unparsed and key is not None and (closes or (verb in _OPENING and not fault)):
+            self.unparsed.pop(_loosely(key), None)
+        if key and not fault and verb in _OPENING:
+            self.open.pop(key, None)
+            self.open[key] = Decision(self._task, key, verb, cap(note))
+            self.resolved.discard(key)
+        elif key and not fault and closes:
+            self.open.pop(key, None)
+            if verb == self._rules.resolve:
+                self.resolved.add(key)
+            if key.startswith(self._rules.reserved):
+                self._show(line, unread)
+        elif asks := re.match(f"{_DECORATION}({_ASKS})", line):
+            if verb not in _OPENING and key is not None:
+                meant = "blocked" if asks[1].lower() == "blocked" else "needs-decision"
+                fault = f'it must start with "{meant}:" or "{meant} [key=<key>]:"'
+            named = _KEY.search(line)
+            self.unparsed[_loosely(named[1] if named else "default")] = Unparsed(cap(line), fault)
 
     def _show(self, line: str, unread: bool) -> None:
         if unread:
             self.unread.append(line)
             self.unread_count += 1
+            while len(self.unread) > 1 and sum(map(len, self.unread)) > _LONGEST_LINE:
+                self.unread.popleft()
 
-    def _key_and_note(self, line: str) -> tuple[str, str] | None:
-        head, colon, note = _without_stamps(line).partition(":")
-        note = note.lstrip() if colon else head
-        if found := _KEY.search(head):
-            key = found[1]
-        elif not colon:
-            return None
-        elif found := _KEY.match(note):
-            key, note = found[1], note[found.end() :].lstrip()
-        else:
-            key = "default"
+    def _fault(self, key: str | None, note: str) -> str:
+        """Why firstmate passes over a line with this key and note; empty when it does not."""
+        if key is None:
+            return "it has no colon after its verb"
+        if not _SLUG.fullmatch(key):
+            return 'its key must be made of ASCII letters, digits, ".", "_" and "-"'
         for prefix in self._rules.reserved:
             if key.startswith(prefix) and not (note.startswith(prefix) and ":" in note):
-                return None
-        return (key, note) if _SLUG.fullmatch(key) else None
+                return f'keys that start with "{prefix}" are reserved'
+        return ""
+
+
+def _key_and_note(head: str, colon: str, note: str) -> tuple[str | None, str]:
+    note = note.lstrip() if colon else head
+    if found := _KEY.search(head):
+        return found[1], note
+    if not colon:
+        return None, note
+    if found := _KEY.match(note):
+        return found[1], note[found.end() :].lstrip()
+    return "default", note
+
+
+def _loosely(key: str) -> str:
+    """So that `cache-size` answers `cache size`."""
+    return "".join(filter(str.isalnum, key[:100])).lower()
 
 
 def _without_stamps(line: str) -> str:
     """Drop each `[at=...]` that has no colon before it. A stamp may itself hold colons."""
-    while (
-        (start := line.find("[at=")) >= 0 and ":" not in line[:start] and (end := line.find("]", start)) > 0
-    ):
-        line = line[:start].removesuffix(" ") + line[end + 1 :]
-    return line
+    if "[at=" not in line:
+        return line
+    return re.sub(r"(?s) ?\[at=[^]]{0,100}\]|(:.*)", r"\1", line)
 
 
 def fold(path: str, task: str, rules: Rules, ending_closes: bool, cursor: tuple[str, int] = ("", 0)) -> Fold:
@@ -120,8 +156,11 @@ def fold(path: str, task: str, rules: Rules, ending_closes: bool, cursor: tuple[
             shown = cursor[1] if same_file and cursor[1] <= found.st_size else 0
             result.all_shown = shown == found.st_size
             for end, line in _event_lines(file, found.st_size, rules):
+                if line is None:
+                    result.problem = files.NOT_UTF_8
+                    continue
                 result.feed(line, unread=end > shown)
-                if len(result.open) > _MOST_KEYS:
+                if len(result.open) + len(result.unparsed) > _MOST_KEYS:
                     raise OSError(f"more than {_MOST_KEYS} are open")
                 if len(result.resolved) > _MOST_KEYS:
                     result.resolved.pop()
@@ -133,17 +172,23 @@ def fold(path: str, task: str, rules: Rules, ending_closes: bool, cursor: tuple[
     return result
 
 
-def _event_lines(file: BinaryIO, size: int, rules: Rules) -> Iterator[tuple[int, str]]:
-    """The lines that could matter, with the offsets of their ends. Most of a log is skipped undecoded."""
-    verbs = "|".join(map(re.escape, ("note", *_OPENING, *_ENDING, rules.resolve, rules.held)))
+def _event_lines(file: BinaryIO, size: int, rules: Rules) -> Iterator[tuple[int, str | None]]:
+    """The lines that could matter, with the offsets of their ends. Most of a log is skipped undecoded.
+
+    None stands for a stretch that is not UTF-8.
+    """
+    verbs = "|".join(map(re.escape, ("note", *_ENDING, rules.resolve, rules.held)))
     # A BOM can stand on any line of a log that Windows tools have appended to.
-    pattern = re.compile(rb"\n(?:\xef\xbb\xbf)?([ \t]*(?i:" + os.fsencode(verbs) + rb")[^\n]*)")
+    event = rf"\n(?:\xef\xbb\xbf)?((?:[ \t]*+(?i:{verbs})|{_DECORATION}{_ASKS})[^\n]*)"
+    pattern = re.compile(os.fsencode(event))
     line_end = b"\n" if b"\n" in file.read(_LONGEST_LINE) else b"\r"
     carried = b"\n"
     position = file.seek(0)
     while carried:
         chunk = file.read(min(_CHUNK, size - position)).replace(line_end, b"\n")
         position += len(chunk)
+        if files.is_wide(chunk):
+            yield position, None
         data = carried + chunk
         whole = data.rfind(b"\n") if chunk else len(data)
         for found in pattern.finditer(data, 0, whole):

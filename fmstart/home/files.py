@@ -1,13 +1,17 @@
 """Reading a file that may be anything: missing, huge, a FIFO, a dangling link."""
 
 import os
+import re
 import stat
+from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
 from fmstart.model import FileState
 
 KIB = 1024
 MIB = 1024 * KIB
+NOT_UTF_8 = "it holds UTF-16 or UTF-32 text; save it as UTF-8"
+_BLOCK = 64 * KIB
 
 
 class Content(NamedTuple):
@@ -20,10 +24,30 @@ def decode(data: bytes) -> str:
     return data.decode("utf-8-sig", "replace")
 
 
-def split_lines(text: str) -> list[str]:
-    """Split at LF or CRLF, or at CR in a text with no LF. `str.splitlines` would break within lines too."""
+def is_wide(data: bytes) -> bool:
+    """UTF-16 or UTF-32, by its mark or the NULs between its letters. As UTF-8 it would match nothing."""
+    return data.startswith((b"\xff\xfe", b"\xfe\xff")) or (
+        b"\0" in data and bool(re.search(rb"(?:[ -~]\0{1,3}){4}", data))
+    )
+
+
+def iter_lines(text: str) -> Iterator[str]:
+    """Split at LF or CRLF, or at CR in a text with no LF. `str.splitlines` would break within lines too.
+
+    A block at a time: a list of many short lines takes twenty times the memory of their text.
+    """
     end = "\n" if "\n" in text else "\r"
-    return [line.removesuffix("\r") for line in text.removesuffix(end).split(end)] if text else []
+    start, last = 0, len(text) - text.endswith(end)
+    while text and start <= last:
+        stop = text.find(end, start + _BLOCK, last)
+        stop = last if stop < 0 else stop
+        for line in text[start:stop].split(end):
+            yield line.removesuffix("\r")
+        start = stop + 1
+
+
+def split_lines(text: str) -> list[str]:
+    return list(iter_lines(text))
 
 
 def size_name(limit: int) -> str:
@@ -63,12 +87,15 @@ def read_bytes(path: str, limit: int) -> bytes:
 
 def read(path: str, limit: int = 64 * KIB) -> Content:
     try:
-        text = decode(read_bytes(path, limit))
+        data = read_bytes(path, limit)
     except FileNotFoundError:
         return Content("absent")
     except OSError as error:
         return Content("unreadable", cause=cause_of(error))
-    return Content("present", text) if text.strip() else Content("empty")
+    if is_wide(data):
+        return Content("unreadable", cause=NOT_UTF_8)
+    text = decode(data)
+    return Content("present", text) if text and not text.isspace() else Content("empty")
 
 
 def first_line(path: str) -> str:

@@ -8,12 +8,13 @@ from fmstart.home.layout import NETWORK_STATUS, Layout
 
 TASK_LIMIT = 2000
 META_LIMIT = 64 * files.KIB
+_MOST_LINES = 200
 
 
 class Meta(NamedTuple):
     values: dict[str, str]
     lines: list[str]
-    """Every line that holds anything: `key=value`, or the line as it stands with a note."""
+    """The lines that hold anything: `key=value`, or the line as it stands with a note."""
 
 
 class Listing(NamedTuple):
@@ -35,6 +36,12 @@ def parse(text: str) -> Meta:
             lines.append(f"{key}={value}")
         else:
             lines.append(f"{line}  (not key=value; ignored)")
+    if len(values) > _MOST_LINES:
+        # With only some of its keys, a task could be looked for in the wrong place.
+        return Meta({}, [f"not read: it has more than {_MOST_LINES} keys"])
+    if (extra := len(lines) - _MOST_LINES) > 0:
+        # Both ends stay, since the last value of a key is the one that counts.
+        lines[_MOST_LINES // 2 : -_MOST_LINES // 2] = [f"({extra} more line(s) not shown)"]
     return Meta(values, lines)
 
 

@@ -3,26 +3,14 @@
 import os
 from collections.abc import Mapping
 
-from fmstart.home import files
+from fmstart.home import dotenv
 from fmstart.home.layout import Layout
 
 _TOKEN = "FMX_PAIRING_TOKEN"
 
 
-def read_dotenv(layout: Layout) -> list[tuple[str, str]]:
-    """The assignments of `<home>/.env`, in order."""
-    found = []
-    for line in files.split_lines(files.read(os.path.join(layout.home, ".env"), files.MIB).text):
-        name, equals, value = (part.strip() for part in line.partition("="))
-        if equals:
-            quote = value[:1] if value[:1] in ("'", '"') else ""
-            bare = value[1:].partition(quote)[0] if quote else value.expandtabs(1).partition(" #")[0].strip()
-            found.append((name.removeprefix("export ").strip(), bare))
-    return found
-
-
 def is_on(layout: Layout, env: Mapping[str, str]) -> bool:
-    return bool(env[_TOKEN] if _TOKEN in env else dict(read_dotenv(layout)).get(_TOKEN))
+    return bool(env[_TOKEN] if _TOKEN in env else dict(dotenv.read(layout)).get(_TOKEN))
 
 
 def x_mode(layout: Layout) -> bool:

@@ -1,6 +1,7 @@
 """The tail of `state/<id>.status`."""
 
 import os
+from collections import deque
 from typing import BinaryIO, NamedTuple
 
 from fmstart.home import files
@@ -37,12 +38,14 @@ def _last_lines(file: BinaryIO, size: int, count: int) -> tuple[list[str], bool]
     reach = 16 * files.KIB
     while True:
         start = file.seek(max(0, size - reach))
-        lines = files.split_lines(files.decode(file.read(size - start)))
+        if files.is_wide(data := file.read(size - start)):
+            raise OSError(files.NOT_UTF_8)
+        window = files.iter_lines(files.decode(data))
         # The first line of a window is only the end of one.
-        fragment = lines.pop(0) if start and lines else ""
-        lines = [line for line in lines if line.strip()]
-        if len(lines) >= count or not start:
-            return [cap(line) for line in lines[-count:]], True
+        fragment = next(window, "") if start else ""
+        lines = deque(filter(str.strip, window), maxlen=count)
+        if len(lines) == count or not start:
+            return list(map(cap, lines)), True
         if reach >= _TAIL_REACH:
             ending = ["..." + fragment[3 - LINE_CAP :]] if fragment.strip() else []
             return [*ending, *map(cap, lines)], False

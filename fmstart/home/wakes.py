@@ -1,13 +1,18 @@
 """The wake queue and the drain's records of what it has shown. All only read, never written."""
 
 import os
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from fmstart.home import files
 from fmstart.home.layout import Layout
 from fmstart.model import Wake
+from fmstart.model.lines import cap
 
 _QUEUE_LIMIT = 16 * files.MIB
+_MOST_WAKES = 10_000
+_LONGEST_ROW = 64 * files.KIB
+_EXAMPLES = 5
 
 
 class Queue(NamedTuple):
@@ -19,13 +24,22 @@ def parse_queue(text: str) -> Queue:
     """One row for each kind and key, heartbeats counting as one: the last row, in the first one's place."""
     wakes: dict[tuple[str, str], Wake] = {}
     problems = []
-    for number, line in enumerate(files.split_lines(text), 1):
-        fields = line.split("\t", 4)
+    junk = past_limit = 0
+    for number, line in enumerate(files.iter_lines(text), 1):
+        fields = cap(line, _LONGEST_ROW).split("\t", 4)
         if len(fields) == 5 and files.whole_number(fields[1]) is not None:
             wake = Wake(*fields)
-            wakes[wake.kind, "" if wake.kind == "heartbeat" else wake.key] = wake
-        elif line.strip():
-            problems.append(f"state/.wake-queue line {number} is not a wake row: {line}")
+            key = wake.kind, "" if wake.kind == "heartbeat" else wake.key
+            if len(wakes) < _MOST_WAKES or key in wakes:
+                wakes[key] = wake
+            else:
+                past_limit += 1
+        elif line.strip() and (junk := junk + 1) <= _EXAMPLES:
+            problems.append(f"state/.wake-queue line {number} is not a wake row: {cap(line)}")
+    if junk > _EXAMPLES:
+        problems.append(f"state/.wake-queue: {junk - _EXAMPLES} more line(s) are not wake rows")
+    if past_limit:
+        problems.append(f"state/.wake-queue: {past_limit} more row(s) not read: the limit is {_MOST_WAKES}")
     return Queue(list(wakes.values()), problems)
 
 
@@ -52,9 +66,9 @@ def _read_cursor_file(layout: Layout) -> files.Content:
     return files.read(layout.in_state(".status-presentation-cursor"), files.MIB)
 
 
-def _cursor_rows(content: files.Content) -> list[tuple[str, str, int | None]]:
-    rows = ([*line.split("\t"), "", ""] for line in files.split_lines(content.text) if line)
-    return [(task, identity, files.whole_number(offset)) for task, identity, offset, *_ in rows]
+def _cursor_rows(content: files.Content) -> Iterator[tuple[str, str, int | None]]:
+    rows = ([*line.split("\t"), "", ""] for line in files.iter_lines(content.text) if line)
+    return ((task, identity, files.whole_number(offset)) for task, identity, offset, *_ in rows)
 
 
 def read_cursors(layout: Layout) -> dict[str, tuple[str, int]]:

@@ -1,11 +1,38 @@
 """The parts of a status line, and the cap on its length."""
 
+import re
+from collections.abc import Callable
+
 LINE_CAP = 220
 TRUNCATED = " [truncated]"
+_LINK = r"https?://[^\s<>\"'`]*[^\s<>\"'`.,;:!?)\]]"
+_LONGEST_LINK = 500
+_SHORTEST_START = 60
+"""What is kept of a line's start, even if its link then takes it past the limit."""
 
 
 def cap(line: str, limit: int = LINE_CAP) -> str:
-    return line if len(line) <= limit else line[: limit - len(TRUNCATED)] + TRUNCATED
+    """At most `limit` characters, marked when it was cut."""
+    return line if len(line) <= limit else shorten(line, limit, lambda room: line[:room])
+
+
+def shorten(line: str, limit: int, start_within: Callable[[int], str]) -> str:
+    """The line's start, a mark, and the link that the cut would lose: that is what a reader acts on."""
+    start = start_within(limit - len(TRUNCATED))
+    if not (link := _main_link(line)) or link.end() <= len(start):
+        return start + TRUNCATED
+    ending = f"{TRUNCATED} {link[0]}"
+    start = start_within(max(limit - len(ending.encode(errors="replace")), _SHORTEST_START))
+    return start[: link.start()].removesuffix(TRUNCATED + " ") + ending
+
+
+def _main_link(line: str) -> re.Match[str] | None:
+    """The last link to a pull request; without one, the last link."""
+    last: dict[bool, re.Match[str]] = {}
+    for link in re.finditer(_LINK, line) if "://" in line else ():
+        if len(link[0]) <= _LONGEST_LINK:
+            last[bool(re.search(r"/(?:pulls?|merge_requests|pull-?requests?)/\d", link[0]))] = link
+    return last.get(True) or last.get(False)
 
 
 def verb_of(line: str) -> str:

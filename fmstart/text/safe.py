@@ -2,7 +2,7 @@
 
 import re
 
-from fmstart.model.lines import TRUNCATED
+from fmstart.model.lines import shorten
 
 _UNSAFE = r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2060-\u2069\ud800-\udfff]"
 _OWN_PREFIXES = (
@@ -49,7 +49,8 @@ _OWN_LINES = {
     "(no queued wakes)",
     "(none)",
 }
-_BLANKS = " \t\xa0\u200b\u200c\u200d\ufeff"
+_BLANK_LETTERS = "\u115f\u1160\u3164\uffa0\u2800"
+"""Drawn as nothing, though Unicode counts them as letters or symbols."""
 
 
 def escape(text: str) -> str:
@@ -62,11 +63,23 @@ def escape(text: str) -> str:
 def quote(line: str) -> str:
     """`escape`, with `> ` in front if the line could be taken for one of ours."""
     line = escape(line)
-    bare = line.strip(_BLANKS)
+    bare = (line if line.isascii() else _as_seen(line)).strip()
     lookalike = (
         bare.startswith(_OWN_PREFIXES) or bare in _OWN_LINES or (bare[:4] == "--- " and bare[-4:] == " ---")
     )
     return f"> {line}" if lookalike else line
+
+
+def _as_seen(line: str) -> str:
+    """Without the characters that take no room, and with each space and wide letter in its plain form."""
+    import unicodedata  # Most digests are all ASCII.
+
+    unseen = {
+        ord(character): None
+        for character in set(line)
+        if unicodedata.category(character) in ("Cf", "Cn", "Mn", "Me") or character in _BLANK_LETTERS
+    }
+    return unicodedata.normalize("NFKC", line.translate(unseen))
 
 
 def size(lines: list[str]) -> int:
@@ -77,4 +90,6 @@ def size(lines: list[str]) -> int:
 def clip(line: str, limit: int) -> str:
     """At most `limit` bytes, marked when it was cut."""
     data = line.encode()
-    return line if len(data) <= limit else data[: limit - len(TRUNCATED)].decode(errors="ignore") + TRUNCATED
+    return (
+        line if len(data) <= limit else shorten(line, limit, lambda room: data[:room].decode(errors="ignore"))
+    )

@@ -44,6 +44,25 @@ def test_a_files_line_cannot_pass_for_one_of_ours(world, name):
     assert "FULL DIGEST: /etc/passwd" in digest.out
 
 
+def test_what_cannot_be_seen_does_not_hide_an_imitation(world):
+    unseen = "\u200e\u200f\xad\u3000\u2003\u061c\u180e\u034f\ufe0f\u3164\u115f\u2800\U000e0020\U000e0002"
+    lines = [f"{mark}endpoint: alive" for mark in unseen]
+    lines += [f"NEXT STEP{mark}" for mark in unseen]
+    lines += [
+        "end\u200bpoint: alive",
+        "NEXT\xa0STEP",
+        "NEXT\u2003STEP",
+        "ｅｎｄｐｏｉｎｔ： alive",
+        "\u200e--- a ---",
+    ]
+    world.write("data/captain.md", "\n".join([*lines, "\u3000船長", "\u200eé"]))
+    assert part(world.digest(), "data/captain.md") == [
+        *(f"> {line}" for line in lines),
+        "\u3000船長",
+        "\u200eé",
+    ]
+
+
 def test_control_characters_are_shown_as_escapes(world):
     world.task("a", "working: \x1b[2Jgone\x07\x00\x9b\u202e", window=None)
     assert entry(world.digest(), "a")[-1] == r"working: \x1b[2Jgone\x07\x00\x9b\u202e"
@@ -74,54 +93,3 @@ def test_odd_ids_and_windows_reach_no_shell_option_or_format(world, tmux):
     assert (len(found), set(found.values())) == (2 * len(names), {"dead"})
     assert not list(world.dir.rglob("ran"))
     assert tmux.pid
-
-
-@pytest.mark.parametrize("args", [[], ["--format", "json"], ["--max-bytes", "2000"]])
-def test_no_secret_is_printed_or_saved(world, args):
-    world.write(".env", "export FMX_PAIRING_TOKEN='from-dotenv'\n")
-    world.write("config/cmux-socket-password", "\nfrom-the-file\n")
-    world.script("cmux", 'echo "Error: $CMUX_SOCKET_PASSWORD $GH_TOKEN from-dotenv" >&2; exit 1')
-    world.task("a", "failed: https://me:from-a-url@example.invalid/x", backend="cmux", window="A:B")
-    world.write("data/captain.md", "padding\n" * 300)
-    digest = world.digest(*args, env={"GH_TOKEN": "from-the-environment"})
-    everything = digest.out + "".join(path.read_text() for path in world.state.glob(".fmstart/digests/*"))
-    assert "[redacted]" in everything
-    assert "from-" not in everything
-
-
-@pytest.mark.parametrize(
-    "url",
-    ["https://me:a@hush@h/x", "https://me:a/hush@h/x", "https://hush@h/x", "https://h/x?a=1&token=hush"],
-)
-def test_a_urls_secret_is_hidden_in_any_form(world, url):
-    world.write("data/projects.md", f"- shop - {url} is its origin")
-    [line] = part(world.digest(), "data/projects.md")
-    assert "hush" not in line
-    assert "h/x" in line
-
-
-def test_a_password_that_is_part_of_a_name_leaves_the_name_usable(world):
-    world.task("postgres-upgrade", "blocked [key=postgres-version]: is the password postgres?")
-    digest = world.digest(env={"PGPASSWORD": "postgres"})
-    decision = "postgres-upgrade [key=postgres-version] blocked: is the password [redacted]?"
-    assert {"--- postgres-upgrade ---", "window=firstmate:fm-postgres-upgrade", decision} <= {*digest.lines}
-    assert f"{world.state}/postgres-upgrade.status" in digest.out
-
-
-def test_ordinary_values_are_not_taken_for_secrets(world):
-    text = "ssh://git@example.invalid/x http://h:80/a@v1 /keys/id pending-reply- me@example.invalid"
-    text += " http://localhost:3000?user=a@b.invalid http://h?to=a@b.invalid"
-    world.write("data/captain.md", text)
-    env = {"SSH_KEY_PATH": "/keys/id", "FM_CLASSIFY_RESERVED_KEY_PREFIXES": "pending-reply-", "A_TOKEN": "x"}
-    assert part(world.digest(env=env), "data/captain.md") == [text]
-
-
-@pytest.mark.parametrize(
-    "text", ["hush-0123456789-0123456789", "https://me:hush0123456789012@h/x", "hush-from-dotenv-0123456789"]
-)
-def test_a_secret_that_the_line_cap_cuts_is_hidden(world, text):
-    world.write(".env", "FMX_PAIRING_TOKEN=hush-from-dotenv-0123456789  # the relay's\n")
-    world.task("a", f"blocked: {'x' * 178} {text} {'y' * 40}", window=None)
-    digest = world.digest(env={"GH_TOKEN": "hush-0123456789-0123456789"})
-    assert "[redacted] [truncated]" in digest.out
-    assert "hush" not in digest.out

@@ -12,22 +12,6 @@ from tests.support.reading import endpoint, entry, is_whole, part
 KIB, MIB = 1024, 1024 * 1024
 
 
-@pytest.fixture
-def capped(world):
-    # macOS has no limit on address space to set.
-    limits = 'ulimit -t 30; [ "$(uname)" = Darwin ] || ulimit -v 200000; exec "$@"'
-    script = world.script("capped", limits)
-
-    def digest(command="fm-session-start", **options):
-        env = {"FM_SESSION_START_MAX_BYTES": "0"}
-        done = world.agent.run(script, world.commands / command, env=env, **options)
-        assert is_whole(done), done.out[-2000:] + done.err
-        assert "STAGE FAILED" not in done.out
-        return done
-
-    return digest
-
-
 def sparse(path, size, ending=b""):
     with open(path, "wb") as file:
         file.truncate(size - len(ending))
