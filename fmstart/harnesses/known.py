@@ -17,6 +17,10 @@ _SMALLEST = Caps(hook=10_000, tool=10_000, tool_lines=1_999, tool_width=768)
 """For an agent whose caps were not measured: the least of each that was."""
 _UNCUT = 512_000
 """No cap was found below this, and firstmate's extensions stop just above it."""
+_CODEX_TRUST = (
+    "Codex skips the hook until you trust both the project and the hook, and again after the hook changes. "
+    "Start `codex` in this home, trust the project, and approve the hook when asked or under /hooks."
+)
 
 
 def _runs_cursor(command: Command) -> bool:
@@ -55,6 +59,7 @@ HARNESSES = (
             "sessionStart",
             grouped=False,
             bare=b'{"version": 1, "hooks": {}}\n',
+            trust="Cursor's CLI runs the hook only in a trusted workspace: start it with --trust.",
         ),
     ),
     Harness(
@@ -115,7 +120,8 @@ HARNESSES = (
         ),
         # A model in its catalogue gets 40,000 from a tool, but a command is not told which model runs it.
         Caps(hook=10_000, tool=10_000),
-        hook=Target("codex", ".codex/hooks.json"),
+        hook=Target("codex", ".codex/hooks.json", trust=_CODEX_TRUST),
+        rest=Target("codex-rest", ".codex/config.toml", bare=b"", trust=_CODEX_TRUST),
     ),
     Harness(
         "opencode",

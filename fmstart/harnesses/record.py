@@ -97,6 +97,8 @@ class Target(NamedTuple):
     """Its handlers sit in groups. Otherwise it has one flat list, and a version."""
     bare: bytes = b"{}\n"
     """The file with nothing in it."""
+    trust: str = ""
+    """What the user must do before the harness runs a new hook."""
 
 
 class Pages(NamedTuple):
@@ -137,6 +139,8 @@ class Harness(NamedTuple):
     variant: tuple[str, Variable] | None = None
     """It is the named harness's program, and only this variable tells the two apart."""
     pages: Pages | None = None
+    rest: Target | None = None
+    """An untracked file for one more hook in a checkout, with no cap, to carry what the first left out."""
     extensions: Extensions | None = None
     keeps_instructions: bool = False
     """After a compaction it still uses the AGENTS.md that it started with."""

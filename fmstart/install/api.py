@@ -5,7 +5,15 @@ from typing import NamedTuple
 
 from fmstart.home.layout import Layout
 from fmstart.install import commands, handover
-from fmstart.install.harnesses import CLAUDE, CODEX, CURSOR, HARNESSES, PAGES, digest_handler, page_handlers
+from fmstart.install.harnesses import (
+    CLAUDE,
+    HARNESSES,
+    PAGES,
+    RESTS,
+    digest_handler,
+    page_handlers,
+    rest_handler,
+)
 from fmstart.install.inspection import DEFAULT_PAGES, Hook, inspect
 from fmstart.install.plan import InstallError, Plan
 from fmstart.install.registry import Registry
@@ -13,11 +21,6 @@ from fmstart.install.registry import Registry
 __all__ = ["MAX_PAGES", "Hook", "InstallError", "Outcome", "inspect", "install", "uninstall"]
 
 MAX_PAGES = 31
-TRUST = {
-    CODEX: "Codex skips the hook until you trust both the project and the hook, and again after the hook "
-    "changes. Start `codex` in this home and approve both.",
-    CURSOR: "Cursor's CLI runs the hook only in a trusted workspace: start it with --trust.",
-}
 
 
 class ChoiceError(InstallError):
@@ -41,8 +44,7 @@ def install(
     if layout.checkout:
         had_hook, has_hook = bool(handover.installed_call(layout.script(handover.SCRIPT))), True
         handover.add(plan, layout, ours)
-        if harnesses:
-            plan.notes.append("--harness has no effect in a checkout: the hand-over serves every harness.")
+        _register_rests(plan, registry, layout, ours, harnesses)
     else:
         had_hook = bool(registry.file(CLAUDE).ours())
         has_hook = had_hook or not harnesses or CLAUDE.name in harnesses
@@ -66,7 +68,7 @@ def uninstall(layout: Layout, *, dry_run: bool = False) -> Outcome:
     registry = Registry(plan, layout)
     if layout.checkout:
         handover.remove(plan, layout)
-    for target in HARNESSES:
+    for target in (*HARNESSES, *RESTS.values()):
         registry.register(registry.file(target), [], f"remove the {target.name} hook")
     registry.register(registry.file(PAGES), [], "remove the pages")
     registry.finish()
@@ -95,10 +97,31 @@ def _register_digest(
         if target.name not in chosen and not file.ours():
             continue
         handler = digest_handler(target, ours, layout.home)
-        if registry.register(file, [handler], f"register the {target.name} hook") and target in TRUST:
-            plan.notes.append(TRUST[target])
+        if registry.register(file, [handler], f"register the {target.name} hook") and target.trust:
+            plan.notes.append(target.trust)
         if file.hand_written():
             plan.notes.append(f"{file.path} also calls fmstart from a hook of yours. Remove that one.")
+
+
+def _register_rests(
+    plan: Plan, registry: Registry, layout: Layout, ours: commands.Commands, chosen: Sequence[str]
+) -> None:
+    for name, target in RESTS.items():
+        file = registry.file(target)
+        if name in chosen or file.ours():
+            change = f"register a hook that brings {name} the rest of the digest"
+            if registry.register(file, [rest_handler(ours, layout.scripts)], change):
+                plan.notes.append(target.trust)
+        elif plan.changes:
+            plan.notes.append(
+                f"{name} gets only the compact digest. `fmstart install --harness {name}` adds a hook that "
+                "brings it the rest."
+            )
+    plan.notes += [
+        f"--harness {name} adds nothing in a checkout: its own hooks and instructions lead to the hand-over."
+        for name in chosen
+        if name not in RESTS
+    ]
 
 
 def _carry_out(plan: Plan, dry_run: bool) -> Outcome:

@@ -23,6 +23,7 @@ CLAUDE, CODEX, CURSOR = (
     next(t for t in HARNESSES if t.name == name) for name in ("claude", "codex", "cursor")
 )
 (PAGES,) = (harness.pages.target for harness in harnesses.HARNESSES if harness.pages)
+RESTS = {harness.name: harness.rest for harness in harnesses.HARNESSES if harness.rest}
 
 
 def digest_handler(target: Target, ours: Commands, home: str) -> Handler:
@@ -43,8 +44,17 @@ def digest_handler(target: Target, ours: Commands, home: str) -> Handler:
 
 def page_handlers(count: int, ours: Commands, variable: str, folder: str) -> list[Handler]:
     """The digest's own hook is page 1. The hooks count the pages by finding these numbers in the file."""
+    return [_page_handler(str(page), ours, variable, folder) for page in range(2, count + 2)]
+
+
+def rest_handler(ours: Commands, scripts: str) -> Handler:
+    handler = _page_handler("rest", ours, "FM_SCRIPT_DIR", scripts)
+    return handler | {"additionalContextLimit": CODEX_BYTES // CODEX_BYTES_A_TOKEN}
+
+
+def _page_handler(page: str, ours: Commands, variable: str, folder: str) -> Handler:
     start = f"{NOT_GROK}{ours.present(commands.PAGE)} || exit 0; export {variable}={quote(folder)}"
-    return [_handler(f"{start}; exec {ours.path(commands.PAGE)} {page}") for page in range(2, count + 2)]
+    return _handler(f"{start}; exec {ours.path(commands.PAGE)} {page}")
 
 
 def _handler(command: str, typed: bool = True) -> Handler:

@@ -1,12 +1,13 @@
-"""A harness's JSON settings: finding fmstart's handlers in them, and swapping them for others."""
+"""A harness's settings: finding fmstart's handlers in them, and swapping them for others."""
 
 import json
 import os
 import re
+import tomllib
 from typing import Any
 
 from fmstart.harnesses.record import Target
-from fmstart.install import commands
+from fmstart.install import commands, toml
 from fmstart.install.harnesses import Handler
 from fmstart.install.plan import InstallError, read
 
@@ -21,6 +22,7 @@ class HookFile:
         self.target = target
         self.path = os.path.join(folder, target.file)
         self.data = read(self.path)
+        self._format = "TOML" if self.path.endswith(".toml") else "JSON"
 
     def ours(self) -> list[Handler]:
         return [handler for handler in self._naming_us() if _is_ours(handler)]
@@ -48,6 +50,8 @@ class HookFile:
                     entries[:] = [entry for entry in entries if _group_list(entry) is not handlers]
         if wanted:
             entries += [{"hooks": wanted}] if self.target.grouped else wanted
+        if self._format == "TOML":
+            return self._as_toml(entries)
         if not entries:
             del hooks[self.target.event]
         if not hooks and self.target.grouped:
@@ -60,6 +64,16 @@ class HookFile:
             raise self._refusal(f"is not valid JSON ({error})") from None
         # Half a surrogate pair can only have come from an escape, and this makes it one again.
         return text.encode(errors="backslashreplace") + b"\n"
+
+    def _as_toml(self, groups: list[Any]) -> bytes | None:
+        try:
+            text = toml.with_groups(self._text(), self.target.event, groups)
+        except ValueError as error:
+            raise self._refusal(f"cannot take the hook: {error}") from None
+        return text.encode() if text.strip() else None
+
+    def _text(self) -> str:
+        return (self.data or b"").decode("utf-8-sig")
 
     def _naming_us(self) -> list[Handler]:
         if not _OUR_NAMES.search((self.data or b"").decode(errors="replace")):
@@ -77,12 +91,12 @@ class HookFile:
 
     def _parse(self) -> dict[str, Any]:
         try:
-            text = (self.data or b"").decode("utf-8-sig")
-            settings = json.loads(text) if text.strip() else {}
+            loads = tomllib.loads if self._format == "TOML" else json.loads
+            settings = loads(text) if (text := self._text()).strip() else {}
         except UnicodeDecodeError:
             raise self._refusal("is not UTF-8") from None
         except (ValueError, RecursionError) as error:
-            raise self._refusal(f"is not valid JSON ({error})") from None
+            raise self._refusal(f"is not valid {self._format} ({error})") from None
         if not isinstance(settings, dict):
             raise self._refusal("does not hold a JSON object")
         if not isinstance(hooks := settings.get("hooks", {}), dict):

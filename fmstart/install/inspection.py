@@ -10,7 +10,7 @@ from fmstart.harnesses.record import Target
 from fmstart.home import files
 from fmstart.home.layout import Layout
 from fmstart.install import commands, handover
-from fmstart.install.harnesses import CLAUDE, HARNESSES, PAGES
+from fmstart.install.harnesses import CLAUDE, HARNESSES, PAGES, RESTS
 from fmstart.install.hookfile import HookFile
 from fmstart.install.plan import InstallError
 from fmstart.install.registry import project_of
@@ -38,6 +38,7 @@ def inspect(layout: Layout) -> list[Hook]:
     if layout.checkout:
         first = _checked("hand-over", partial(_hand_over, layout, trial))
         hooks = [first, *(_through(first, layout, target) for target in HARNESSES)]
+        hooks += [_checked(rest.name, partial(_registered, layout, trial, rest)) for rest in RESTS.values()]
     else:
         hooks = [_checked(target.name, partial(_registered, layout, trial, target)) for target in HARNESSES]
     hooks.append(_checked(PAGES.name, partial(_registered, layout, trial, PAGES)))
@@ -91,7 +92,8 @@ def _through(hand_over: Hook, layout: Layout, target: Target) -> Hook:
 def _registered(layout: Layout, trial: Trial, target: Target) -> Hook:
     file = HookFile(target, project_of(layout))
     calls = [call for handler in file.ours() if (call := commands.parse(handler["command"]))]
-    option = f"--pages {len(calls) or DEFAULT_PAGES}" if target == PAGES else f"--harness {target.name}"
+    harness = next((name for name, rest in RESTS.items() if rest == target), target.name)
+    option = f"--pages {len(calls) or DEFAULT_PAGES}" if target == PAGES else f"--harness {harness}"
     if not calls:
         problem = f"not registered in {file.path}"
     elif not (

@@ -5,7 +5,7 @@ import os
 from fmstart.harnesses.record import Target
 from fmstart.home.layout import Layout
 from fmstart.install import blocks, git
-from fmstart.install.harnesses import PAGES, Handler
+from fmstart.install.harnesses import PAGES, RESTS, Handler
 from fmstart.install.hookfile import HookFile
 from fmstart.install.ledger import Ledger, Record, fingerprint
 from fmstart.install.plan import InstallError, Plan
@@ -16,13 +16,19 @@ def project_of(layout: Layout) -> str:
     return layout.root if layout.checkout else layout.home
 
 
+def _way_out(target: Target) -> str:
+    """How to do without a file that must not show in `git status`; empty for one that may."""
+    ways = {rest: f"leave out --harness {name}" for name, rest in RESTS.items()} | {PAGES: "pass --pages 0"}
+    return ways.get(target, "")
+
+
 class Registry:
     def __init__(self, plan: Plan, layout: Layout) -> None:
         self._plan = plan
         self._project = project_of(layout)
         self._ledger = Ledger(layout)
         self._tree = git.work_tree(self._project)
-        self._hidden: list[str] = []
+        self._hidden: dict[str, str] = {}
         self._inherited: list[str] = []
         """Files that we created and that now hold settings of the user's."""
 
@@ -42,16 +48,17 @@ class Registry:
             self._ledger.records[file.target.name] = Record(text, fingerprint(after), created)
             self._ledger.will_hold(file.path)
             self._plan.put(file.path, file.data, after, change)
+        way_out = _way_out(file.target)
         if self._tree and self._tree.entry(file.path):
-            if file.target == PAGES:
+            if way_out:
                 raise InstallError(
-                    f"git tracks {file.path}, so pages would leave the tree dirty. "
-                    "Untrack it with `git rm --cached`, or pass --pages 0."
+                    f"git tracks {file.path}, so a hook there would leave the tree dirty. "
+                    f"Untrack it with `git rm --cached`, or {way_out}."
                 )
             if changed:
                 self._plan.notes.append(f"git tracks {file.path}, which now holds paths of this machine.")
-        elif created or file.target == PAGES or (not record and not changed):
-            self._hidden.append(file.path)
+        elif created or way_out or (not record and not changed):
+            self._hidden[file.path] = way_out
         return changed
 
     def finish(self) -> None:
@@ -84,14 +91,14 @@ class Registry:
         exclude = tree.shared("info/exclude")
         # One block for each project in each work tree, so that uninstalling one leaves the others hidden.
         key = f"{os.path.relpath(tree.own, tree.common)} {git.pattern(tree.name_of(self._project))}"
-        hidden = [*self._hidden, self._ledger.path] if self._ledger.records else self._hidden
+        hidden = [*self._hidden, self._ledger.path] if self._ledger.records else [*self._hidden]
         patterns = []
         for path in filter(tree.name_of, hidden):
             pattern, rule = git.pattern(tree.name_of(path)), tree.ignore_rule(path)
             if rule.startswith("!"):
                 message = f"The ignore rule `{rule}` keeps {path} in `git status`."
-                if path.endswith(PAGES.file):
-                    raise InstallError(f"{message} Remove that rule, or pass --pages 0.")
+                if way_out := self._hidden.get(path):
+                    raise InstallError(f"{message} Remove that rule, or {way_out}.")
                 self._plan.notes.append(message)
             elif rule in ("", pattern):
                 patterns.append(pattern)

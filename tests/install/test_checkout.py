@@ -258,7 +258,7 @@ def test_inspect_follows_the_install(stand_in):
     def working():
         return [name for name, hook in stand_in.hooks().items() if hook.installed]
 
-    assert list(stand_in.hooks()) == ["hand-over", "claude", "codex", "cursor", "pages"]
+    assert list(stand_in.hooks()) == ["hand-over", "claude", "codex", "cursor", "codex-rest", "pages"]
     assert working() == []
     stand_in.install()
     assert working() == ["hand-over", "claude", "pages"]
