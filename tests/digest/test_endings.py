@@ -98,3 +98,15 @@ def test_a_fault_in_the_wrapper_still_ends_in_a_banner(world, no_strays):
     assert died(1) in digest.lines
     assert digest.status == 0
     no_strays()
+
+
+@pytest.mark.parametrize("budget", ["0", "100000", "2000"], ids=["streamed", "whole", "compact"])
+def test_a_section_that_cannot_be_rendered_costs_only_itself(world, budget):
+    world.write("state/.wake-queue", "1787000000\t1\tsignal\tt1.status\ta queued wake\n")
+    world.write("data/captain.md", "a preference\n" * 200)
+    digest = with_fault(world, "break_code_that_says('Work under way')", "--max-bytes", budget).finish()
+    (banner,) = (line for line in digest.lines if line.startswith("●  "))
+    assert banner.startswith('●  STAGE FAILED: "fleet-state"') and "ValueError: no luck" in banner
+    assert "lock acquired" in digest.out and "a queued wake" in digest.out
+    assert budget == "2000" or (is_whole(digest) and "a preference" in digest.lines)
+    assert (digest.status, digest.err) == (0, "")

@@ -4,7 +4,9 @@
 only the standard library, so it knows no more of fmstart than its files and the shape of its processes.
 """
 
+import builtins
 import ctypes
+import io
 import os
 import signal
 import sys
@@ -14,9 +16,9 @@ import time
 WRAPPER = os.getpid()
 
 
-def with_fault(world, code, *args, env=None):
+def with_fault(world, code, *args, env=None, command="fm-session-start"):
     """Start the digest, with no budget, after running `code` in the same interpreter."""
-    command = str(world.commands / "fm-session-start")
+    command = str(world.commands / command)
     with open(__file__) as own:
         parts = [own.read(), textwrap.dedent(code)]
     parts.append(f"import runpy\nrunpy.run_path({command!r}, run_name='__main__')\n")
@@ -67,6 +69,23 @@ def on_file(event, ending, action):
     sys.addaudithook(audit)
 
 
+def hung_mount(path):
+    """Make Python's file calls on `path` and below it block. As on a real mount, only SIGKILL ends one."""
+
+    def guarded(real):
+        def call(*args, **options):
+            if args and f"{args[0]}/".startswith(f"{path}/"):
+                signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+                hang()
+            return real(*args, **options)
+
+        return call
+
+    for name in ("access", "listdir", "lstat", "mkdir", "open", "readlink", "scandir", "stat", "unlink"):
+        setattr(os, name, guarded(getattr(os, name)))
+    builtins.open = io.open = guarded(io.open)
+
+
 def before_report(stage, action):
     """Run `action` when the digest child has done a stage, and is about to tell the wrapper."""
     name, real = bytes([len(stage)]) + stage.encode(), os.write
@@ -92,7 +111,6 @@ def instead_of_adopting(action=lambda: None):
 
 def break_code_that_says(text):
     """Make each function of fmstart's that holds `text` raise ValueError, from when it is imported."""
-    import builtins
 
     def broken(*_, **__):
         raise ValueError("no luck")
