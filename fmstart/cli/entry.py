@@ -49,10 +49,6 @@ def cursor() -> NoReturn:
     _hook("hook_commands", "cursor")
 
 
-def page() -> NoReturn:
-    _hook("page_command", "main")
-
-
 def operator() -> None:
     _require_posix()
     from fmstart.cli.app import app

@@ -127,10 +127,11 @@ class Caller(NamedTuple):
         return named(self.kind)
 
 
-def ancestors() -> list[Command]:
+def ancestors(first: int | None = None) -> list[Command]:
+    """From our parent upwards, or from `first`."""
     found: list[Command] = []
     with suppress(*GONE):
-        process = psutil.Process(os.getppid())
+        process = psutil.Process(os.getppid() if first is None else first)
         while len(found) < 1000:
             found.append(command_of(process))
             if process.pid <= 1:

@@ -17,6 +17,7 @@ from fmstart.text import items
 from fmstart.wrapper import fit
 from fmstart.wrapper.collect import Run
 from fmstart.wrapper.live import Live
+from fmstart.wrapper.mailbox import Mailbox
 from fmstart.wrapper.output import Output, emit
 
 
@@ -30,7 +31,8 @@ def deliver(request: Request) -> None:
     for_a_person = not request.caller.under_harness and os.isatty(1) and env.get("TERM") != "dumb"
     coloured = plain and (options.color or (for_a_person and not env.get("NO_COLOR")))
     output = Output()
-    live = Live(output, streaming=streaming, coloured=coloured)
+    hooks = Mailbox(request.caller) if options.source is not None and request.caller.run else None
+    live = Live(output, hooks, streaming=streaming, coloured=coloured)
 
     run = Run(request._replace(progress=for_a_person and os.isatty(2)), latch)
     live.stream([items.section(full.title(run.digest))])
@@ -40,8 +42,10 @@ def deliver(request: Request) -> None:
     if streaming:
         live.stream(list(full.truncation_items(digest.truncation)))
     elif not output.failed:
-        lines, safe = _whole_reply(digest, request, budget, cancelled=bool(latch.caught))
+        lines, safe = _whole_reply(digest, request, budget, None if latch.caught else hooks)
         live.say(lines)
+    if hooks:
+        hooks.close()
     delivered = output.flush(latch)
     with suppress(TimeoutError):
         within(partial(run.close, delivered and safe))
@@ -57,14 +61,14 @@ def deliver(request: Request) -> None:
         emit(2, terminal.timings_text(digest.timings, time.monotonic() - began))
 
 
-def _whole_reply(digest: Digest, request: Request, budget: int, cancelled: bool) -> fit.Fitted:
+def _whole_reply(digest: Digest, request: Request, budget: int, hooks: Mailbox | None) -> fit.Fitted:
     if request.options.format == "text":
-        return fit.fit(digest, request, budget, cancelled)
+        return fit.fit(digest, request, budget, hooks)
     from fmstart.render import as_json
 
     if request.options.format == "json":
         return fit.Fitted([as_json.dumps(as_json.document(digest)).rstrip()])
-    fitted = fit.fit(digest, request, budget, cancelled)
+    fitted = fit.fit(digest, request, budget, hooks)
     return fitted._replace(lines=[as_json.cursor_reply(fitted.text).rstrip()])
 
 

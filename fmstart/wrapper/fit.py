@@ -16,6 +16,7 @@ from fmstart.text.banners import banner_line
 from fmstart.text.items import Item
 from fmstart.text.safe import clip, escape
 from fmstart.wrapper import mailbox, saved
+from fmstart.wrapper.mailbox import Mailbox
 
 SMALLEST_BUDGET = 2_000
 
@@ -42,31 +43,26 @@ def budget_of(request: Request) -> int:
     return caller.harness.caps.tool if caller.under_harness else 0
 
 
-def fit(digest: Digest, request: Request, budget: int, cancelled: bool) -> Fitted:
-    has_pages = request.options.source is not None and not cancelled
-    page_count = 0
-    with suppress(TimeoutError):
-        page_count = (
-            within(partial(mailbox.installed_pages, request.layout, request.caller)) if has_pages else 0
-        )
+def fit(digest: Digest, request: Request, budget: int, hooks: Mailbox | None) -> Fitted:
+    """`hooks` is None for a start that can have no pages."""
     pieces = full.digest_items(digest)
     try:
-        fitted = _fit(digest, pieces, request, budget, page_count)
+        fitted = _fit(digest, pieces, request, budget, hooks)
     except Exception as error:
         # A harness that cuts the text shows at least its start, so the warning goes there.
         fault = f"The digest could not be shortened, so your client may cut it: {describe_error(error)}"
         fitted = Fitted([banner_line(fault), *items.lines_of(pieces)], safe=False)
-    if page_count:
-        with suppress(OSError):
-            mailbox.Mailbox(request.caller).sign_off()
     return fitted
 
 
-def _fit(digest: Digest, pieces: list[Item], request: Request, budget: int, page_count: int) -> Fitted:
+def _fit(digest: Digest, pieces: list[Item], request: Request, budget: int, hooks: Mailbox | None) -> Fitted:
     text = items.text_of(pieces)
     if not budget or len(text.encode()) <= budget:
         return Fitted(items.lines_of(pieces))
 
+    page_count = 0
+    with suppress(TimeoutError):
+        page_count = within(partial(mailbox.installed_pages, request.layout, request.caller)) if hooks else 0
     room = budget - (pages.PAGE_LINE_ROOM if page_count else 0)
     try:
         path = within(partial(saved.save, request.layout, digest.mode != "read-only", text))
@@ -78,10 +74,6 @@ def _fit(digest: Digest, pieces: list[Item], request: Request, budget: int, page
     safe = not any(item.once for _, item in compact.left_out()) or (bool(path) and saved.keep_long(path))
 
     page_line = ""
-    if page_count and (rest := pages.paginate(compact, page_count, budget)).texts:
-        try:
-            unclaimed = mailbox.Mailbox(request.caller).hand_over(rest.texts)
-        except OSError:
-            unclaimed = len(rest.texts)
-        page_line = pages.first_page_line(rest, unclaimed)
+    if hooks and page_count and (rest := pages.paginate(compact, page_count, budget)).texts:
+        page_line = pages.first_page_line(rest, hooks.hand_over(rest.texts))
     return Fitted(compact.lines(page_line), safe)

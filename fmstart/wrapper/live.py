@@ -6,6 +6,7 @@ from fmstart.render import full, terminal
 from fmstart.text import items
 from fmstart.text.items import Item
 from fmstart.wrapper.collect import Watcher
+from fmstart.wrapper.mailbox import Mailbox
 from fmstart.wrapper.output import Output, emit
 
 _QUIET_FOR = 0.3
@@ -41,9 +42,10 @@ class ProgressLine(Watcher):
 
 
 class Live(ProgressLine):
-    def __init__(self, output: Output, *, streaming: bool, coloured: bool) -> None:
+    def __init__(self, output: Output, hooks: Mailbox | None, *, streaming: bool, coloured: bool) -> None:
         super().__init__()
         self._output = output
+        self._hooks = hooks
         self._streaming = streaming
         self._coloured = coloured
 
@@ -64,4 +66,6 @@ class Live(ProgressLine):
 
     def still_wanted(self) -> bool:
         self._output.push()
+        if self._hooks:
+            self._hooks.answer_hooks()
         return super().still_wanted() and not self._output.failed

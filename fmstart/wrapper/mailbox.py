@@ -1,26 +1,30 @@
-"""Where the digest leaves pages for the hooks that were started beside it.
+"""The digest's side of pages. Each page hook waits on a FIFO of its own, named `<pid>.<page>.<session>`.
 
-A page names the processes that it came from. It is good only while its maker runs, and it is taken once.
+A page goes straight to a hook that is waiting now, so none can be left over for another start to show.
 """
 
+import math
 import os
 import re
 import time
 from contextlib import suppress
+
+import psutil
 
 from fmstart import store
 from fmstart.home import files
 from fmstart.home.layout import Layout
 from fmstart.process import table
 from fmstart.process.deadline import Deadline
-from fmstart.process.journal import identities
-from fmstart.process.table import Identity
-from fmstart.session.harness import Caller, ancestors
-from fmstart.store import NewerFormatError, Store
+from fmstart.session.harness import Caller, ancestors, identify_caller
+from fmstart.store import Store
+from fmstart.wrapper.output import Output
 
 _COLLECTION = 5.0
-_JUST = 2.0
-_SHAPE: dict[str, type] = {"from": list, "session": str, "text": str}
+_FIRST_REFUSAL = 2.0
+"""Seconds. A hook that comes once our pages are ready may be a later start's, whose digest gets this long."""
+_ABANDONED = 60
+"""Seconds. A hook removes its FIFO long before, unless it was killed."""
 
 
 def installed_pages(layout: Layout, caller: Caller) -> int:
@@ -35,59 +39,61 @@ def installed_pages(layout: Layout, caller: Caller) -> int:
 class Mailbox:
     def __init__(self, caller: Caller) -> None:
         self._caller = caller
-        self._store = Store.temporary()
-        self._seen: set[str] = set()
+        self._hooks: dict[str, int] = {}
+        """The descriptor that leads to each page's hook."""
+        self._ours: dict[int, bool] = {}
+        """By a hook's parent, which the hooks of one start share."""
+        self._ready = math.inf
+
+    def answer_hooks(self) -> None:
+        """Take on this session's waiting hooks, which would give up after a few seconds. Never blocks."""
+        with suppress(OSError):
+            folder = Store.temporary().path("pages")
+            for name in store.names_in(folder):
+                with suppress(*table.GONE, ValueError):
+                    self._answer(os.path.join(folder, name), *name.split(".", 2))
+
+    def _answer(self, path: str, *name: str) -> None:
+        pid, page, session = name
+        if (age := store.age_of(path)) > _ABANDONED:
+            return store.remove(path)
+        if page in self._hooks or age < min(time.time() - self._ready, _FIRST_REFUSAL):
+            return None
+        if self._caller.session_id in ("", session) and self._is_ours(psutil.Process(int(pid)).ppid()):
+            # Fails until the hook has opened its end.
+            self._hooks[page] = os.open(path, os.O_WRONLY | os.O_NONBLOCK)
+            store.remove(path)
+        return None
+
+    def _is_ours(self, parent: int) -> bool:
+        if parent not in self._ours:
+            run = self._caller.run
+            self._ours[parent] = parent in run or identify_caller(ancestors(parent), {}).run == run
+        return self._ours[parent]
 
     def hand_over(self, texts: list[str]) -> int:
-        """Offer page 2 and those after it, wait for them to be taken, and return how many were not."""
-        makers = map(table.identify, [os.getpid(), *(command.pid for command in ancestors())])
-        origin = {"from": list(filter(None, makers)), "session": self._caller.session_id}
-        batch = store.token()
-        names = [f"pages/{batch}-{number}.json" for number in range(2, len(texts) + 2)]
-        try:
-            for name, text in zip(names, texts, strict=True):
-                self._store.save(name, {**origin, "text": text})
-            deadline = Deadline(_COLLECTION)
-            while any(os.path.exists(self._store.path(name)) for name in names) and not deadline.passed:
-                time.sleep(0.005)
-        finally:
-            unclaimed = sum(map(self._take, names))
-        return unclaimed
+        """Send page 2 and those after it, and return how many no hook took."""
+        unsent = {str(number): text for number, text in enumerate(texts, 2)}
+        self._ready = time.time()
+        deadline = Deadline(_COLLECTION)
+        failed = 0
+        while unsent and not deadline.passed:
+            self.answer_hooks()
+            for page in unsent.keys() & self._hooks.keys():
+                failed += not self._send(page, unsent.pop(page), deadline)
+            time.sleep(0.005 if unsent else 0)
+        return failed + len(unsent)
 
-    def sign_off(self) -> None:
-        """Note that a digest has just finished, for a hook that was too slow to see it run."""
-        folder = self._store.ensure("pages")
-        for name in store.names_in(folder):
-            if store.age_of(path := os.path.join(folder, name)) > 3600:
-                store.remove(path)
-        store.write_atomic(self._sign, b"")
+    def _send(self, page: str, text: str, deadline: Deadline) -> bool:
+        output = Output(fd := self._hooks.pop(page))
+        output.write(text)
+        while output.pending and not output.failed and not deadline.passed:
+            output.push(0.1)
+        os.close(fd)
+        return not output.pending
 
-    @property
-    def just_finished(self) -> bool:
-        return os.path.exists(self._sign) and store.age_of(self._sign) < _JUST
-
-    @property
-    def _sign(self) -> str:
-        return self._store.path("pages", f"{self._caller.run[0]}.finished")
-
-    def collect(self, number: int, hook: Identity) -> str:
-        """The page, if the digest that `hook` runs has left it."""
-        names = {
-            name for name in store.names_in(self._store.path("pages")) if name.endswith(f"-{number}.json")
-        }
-        for name in names - self._seen:
-            self._seen.add(name)
-            with suppress(NewerFormatError):
-                page = self._store.load(f"pages/{name}", _SHAPE)
-                if page and page["session"] == self._caller.session_id:
-                    makers = list(identities(page["from"]))
-                    if hook in makers and table.is_live(makers[0]) and self._take(f"pages/{name}"):
-                        return str(page["text"])
-        return ""
-
-    def _take(self, name: str) -> bool:
-        try:
-            os.unlink(self._store.path(name))
-        except FileNotFoundError:
-            return False
-        return True
+    def close(self) -> None:
+        """Let the hooks go that got no page."""
+        self.answer_hooks()
+        while self._hooks:
+            os.close(self._hooks.popitem()[1])

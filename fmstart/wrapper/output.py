@@ -20,7 +20,7 @@ def emit(fd: int, text: str) -> None:
 class Output:
     def __init__(self, fd: int = 1) -> None:
         self._fd = fd
-        self._pending = bytearray()
+        self.pending = bytearray()
         self.written = 0
         self.failed = False
         self._hangup = select.poll()
@@ -30,17 +30,17 @@ class Output:
             self._hangup.register(fd, 0)
 
     def write(self, text: str) -> None:
-        self._pending += text.encode()
+        self.pending += text.encode()
         self.push()
 
     def push(self, seconds: float = 0.0) -> None:
         """Write what the reader takes without making us wait longer than `seconds`."""
         self.failed |= any(events & (select.POLLERR | select.POLLHUP) for _, events in self._hangup.poll(0))
         try:
-            while self._pending and not self.failed and select.select([], [self._fd], [], seconds)[1]:
+            while self.pending and not self.failed and select.select([], [self._fd], [], seconds)[1]:
                 # No more than a pipe that is ready is sure to take.
-                count = os.write(self._fd, self._pending[: select.PIPE_BUF])
-                del self._pending[:count]
+                count = os.write(self._fd, self.pending[: select.PIPE_BUF])
+                del self.pending[:count]
                 self.written += count
         except BlockingIOError:
             pass
@@ -50,8 +50,8 @@ class Output:
     def flush(self, latch: Latch) -> bool:
         """True once the last byte has been written."""
         patience = None
-        while self._pending and not self.failed and not (patience and patience.passed):
+        while self.pending and not self.failed and not (patience and patience.passed):
             self.push(0.1)
             if latch.caught and not patience:
                 patience = Deadline(_PATIENCE_ONCE_CANCELLED)
-        return not self._pending and not self.failed
+        return not self.pending and not self.failed

@@ -27,7 +27,7 @@ def deliver(tmp_path, monkeypatch):
         monkeypatch.setattr(mailbox.Mailbox, "hand_over", lambda _, texts: sent.extend(texts) or 0)
         request = digests.request(home)
         request = request._replace(options=request.options._replace(max_bytes=budget))
-        fitted = fit.fit(digest, request, fit.budget_of(request), cancelled=False)
+        fitted = fit.fit(digest, request, fit.budget_of(request), mailbox.Mailbox(request.caller))
         return Delivery(fitted.text, sent, items.text_of(full.digest_items(digest)), fitted.safe)
 
     return run

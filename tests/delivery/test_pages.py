@@ -5,14 +5,11 @@ import os
 import re
 import signal
 
+import psutil
 import pytest
 
 from fmstart.home.layout import resolve
-from fmstart.hooks import page as page_hook
 from fmstart.install.api import install
-from fmstart.process.table import identify
-from fmstart.session.harness import Caller
-from fmstart.wrapper.mailbox import Mailbox
 from tests.support.world import wait_for
 
 PAGES = 4
@@ -44,8 +41,13 @@ class Hooks:
     def start(self, **options):
         return outputs([self.digest(**options), *self.pages(**options)])
 
-    def offered(self):
-        return list(self.world.tmp.glob("fmstart-*/pages/*.json"))
+    def waiting(self):
+        """The hooks that no digest has taken on."""
+        return list(self.world.tmp.glob("fmstart-*/pages/*"))
+
+    def saved(self):
+        """A digest is saved just before its pages are sent."""
+        return list(self.world.state.glob(".fmstart/digests/*.txt"))
 
 
 def outputs(starts):
@@ -73,32 +75,21 @@ def test_one_computation_fills_numbered_pages_and_leaves_the_spare_one_silent(wo
     assert [page[:11] for page in pages] == ["PAGE 2 of 4", "PAGE 3 of 4", "PAGE 4 of 4", ""]
     assert [line for line in "".join(pages).split("\n") if line.startswith("fact ")] == lines
     assert (world.dir / "reads").read_text() == "\n"
-    assert hooks.offered() == []
+    assert hooks.waiting() == []
 
 
 def test_hooks_that_start_after_the_digest_is_ready_still_get_their_pages(world, hooks):
     write_context(world, "fact")
     digest = hooks.digest()
-    wait_for(hooks.offered, "the pages")
+    wait_for(hooks.saved, "the pages")
     assert sum(map(bool, outputs([digest, *hooks.pages()]))) == 4
 
 
 def test_hooks_that_start_before_the_digests_still_get_their_pages(world, hooks):
     write_context(world, "fact")
     pages = hooks.pages()
+    wait_for(lambda: len(hooks.waiting()) == PAGES, "the hooks")
     assert sum(map(bool, outputs([hooks.digest(), *pages]))) == 4
-
-
-@pytest.mark.parametrize(("just_finished", "text"), [(False, "the page"), (True, "")])
-def test_a_page_waits_for_a_late_digest_unless_one_has_just_finished(world, monkeypatch, just_finished, text):
-    monkeypatch.setenv("TMPDIR", str(world.tmp))
-    caller = Caller("claude", True, (1,), 1, "one")
-    looks = iter([None] * 20 + [identify(os.getpid())])
-    monkeypatch.setattr(page_hook, "_digest_hook", lambda *_: next(looks))
-    monkeypatch.setattr(Mailbox, "collect", lambda *_: "the page")
-    if just_finished:
-        Mailbox(caller).sign_off()
-    assert page_hook.wait_for_page(2, caller, 60) == text
 
 
 def test_a_digest_that_fits_has_no_pages(hooks):
@@ -118,7 +109,7 @@ def test_each_start_shows_only_its_own_content(world, hooks):
 def test_pages_that_an_earlier_start_left_are_never_shown(world, hooks, number):
     write_context(world, "old")
     earlier = hooks.digest()
-    wait_for(lambda: len(hooks.offered()) == 3, "the pages")
+    wait_for(hooks.saved, "the pages")
     os.kill(earlier.pid, number)
     write_context(world, "new")
     texts = "".join(hooks.start(source="compact"))
@@ -131,7 +122,7 @@ def test_another_sessions_hooks_take_no_page(world, hooks, stranger):
     digest = hooks.digest()
     pages = hooks.pages(**{"session": "two"} if stranger == "session" else {"harness": world.shell("claude")})
     first, *pages = outputs([digest, *pages])
-    assert pages == [""] * PAGES and hooks.offered() == []
+    assert pages == [""] * PAGES and hooks.waiting() == []
     assert "PAGE 1 of 4, but 3 could not be sent" in first
 
 
@@ -154,7 +145,8 @@ def test_pages_end_when_the_run_is_killed(world, hooks):
     world.script("tmux", f"touch {world.dir}/reading; exec sleep 100000")
     digest, pages = hooks.digest(env={"FM_SESSION_START_ENDPOINT_TIMEOUT": "1000"}), hooks.pages()
     wait_for((world.dir / "reading").exists, "the read")
-    os.kill(digest.pid, signal.SIGKILL)
+    [wrapper] = psutil.Process(digest.pid).children()
+    wrapper.kill()
     assert outputs(pages) == [""] * PAGES
 
 
@@ -163,7 +155,7 @@ def test_a_spare_page_does_not_wait_for_the_network_worker(world, hooks):
     write_context(world, "fact")
     world.script("gh", f"touch {world.dir}/asked; exec sleep 100000")
     digest = hooks.digest()
-    wait_for(lambda: (world.dir / "asked").exists() and hooks.offered(), "the worker and the pages")
+    wait_for(lambda: (world.dir / "asked").exists() and hooks.saved(), "the worker and the pages")
     assert outputs([digest, *hooks.pages()])[-1] == ""
 
 
