@@ -69,7 +69,8 @@ class Schedule:
         if not self._driver.runs_scripts:
             # They change nothing, and with no scripts to wait for they are what takes the time.
             self._begin_reads()
-        claim = self._driver.take_lock()._replace(reemit=self.request.options.reemit)
+        reemit = self.request.options.reemit and not marks.sweeps_owed(self._store)
+        claim = self._driver.take_lock()._replace(reemit=reemit)
         try:
             if claim.pid is not None:
                 self._begin_locked_start(claim, claim.pid)
@@ -83,8 +84,14 @@ class Schedule:
         layout = self.request.layout
         # Also the test of whether the home can be written.
         self._journal.write(())
-        if claim.full:
+        if not self.request.options.reemit:
             store.remove(layout.in_state(marks.COMPLETION))
+        elif claim.full:
+            self._store.notices.append(
+                "RECOVERY: the last start's sweeps did not finish; they were run again"
+            )
+        if claim.full and self._driver.runs_scripts:
+            marks.owe_sweeps(self._store)
         self._store.notices += self._journal.recover()
         # Before the network worker, which can spawn agents that read it.
         marks.record_trace(layout, pid, self.request.env)
@@ -166,5 +173,7 @@ class Schedule:
 
     def finish(self) -> None:
         self.pool.settle()
+        if self._claim.full and self._driver.swept():
+            marks.settle_sweeps(self._store)
         for timing in self._driver.timings() if self.request.options.timings else ():
             self._send(timing)

@@ -12,6 +12,9 @@ from fmstart.process.spool import Spools
 from fmstart.settings import RESUME
 
 BOOTSTRAP = "fm-bootstrap.sh"
+_CLEANUP = "fm-herdr-session-cleanup.sh"
+SWEEPERS = (_CLEANUP, BOOTSTRAP)
+"""In a full start, these repair the home."""
 DRAIN = "fm-wake-drain.sh"
 SUPERVISION = "fm-supervision-instructions.sh"
 
@@ -84,7 +87,7 @@ class Scripts:
             self.probe.name = "tasks-axi probe"
 
     def herdr_cleanup(self, stage: str) -> Script | None:
-        return self._start("fm-herdr-session-cleanup.sh", bound=_SLOW, spool_for=stage)
+        return self._start(_CLEANUP, bound=_SLOW, spool_for=stage)
 
     def bootstrap(self, stage: str, held: bool, full: bool) -> Script | None:
         env = {"FM_BOOTSTRAP_NETWORK": "skip"}

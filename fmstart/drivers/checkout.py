@@ -8,13 +8,13 @@ from typing import Literal
 from fmstart import store
 from fmstart.checkout import extensions, owed, replies
 from fmstart.checkout.generation import NETWORK
-from fmstart.checkout.scripts import BOOTSTRAP, DRAIN, Scripts, wait
+from fmstart.checkout.scripts import BOOTSTRAP, DRAIN, SWEEPERS, Scripts, wait
 from fmstart.checkout.side_work import NetworkStart, start_housekeeping
 from fmstart.drivers import preview
 from fmstart.drivers.protocol import Claim, Pending, Tools
 from fmstart.drivers.standalone import Standalone, with_earlier
 from fmstart.harnesses import named
-from fmstart.home import afk, relay, wakes
+from fmstart.home import afk, disk, relay, wakes
 from fmstart.home.snapshot import Snapshot
 from fmstart.model import Finding, Network, Supervision, Timing, Wakes
 from fmstart.network import worker
@@ -42,6 +42,9 @@ class Checkout(Standalone):
         return claim._replace(harness=harness, lines=(*claim.lines, *result.notices))
 
     def _acquire(self) -> Claim:
+        # The script would try for its mutex until its bound.
+        if full := disk.why_full(self._layout.state):
+            return Claim(self._request.caller.kind, cause=f"error: {full}")
         if not (call := self._scripts.lock()):
             return super()._acquire()
         result, layout, caller = call.wait(), self._layout, self._request.caller
@@ -183,6 +186,12 @@ class Checkout(Standalone):
 
     def housekeeping(self, claim: Claim) -> list[Finding]:
         return start_housekeeping(self._layout, self._store, self._pool.env, claim.full)
+
+    def swept(self) -> bool:
+        sweeps = [script for script in self._scripts.started if script.name in SWEEPERS]
+        if self._network_start and self._network_start.wait(self._pool):
+            return False
+        return not any(script.wait().trouble for script in sweeps)
 
     def timings(self) -> list[Timing]:
         return [Timing("companion", script.name, script.job.took) for script in self._scripts.started]

@@ -83,5 +83,8 @@ class Driver(Protocol):
     def housekeeping(self, claim: Claim) -> list[Finding]:
         """Only with the lock, at any time after the wakes. Starts the work that nobody waits for."""
 
+    def swept(self) -> bool:
+        """Only in a full start. False when its sweeps failed, so that the next start has to do them."""
+
     def timings(self) -> list[Timing]:
         """Of the scripts that it ran."""

@@ -92,6 +92,9 @@ class Standalone:
     def housekeeping(self, claim: Claim) -> list[Finding]:
         return []
 
+    def swept(self) -> bool:
+        return True
+
     def timings(self) -> list[Timing]:
         return []
 

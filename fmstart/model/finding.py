@@ -11,6 +11,7 @@ Kind = Literal[
     "missing-backend",
     "missing-tool",
     "no-task",
+    "script-cut-short",
     "script-failed",
     "script-line",
     "unreadable",

@@ -22,7 +22,10 @@ class ScriptResult(NamedTuple):
 
     @property
     def findings(self) -> list[Finding]:
-        return [script_failed(self.name, self.trouble)] if self.trouble else []
+        if not self.trouble:
+            return []
+        failed = script_failed(self.name, self.trouble)
+        return [failed._replace(kind="script-cut-short") if self.status is None else failed]
 
     @property
     def notices(self) -> list[str]:

@@ -2,16 +2,19 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 
 from fmstart import store
 from fmstart.home import files
 from fmstart.home.layout import Layout
 from fmstart.session import holder, lock
 from fmstart.session.harness import Caller
+from fmstart.store import NewerFormatError, Store
 
 COMPLETION = ".session-start-complete"
 BASELINE = ".session-start-agents-baseline"
 _TRACE = ".trace-context-effective"
+_SWEEPS = "sweeps-owed.json"
 
 
 def file_hash(path: str) -> str:
@@ -67,3 +70,18 @@ def record_trace(layout: Layout, pid: int, env: Mapping[str, str]) -> None:
         store.write_atomic(path, f"{pid} {'on' if on else 'off'}\n".encode())
     except OSError:
         store.remove(path)
+
+
+def owe_sweeps(own: Store) -> None:
+    """Noted before they begin, so that it stands however the start ends."""
+    with suppress(NewerFormatError):
+        if not own.load(_SWEEPS, {}, repair=True):
+            own.save(_SWEEPS, {})
+
+
+def sweeps_owed(own: Store) -> bool:
+    return os.path.isfile(own.path(_SWEEPS))
+
+
+def settle_sweeps(own: Store) -> None:
+    store.remove(own.path(_SWEEPS))

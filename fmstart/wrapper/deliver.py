@@ -5,9 +5,10 @@ import time
 from contextlib import suppress
 from functools import partial
 
+from fmstart.checkout.scripts import SWEEPERS
 from fmstart.home import files
 from fmstart.home.layout import Layout
-from fmstart.model import Digest
+from fmstart.model import Bootstrap, Digest
 from fmstart.process.patience import within
 from fmstart.process.signals import CANCELLING, Latch
 from fmstart.render import full, terminal
@@ -76,12 +77,21 @@ def _record(layout: Layout, digest: Digest) -> str:
     """Record completion, then the baseline. Returns a line for the reader if either failed."""
     if digest.mode != "full" or not (lock := digest.lock) or not lock.pid:
         return ""
-    what = "COMPLETION"
+    what, unfinished = "COMPLETION", _unfinished_sweep(digest)
     try:
-        within(partial(marks.record_completion, layout, lock.pid))
+        if not unfinished:
+            within(partial(marks.record_completion, layout, lock.pid))
         what = "AGENTS_BASELINE"
         if lock.agents_hash:
             within(partial(marks.record_baseline, layout, lock.pid, lock.agents_hash))
     except OSError as error:
         return f"\nSESSION_START_{what}: not recorded - {files.cause_of(error)}\n"
+    return f"\nSESSION_START_COMPLETION: not recorded - {unfinished}\n" if unfinished else ""
+
+
+def _unfinished_sweep(digest: Digest) -> str:
+    for record in digest.records.values():
+        for finding in record.lines if isinstance(record, Bootstrap) else ():
+            if finding.kind == "script-cut-short" and finding.subject in SWEEPERS:
+                return f"{finding.subject} did not finish, so the next start runs it again"
     return ""

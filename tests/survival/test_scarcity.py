@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from tests.support.reading import endpoint, is_whole, verdicts
+from tests.support.stand_ins import AUGUST, BOOTSTRAP, LOCK, Checkout
 from tests.survival.kit import NO_BUDGET, contents, in_bash, quiet, said
 from tests.survival.users import own_user, processes_of
 
@@ -30,24 +31,49 @@ def test_an_unwritable_folder_gives_one_message_and_the_read_only_digest(world, 
     assert contents(world.home / folder) == before
 
 
+@pytest.fixture
+def on_a_full_disk(world, cli, unprivileged):
+    """Runs a digest with `state/` on a disk that has so many pages, or else inodes, to spare."""
+
+    def run(spare, inodes=False):
+        unshare = [shutil.which("unshare") or "false", "--user", "--map-root-user", "--mount"]
+        cli("exit 1")
+        shutil.copytree(world.state, world.tmp / "state")
+        harness = unprivileged()
+        mount = f"mount -t tmpfs -o size=256k,nr_inodes=99 tmpfs {world.state}"
+        if not os.path.isabs(unshare[0]) or harness.run(*unshare, "sh", "-c", mount).status:
+            pytest.skip("an unprivileged user cannot mount a tmpfs in a namespace here")
+        fill = "touch $(seq -f .filler%g 99)" if inodes else "cat /dev/zero >filler"
+        script = f"""
+            {mount} && cp {world.tmp}/state/* {world.state} && cd {world.state} || exit
+            for n in $(seq {spare}); do head -c {os.sysconf("SC_PAGESIZE")} /dev/zero >spare$n; done
+            {fill} 2>/dev/null
+            rm -f spare* && cd {world.home} && exec {world.commands}/fm-session-start
+        """
+        return harness.run(*unshare, "sh", "-c", script, env=NO_BUDGET)
+
+    return run
+
+
 @pytest.mark.parametrize("pages", [0, 1, 2])
-def test_a_full_disk_gives_one_message_and_the_read_only_digest(world, cli, unprivileged, pages):
+def test_a_full_disk_gives_one_message_and_the_read_only_digest(on_a_full_disk, pages):
     """With a page or two free, it is a later write that fails."""
-    unshare = [shutil.which("unshare") or "false", "--user", "--map-root-user", "--mount"]
-    cli("exit 1")
-    shutil.copytree(world.state, world.tmp / "state")
-    harness = unprivileged()
-    mount = f"mount -t tmpfs -o size=256k tmpfs {world.state}"
-    if not os.path.isabs(unshare[0]) or harness.run(*unshare, "sh", "-c", mount).status:
-        pytest.skip("an unprivileged user cannot mount a tmpfs in a namespace here")
-    script = f"""
-        {mount} && cp {world.tmp}/state/* {world.state} && cd {world.state} || exit
-        head -c {pages * os.sysconf("SC_PAGESIZE")} /dev/zero >spare
-        cat /dev/zero >filler 2>/dev/null
-        rm spare && cd {world.home} && exec {world.commands}/fm-session-start
-    """
-    digest = harness.run(*unshare, "sh", "-c", script, env=NO_BUDGET)
-    assert_whole_and_read_only(digest, "No space left on device")
+    assert_whole_and_read_only(on_a_full_disk(pages), "No space left on device")
+
+
+@pytest.mark.parametrize(("spare", "inodes"), [(0, False), (1, False), (0, True), (2, True)])
+def test_a_checkouts_lock_script_is_not_run_on_a_full_disk(world, on_a_full_disk, spare, inodes):
+    """firstmate's would try for its mutex until its bound."""
+    checkout = Checkout(world, AUGUST)
+    (world.dir / "calls").chmod(0o666)
+    assert_whole_and_read_only(on_a_full_disk(spare, inodes), f"the disk that holds {world.state} is full")
+    assert checkout.calls(BOOTSTRAP) and not checkout.calls(LOCK)
+
+
+def test_no_script_of_the_real_checkout_stalls_on_a_full_disk(peer, on_a_full_disk):
+    digest = on_a_full_disk(0)
+    assert_whole_and_read_only(digest, "is full")
+    assert "COMPANION_FAILED" not in digest.out
 
 
 @pytest.mark.parametrize("limit", [5, 6, 7, 8, 10, 15, 16, 20, 40])
