@@ -12,6 +12,8 @@ from fmstart_backends.quoting import one_line, unrecognised
 
 INSTALL = "install the cmux app for macOS (0.64 or later; the PyPI package is another program)"
 VERSION_ARGS: tuple[str, ...] = ("--version",)
+AT_ONCE = 8
+LISTING_SUFFICES = True
 
 _BUNDLED = "/Applications/cmux.app/Contents/Resources/bin/cmux"
 _PASSWORD = "CMUX_SOCKET_PASSWORD"
@@ -41,18 +43,30 @@ def server(target: Target) -> str:
     return ""
 
 
-def probe(target: Target, call: Call) -> Verdict:
+def listing(target: Target, call: Call) -> Reply | None:
+    reply = _tree(target, call)
+    return reply if reply.status == 0 and _workspaces(parse(reply.stdout)) is not None else None
+
+
+def _tree(target: Target, call: Call) -> Reply:
+    password = _stored_password(target)
+    env = {"CMUX_QUIET": "1", **({_PASSWORD: password} if password else {})}
+    return call([command() or "cmux", "tree", "--all", "--json", "--id-format", "uuids"], env)
+
+
+def probe(target: Target, call: Call, listing: Reply | None = None) -> Verdict:
     workspace, _, surface = target.window.upper().partition(":")
     if not (workspace and surface):
         return Verdict("unknown", "the window is not <workspace>:<surface>")
 
-    password = _stored_password(target)
-    env = {"CMUX_QUIET": "1", **({_PASSWORD: password} if password else {})}
-    reply = call([command() or "cmux", "tree", "--all", "--json", "--id-format", "uuids"], env)
+    reply = listing or _tree(target, call)
     workspaces = _workspaces(parse(reply.stdout)) if reply.status == 0 else None
     if workspaces is None:
-        return _no_tree(reply, [password, os.environ.get(_PASSWORD, "")])
-    return _judge(workspaces, workspace, surface, target)
+        return _no_tree(reply, [_stored_password(target), os.environ.get(_PASSWORD, "")])
+    verdict = _judge(workspaces, workspace, surface, target)
+    if verdict.state == "dead" and (surface.isdigit() or ":" in surface or surface.startswith("FM-")):
+        return Verdict("unknown", "the address holds an index or a name, not cmux's ids")
+    return verdict
 
 
 def _stored_password(target: Target) -> str:

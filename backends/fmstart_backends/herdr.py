@@ -1,14 +1,18 @@
 """herdr. `pane get` gives the verdict; the tab's label and the pane's processes refine it."""
 
+import os
 import re
+from contextlib import suppress
 
 from fmstart_backends.documents import at, parse, records, text_at
 from fmstart_backends.programs import find, is_operand
-from fmstart_backends.protocol import SHELL_ONLY, Call, CallError, Reply, Target, Verdict, is_shell
+from fmstart_backends.protocol import Call, CallError, Reply, Target, Verdict, is_shell
 from fmstart_backends.quoting import failure, one_line
 
 INSTALL = "brew install herdr (0.7.1 or later)"
 VERSION_ARGS: tuple[str, ...] = ("--version",)
+AT_ONCE = 64
+LISTING_SUFFICES = False
 
 
 class _UnansweredError(Exception):
@@ -23,7 +27,14 @@ def server(target: Target) -> str:
     return target.window.partition(":")[0]
 
 
-def probe(target: Target, call: Call) -> Verdict:
+def listing(target: Target, call: Call) -> Reply | None:
+    if not is_operand(session := server(target)):
+        return None
+    reply = call(["herdr", "api", "snapshot", "--session", session])
+    return reply if at(_result(reply), "snapshot") else None
+
+
+def probe(target: Target, call: Call, listing: Reply | None = None) -> Verdict:
     session, _, pane = target.window.partition(":")
     if not (is_operand(session) and is_operand(pane)):
         return Verdict("unknown", "the window is not <session>:<pane>")
@@ -35,7 +46,16 @@ def probe(target: Target, call: Call) -> Verdict:
     reply = ask("pane", "get", pane)
     current = text_at(_result(reply), "pane", "pane_id")
     if not is_operand(current):
-        return _no_pane(reply)
+        verdict = _no_pane(reply)
+        if verdict.state == "dead" and (pane.startswith("fm-") or pane.isdigit()):
+            return Verdict("unknown", "the address holds a name or an index, not a herdr pane id")
+        if verdict.state == "dead" and not verdict.down:
+            with suppress(CallError, _UnansweredError):
+                if other := _successor(listing or ask("api", "snapshot"), target):
+                    return Verdict(
+                        "unknown", f"herdr has no pane {one_line(pane, 40)}, but {other}: was it moved?"
+                    )
+        return verdict
 
     notes = []
     if current != pane:
@@ -43,18 +63,18 @@ def probe(target: Target, call: Call) -> Verdict:
         notes.append(f"the pane moved to {one_line(current, 40)}")
     else:
         try:
-            label = _label(ask("api", "snapshot"), pane)
+            label = _label(listing or ask("api", "snapshot"), pane)
             if label is not None and label != f"fm-{target.id}":
                 why = f"its tab is labelled '{one_line(label, 80)}': renamed, or the pane id was reissued"
                 return Verdict("unknown", why)
         except (CallError, _UnansweredError) as error:
             notes.append(f"label not checked: {one_line(str(error), 100)}")
+    shell_only = False
     try:
-        if _holds_only_shells(ask("pane", "process-info", "--pane", current)):
-            notes.insert(0, SHELL_ONLY)
+        shell_only = _holds_only_shells(ask("pane", "process-info", "--pane", current))
     except (CallError, _UnansweredError) as error:
         notes.append(f"processes not checked: {one_line(str(error), 100)}")
-    return Verdict("alive", "; ".join(notes))
+    return Verdict("alive", "; ".join(notes), shell_only=shell_only)
 
 
 def _result(reply: Reply) -> object:
@@ -88,13 +108,36 @@ def _no_pane(reply: Reply) -> Verdict:
     return Verdict("error", _failure(reply), down=down)
 
 
-def _label(reply: Reply, pane: str) -> str | None:
-    """The label of the pane's tab, or None when the snapshot does not list the pane."""
+def _panes_and_tabs(reply: Reply) -> tuple[list[dict[str, object]], list[dict[str, object]]]:
     snapshot = at(_result(reply), "snapshot")
     panes = records(at(snapshot, "panes"), pane_id=str, tab_id=str)
     tabs = records(at(snapshot, "tabs"), tab_id=str)
     if panes is None or tabs is None:
         raise _UnansweredError(_failure(reply))
+    return panes, tabs
+
+
+def _successor(reply: Reply, target: Target) -> str:
+    """Describes a pane that may be the task's. A moved pane's old id is forgotten when the server changes."""
+    panes, tabs = _panes_and_tabs(reply)
+    labelled = [tab["tab_id"] for tab in tabs if tab.get("label") == f"fm-{target.id}"]
+    worktree = target.meta.get("worktree", "")
+    spellings = (worktree.rstrip("/"), os.path.realpath(worktree)) if os.path.isabs(worktree) else ()
+    inside = tuple(f"{path}/" for path in spellings)
+    for pane in panes:
+        name = one_line(text_at(pane, "pane_id"), 40)
+        if pane["tab_id"] in labelled:
+            return f"{name} is in a tab labelled fm-{target.id}"
+        if any(
+            (cwd := text_at(pane, key)) and f"{cwd}/".startswith(inside) for key in ("cwd", "foreground_cwd")
+        ):
+            return f"{name} is in the task's worktree"
+    return ""
+
+
+def _label(reply: Reply, pane: str) -> str | None:
+    """The label of the pane's tab, or None when the snapshot does not list the pane."""
+    panes, tabs = _panes_and_tabs(reply)
     tab_id = next((entry["tab_id"] for entry in panes if entry["pane_id"] == pane), None)
     if tab_id is None:
         return None

@@ -10,6 +10,8 @@ from fmstart_backends.quoting import failure, one_line
 
 INSTALL = "install the Orca app and its CLI (orca on macOS, orca-ide on Linux)"
 VERSION_ARGS: tuple[str, ...] = ("--version",)
+# The app takes 32 connections from all its clients together. Past that, it seems to be closed.
+AT_ONCE = 16
 
 _STALE = "its handle is stale"
 _STATUSES = {
@@ -51,7 +53,7 @@ def probe(target: Target, call: Call) -> Verdict:
         return Verdict("error", why, down=True)
     program = program or "orca"
 
-    reply = call([program, "terminal", "read", "--terminal", handle, "--limit", "1", "--json"])
+    reply = call([program, "terminal", "read", "--terminal", handle, "--json"])
     if verdict := _STATUSES.get(text_at(_result(reply), "terminal", "status")):
         return verdict
     code = text_at(_error(reply), "code")

@@ -55,6 +55,8 @@ class Verdict(NamedTuple):
     """The verdict rests on a refused connection, which a busy server can give too."""
     shell_pids: tuple[int, ...] = ()
     """Local root processes of panes that show a shell. If no agent runs below them: `shell only`."""
+    shell_only: bool = False
+    """The backend itself sees nothing but a shell in a live endpoint."""
 
 
 class Backend(Protocol):
@@ -70,9 +72,24 @@ class BuiltIn(Backend, Protocol):
     INSTALL: str
     """How to get the CLI."""
     VERSION_ARGS: tuple[str, ...]
+    AT_ONCE: int
+    """The most calls that one server is given at a time. A plug-in may state this too."""
 
     def command(self) -> str | None:
         """The path of the CLI, or None when it is not installed."""
 
     def server(self, target: Target) -> str:
         """Names the server that answers for this target; empty when the backend has only one."""
+
+
+class Listing(Protocol):
+    """A built-in backend with a call that is the same for all of a server's tasks."""
+
+    LISTING_SUFFICES: bool
+    """Given the listing, `probe` makes no call."""
+
+    def listing(self, target: Target, call: Call) -> Reply | None:
+        """Make that call. None when its reply is not fit to stand for every task's own."""
+
+    def probe(self, target: Target, call: Call, listing: Reply | None = None) -> Verdict:
+        """Without a listing, it makes whatever calls it needs."""

@@ -1,13 +1,23 @@
 """The rules that hold for every backend, plug-ins included."""
 
 from collections.abc import Mapping, Sequence
-from typing import get_args
+from typing import cast, get_args
 
-from fmstart_backends.protocol import Backend, Call, CallError, Reply, State, Target, Verdict
+from fmstart_backends.protocol import (
+    SHELL_ONLY,
+    Backend,
+    Call,
+    CallError,
+    Listing,
+    Reply,
+    State,
+    Target,
+    Verdict,
+)
 from fmstart_backends.quoting import one_line
 
 # From 124 up, a status means a timeout, a command that could not be run, or a signal.
-_ORDINARY_FAILURES = range(1, 124)
+ORDINARY_FAILURES = range(1, 124)
 _WHY_WIDTH = 300
 _STATES = get_args(State)
 
@@ -25,18 +35,21 @@ class _FirstCallWatch:
     def __call__(self, argv: Sequence[str], env: Mapping[str, str] | None = None) -> Reply:
         first, self._called = not self._called, True
         reply = self._call(argv, env)
-        if first and reply.status in _ORDINARY_FAILURES and not (reply.stdout or reply.stderr):
+        if first and reply.status in ORDINARY_FAILURES and not (reply.stdout or reply.stderr):
             program = str(argv[0]).rpartition("/")[2]
             self.verdict = Verdict("dead", f"{program} exited {reply.status} and printed nothing")
             raise _Settled
         return reply
 
 
-def read(backend: Backend, target: Target, call: Call) -> Verdict:
+def read(backend: Backend, target: Target, call: Call, listing: Reply | None = None) -> Verdict:
     """Probe one endpoint. Raises only a CallError that left the probe without a verdict."""
     watch = _FirstCallWatch(call)
     try:
-        verdict = _checked(backend.probe(target, watch))
+        answer = (
+            cast(Listing, backend).probe(target, watch, listing) if listing else backend.probe(target, watch)
+        )
+        verdict = _checked(answer)
     except CallError:
         if not watch.verdict:
             raise
@@ -62,4 +75,9 @@ def _checked(answer: object) -> Verdict:
     why = one_line(answer.why, _WHY_WIDTH)
     if not why and answer.state in ("error", "unknown"):
         why = "the backend gave no reason"
-    return Verdict(answer.state, why, bool(answer.down), bool(answer.refused), tuple(pids))
+    shell_only = answer.state == "alive" and bool(answer.shell_only)
+    # A plug-in may also say so at the start of its note.
+    first, _, rest = why.partition("; ")
+    if answer.state == "alive" and first == SHELL_ONLY:
+        shell_only, why = True, rest
+    return Verdict(answer.state, why, bool(answer.down), bool(answer.refused), tuple(pids), shell_only)

@@ -19,6 +19,11 @@ def built_in(name: str) -> BuiltIn | None:
     return cast(BuiltIn, import_module(f"fmstart_backends.{name}")) if name in NAMES else None
 
 
+def lists(name: str) -> bool:
+    """Whether it is a `Listing`. Never a plug-in, in which that name could mean anything."""
+    return hasattr(built_in(name), "listing")
+
+
 def plugin(name: str) -> Backend | None:
     from importlib.metadata import entry_points
 
@@ -29,10 +34,14 @@ def plugin(name: str) -> Backend | None:
 
 
 class _Plugin:
-    """Loads inside `probe`, so that a plug-in that fails on import costs only its own read."""
+    """Loads on use, so that a plug-in that fails on import costs only its own read."""
 
     def __init__(self, entry: "EntryPoint") -> None:
         self._entry = entry
+
+    @property
+    def AT_ONCE(self) -> object:
+        return getattr(self._entry.load(), "AT_ONCE", None)
 
     def probe(self, target: Target, call: Call) -> Verdict:
         backend: Backend = self._entry.load()

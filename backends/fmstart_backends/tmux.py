@@ -8,6 +8,9 @@ from fmstart_backends.quoting import one_line, unrecognised
 
 INSTALL = "brew install tmux, or apt install tmux"
 VERSION_ARGS: tuple[str, ...] = ("-V",)
+# A client costs the server three descriptors and a pane one. A server that runs out hangs for good.
+AT_ONCE = 2
+LISTING_SUFFICES = True
 
 # The window name is last because it can hold tabs.
 FORMAT = (
@@ -16,6 +19,8 @@ FORMAT = (
 )
 # Without -u, a C locale turns every tab into an underscore.
 _LIST_PANES = ("tmux", "-u", "list-panes")
+_LIST_ALL = (*_LIST_PANES, "-a", "-F", FORMAT)
+_PATTERN = frozenset("*?[")
 _PLAIN = frozenset("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-")
 
 
@@ -35,50 +40,108 @@ def server(target: Target) -> str:
     return ""
 
 
-def probe(target: Target, call: Call) -> Verdict:
+def listing(target: Target, call: Call) -> Reply | None:
+    reply = call(_LIST_ALL)
+    if _no_listing(reply).refused:
+        # A busy server can refuse one client.
+        reply = call(_LIST_ALL)
+    verdict = _no_listing(reply)
+    return reply if _is_whole(reply) or verdict.down or verdict.state == "dead" else None
+
+
+def probe(target: Target, call: Call, listing: Reply | None = None) -> Verdict:
     session, _, window = target.window.partition(":")
     if not (session and window):
         return Verdict("unknown", "the window is not <session>:<window>")
+    is_name = _is_name(session, window, target.id)
 
     # Asking for one window is cheaper, but a dot or a trailing semicolon would change the question.
-    if _PLAIN.issuperset(session + window):
+    if not listing and is_name and _PLAIN.issuperset(session + window):
         reply = call([*_LIST_PANES, "-t", f"={session}:={window}", "-F", FORMAT])
-        panes = [pane for pane in map(_parse, _lines(reply)) if pane]
-        if live := [pane for pane in _named(panes, session, window) if not pane.dead]:
+        if live := _live(_named(reply, session, window)):
             return _alive(live)
         # Two windows of one name also give "can't find".
-        if not panes and not reply.stderr.startswith("can't find "):
+        if not _has_rows(reply) and not reply.stderr.startswith("can't find "):
             return _no_listing(reply)
-    return _search(call([*_LIST_PANES, "-a", "-F", FORMAT]), session, window)
+
+    reply = listing or call(_LIST_ALL)
+    verdict = _search(reply, session, window) if _has_rows(reply) else _no_listing(reply)
+    if verdict.state != "dead":
+        return verdict
+    stem, _, pane = window.rpartition(".")
+    # The name of a window, or a pane of a shorter one: only the task's own name is sure to be the first.
+    names_a_pane = window != f"fm-{target.id}" and _is_number(pane.removeprefix("%"))
+    if is_name and not (names_a_pane and _live(_named(reply, session, stem))):
+        return verdict
+    if own := _live(_named(reply, session.removeprefix("="), f"fm-{target.id}")):
+        return _alive(own)._replace(why=f"found by its name, fm-{target.id}")
+    why = "the address is not a tmux <session>:<window name>; correct the meta's window or backend"
+    return Verdict("unknown", why)
+
+
+def _is_name(session: str, window: str, task: str) -> bool:
+    """Whether failing to find it proves anything: it is no index, id, pattern or other backend's address."""
+    if session.startswith(("=", "$", "'", '"')) or not _PATTERN.isdisjoint(session):
+        return False
+    if window == f"fm-{task}":
+        return True
+    looks_like_uuid = [len(part) for part in window.split("-")] == [8, 4, 4, 4, 12]
+    return not (
+        window.partition(".")[0].isdigit()
+        or window.startswith(tuple("=@%+-!^$~{."))
+        or window.endswith(("'", '"', "."))
+        or not _PATTERN.isdisjoint(window)
+        or ":" in window
+        or " #" in window
+        or looks_like_uuid
+        or (session, window) == ("remote", task)
+    )
 
 
 def _search(reply: Reply, session: str, window: str) -> Verdict:
-    lines = _lines(reply)
-    rows = list(map(_parse, lines))
-    if not any(rows):
-        return _no_listing(reply)
-    # A line that is no row continues the window name above it, so that name is not known in full.
-    panes = [row for row, below in zip(rows, [*rows[1:], True], strict=True) if row and below]
-    own = _named(panes, session, window)
-    if live := [pane for pane in own if not pane.dead]:
+    own = _named(reply, session, window)
+    if live := _live(own):
         return _alive(live)
-    mentions = sum(line.endswith(f"\t{session}\t{window}") for line in lines)
-    if mentions > len(own) or not rows[0] or not reply.stdout.endswith("\n"):
+    if reply.stdout.count(f"\t{session}\t{window}\n") > len(own) or not _is_whole(reply):
         return Verdict("error", "tmux's list of panes is cut short or ambiguous")
     if own:
         return Verdict("dead", "the pane has exited")
-    for pane in panes:
-        if pane.window == window and not pane.dead:
-            return Verdict("dead", f"session {one_line(pane.session, 60)} has such a window; was it renamed?")
-    # In a meta written by hand: an index, an id, quotes or a comment.
-    if window.lstrip("@%").isdigit() or window.endswith(("'", '"')) or " #" in window:
-        return Verdict("dead", "no window has that name; it is read only as a name, exactly as written")
+    if elsewhere := _live(_with_window(reply, window)):
+        return Verdict(
+            "dead", f"session {one_line(elsewhere[0].session, 60)} has such a window; was it renamed?"
+        )
     return Verdict("dead")
 
 
-def _lines(reply: Reply) -> list[str]:
-    """Whole lines only: a name cut short could pass for another."""
-    return reply.stdout.split("\n")[:-1] if reply.status == 0 else []
+def _is_whole(reply: Reply) -> bool:
+    first = reply.stdout[: reply.stdout.find("\n")]
+    return reply.status == 0 and reply.stdout.endswith("\n") and bool(_parse(first))
+
+
+def _with_window(reply: Reply, window: str) -> list[_Pane]:
+    """Parses only the rows that end in that name: every task of a large fleet searches the same list."""
+    text, ending = reply.stdout if reply.status == 0 else "", f"\t{window}\n"
+    panes, end = [], 0
+    while (found := text.find(ending, end)) >= 0:
+        end = found + len(ending)
+        pane = _parse(text[text.rfind("\n", 0, found) + 1 : end - 1])
+        below = text.find("\n", end)
+        # A line that is no row continues the window name above it, so that name is not known in full.
+        if pane and pane.window == window and (below < 0 or _parse(text[end:below])):
+            panes.append(pane)
+    return panes
+
+
+def _named(reply: Reply, session: str, window: str) -> list[_Pane]:
+    return [pane for pane in _with_window(reply, window) if pane.session == session]
+
+
+def _live(panes: list[_Pane]) -> list[_Pane]:
+    return [pane for pane in panes if not pane.dead]
+
+
+def _has_rows(reply: Reply) -> bool:
+    return _is_whole(reply) or (reply.status == 0 and any(map(_parse, reply.stdout.split("\n")[:-1])))
 
 
 def _parse(line: str) -> _Pane | None:
@@ -92,10 +155,6 @@ def _parse(line: str) -> _Pane | None:
 
 def _is_number(text: str) -> bool:
     return text.isascii() and text.isdigit() and len(text) <= 10
-
-
-def _named(panes: list[_Pane], session: str, window: str) -> list[_Pane]:
-    return [pane for pane in panes if pane.session == session and pane.window == window]
 
 
 def _alive(panes: list[_Pane]) -> Verdict:

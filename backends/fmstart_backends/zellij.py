@@ -1,13 +1,26 @@
 """zellij. A recreated session hands out the same pane ids, so the tab's name has to match too."""
 
+import os
+import stat
+import sys
+import time
+from contextlib import suppress
+
 from fmstart_backends import labels
 from fmstart_backends.documents import parse, records, text_at
 from fmstart_backends.programs import find, is_operand
-from fmstart_backends.protocol import SHELL_ONLY, Call, Reply, Target, Verdict, is_shell
+from fmstart_backends.protocol import Call, Reply, Target, Verdict, is_shell
 from fmstart_backends.quoting import one_line, unrecognised
 
 INSTALL = "brew install zellij, or cargo install --locked zellij (0.44 or later)"
 VERSION_ARGS: tuple[str, ...] = ("--version",)
+# Clients of one session disturb each other, and each listing makes the server run `ps` once a pane.
+AT_ONCE = 2
+LISTING_SUFFICES = True
+
+_PAUSES = (0, 0, 0.02, 0.04, 0.08, 0.16, 0.2, 0.2)
+"""Seconds before each new try. Beside a busy client one call in four fails, often several in a row."""
+_RETRIES_WITHOUT_A_SOCKET = 2
 
 
 def command() -> str | None:
@@ -18,17 +31,37 @@ def server(target: Target) -> str:
     return target.window.partition(":")[0]
 
 
-def probe(target: Target, call: Call) -> Verdict:
+def listing(target: Target, call: Call) -> Reply | None:
+    if not is_operand(session := server(target)):
+        return None
+    reply = _list_panes(session, call)
+    return reply if _panes(reply) is not None or _no_listing(reply, session).down else None
+
+
+def _list_panes(session: str, call: Call) -> Reply:
+    argv = ["zellij", "--session", session, "action", "list-panes", "--json"]
+    reply = call(argv)
+    for retries, pause in enumerate(_PAUSES):
+        # While another client acts on the session, ours may miss it, or exit before the answer arrives.
+        missed = _not_found(reply, session) and (retries < _RETRIES_WITHOUT_A_SOCKET or _socket(session))
+        if not missed and reply != (0, "", ""):
+            break
+        time.sleep(pause)
+        reply = call(argv)
+    return reply
+
+
+def _panes(reply: Reply) -> list[dict[str, object]] | None:
+    return records(parse(reply.stdout), id=int, is_plugin=bool) if reply.status == 0 else None
+
+
+def probe(target: Target, call: Call, listing: Reply | None = None) -> Verdict:
     session, _, number = target.window.partition(":")
     if not (is_operand(session) and number.isascii() and number.isdigit() and len(number) <= 10):
         return Verdict("unknown", "the window is not <session>:<pane number>")
 
-    argv = ["zellij", "--session", session, "action", "list-panes", "--json"]
-    reply = call(argv)
-    if reply == (0, "", ""):
-        # 0.44 now and then exits before its answer arrives.
-        reply = call(argv)
-    panes = records(parse(reply.stdout), id=int, is_plugin=bool) if reply.status == 0 else None
+    reply = listing or _list_panes(session, call)
+    panes = _panes(reply)
     if panes is None:
         return _no_listing(reply, session)
 
@@ -56,7 +89,7 @@ def _judge(pane: dict[str, object], panes: list[dict[str, object]], target: Targ
         return Verdict("unknown", f"its tab is named '{shown}': renamed, or the pane id was reissued")
     if pane["exited"]:
         return Verdict("dead", "the pane has exited")
-    return Verdict("alive", SHELL_ONLY if _is_idle_shell(text_at(pane, "pane_command")) else "")
+    return Verdict("alive", shell_only=_is_idle_shell(text_at(pane, "pane_command")))
 
 
 def _is_idle_shell(command_line: str) -> bool:
@@ -65,13 +98,42 @@ def _is_idle_shell(command_line: str) -> bool:
     return bool(words) and is_shell(words[0]) and all(word.startswith("-") for word in words[1:])
 
 
-def _no_listing(reply: Reply, session: str) -> Verdict:
+def _not_found(reply: Reply, session: str) -> bool:
+    """What the client says of any session that it could not connect to, running or not."""
     said = one_line(reply.stderr, len(session) + 200)
     # With several other sessions, "not found" comes with status 0.
-    not_found = reply.status in (0, 1) and said.startswith(one_line(f"Session '{session}' not found.", 200))
-    if not_found or (reply.status == 1 and said == "There is no active session!"):
-        # The client takes a socket that it cannot open for an absent one.
+    by_name = reply.status in (0, 1) and said.startswith(one_line(f"Session '{session}' not found.", 200))
+    return by_name or (reply.status == 1 and said == "There is no active session!")
+
+
+def _socket(session: str) -> str:
+    """The session's socket, or a folder that may hide it. The client deletes one that nothing listens on."""
+    runtime = os.environ.get("XDG_RUNTIME_DIR") if sys.platform == "linux" else None
+    folder = os.environ.get("ZELLIJ_SOCKET_DIR") or (
+        os.path.join(runtime, "zellij")
+        if runtime
+        else os.path.join(os.environ.get("TMPDIR") or "/tmp", f"zellij-{os.getuid()}")
+    )
+    try:
+        # There is a folder for each version of the protocol.
+        for version in os.listdir(folder):
+            with suppress(FileNotFoundError, NotADirectoryError):
+                if stat.S_ISSOCK(os.stat(path := os.path.join(folder, version, session)).st_mode):
+                    return path
+    except PermissionError:
+        return folder
+    except OSError:
+        pass
+    return ""
+
+
+def _no_listing(reply: Reply, session: str) -> Verdict:
+    if _not_found(reply, session):
+        if socket := _socket(session):
+            why = f"{one_line(socket)} exists but cannot be reached: a sandbox, or another version of zellij?"
+            return Verdict("error", f"the session's socket {why}", down=True)
         return Verdict("dead", "the zellij session is not running", down=True, refused=True)
+    said = one_line(reply.stderr)
     if reply.status == 2 and "'list-panes' wasn't" in said:
         return Verdict("error", "zellij is too old: 0.44 or later is needed", down=True)
     return unrecognised("zellij", reply)._replace(down=said.startswith("Error occurred: PermissionDenied"))

@@ -1,17 +1,21 @@
 """Every task's endpoint, read while the other stages run."""
 
+import os
 from collections.abc import Mapping
 
 from fmstart.endpoints.read import Reading
 from fmstart.endpoints.server import Server
-from fmstart.endpoints.shells import Panes
+from fmstart.endpoints.witness import Doubt, Sighting, look
 from fmstart.home.layout import Layout
 from fmstart.model import Endpoint
 from fmstart.process import teardown
 from fmstart.process.deadline import Deadline
-from fmstart.process.jobs import Pool
+from fmstart.process.jobs import Job, Pool
 from fmstart_backends import registry
 from fmstart_backends.protocol import SHELL_ONLY, Target, Verdict
+
+_LEAST_FOR_A_LOOK = 0.5
+"""Seconds. Without the look, no task can be called dead."""
 
 
 def backend_of(meta: Mapping[str, str]) -> str:
@@ -37,6 +41,8 @@ class Reads:
         self._bound = bound
         self._deadline = deadline
         self._servers: dict[tuple[str, str], Server] = {}
+        self._look: Job[dict[str, Sighting]] | None = None
+        self._asking = False
         self.renew(metas)
 
     def renew(self, metas: Mapping[str, Mapping[str, str]]) -> None:
@@ -49,13 +55,18 @@ class Reads:
                     server.forget(task)
         known = {task for server in self.servers for task in server.readings}
         self._metas = metas
+        self._look = None
         layout = self._layout
+        targets: dict[Server, list[Target]] = {}
         for task, meta in metas.items():
             if is_local(meta) and task not in known:
                 target = Target(task, meta["window"], meta, layout.home, layout.root, layout.config)
-                self._server_of(target).ask(target)
-        for server in self.servers:
-            server.fill()
+                targets.setdefault(self._server_of(target), []).append(target)
+        self._asking = True
+        for server, own in targets.items():
+            server.ask(own)
+        self._asking = False
+        self._look_once_read()
 
     def _server_of(self, target: Target) -> Server:
         name = backend_of(target.meta)
@@ -63,7 +74,8 @@ class Reads:
         backend = registry.built_in(name)
         key = name, backend.server(target) if backend else ""
         if key not in self._servers:
-            self._servers[key] = Server(*key, self._pool, self._bound, self._seconds)
+            self._servers[key] = Server(*key, self._layout, self._pool, self._bound, self._seconds)
+            self._servers[key].on_finished = self._look_once_read
         return self._servers[key]
 
     @property
@@ -84,32 +96,76 @@ class Reads:
             return self._bound
         return min(self._bound, self._deadline.left - spare)
 
+    def _readings(self) -> dict[str, Reading]:
+        return {task: found for server in self.servers for task, found in server.settled_readings().items()}
+
+    def _look_once_read(self) -> None:
+        """After the reads, so that an agent which started meanwhile is seen."""
+        if self._asking or self._look or not all(server.finished for server in self.servers):
+            return
+        doubts = {}
+        for task, (verdict, *_) in self._readings().items():
+            meta, shell_pids = self._metas[task], verdict.shell_pids if verdict.state == "alive" else ()
+            worktree = self._worktree(meta)
+            if shell_pids or (worktree and (verdict.state == "dead" or verdict.shell_only)):
+                doubts[task] = Doubt(worktree, meta.get("harness", ""), shell_pids)
+        if doubts:
+            self._look = self._pool.submit(lambda *_: look(doubts), max(self._seconds(), _LEAST_FOR_A_LOOK))
+
+    def _worktree(self, meta: Mapping[str, str]) -> str:
+        """A secondmate works in its home."""
+        path = meta.get("worktree") or meta.get("home")
+        return os.path.join(self._layout.home, os.path.expanduser(path)) if path else ""
+
     @property
     def finished(self) -> bool:
-        return all(server.finished for server in self.servers)
+        return all(server.finished for server in self.servers) and (not self._look or self._look.done)
 
     @property
     def answered(self) -> int:
         return sum(len(server.readings) for server in self.servers)
 
     def endpoints(self) -> dict[str, Endpoint]:
-        readings = {
-            task: found for server in self.servers for task, found in server.settled_readings().items()
-        }
-        panes = Panes() if any(found.verdict.shell_pids for found in readings.values()) else None
+        readings = self._readings()
+        sightings = (self._look and self._look.value) or {}
         endpoints = {}
         for task, meta in self._metas.items():
             verdict, trouble, *_ = readings.get(task) or Reading(_unprobed(meta))
-            note = verdict.why
-            if panes and verdict.shell_pids and panes.shell_only(verdict.shell_pids):
-                note = SHELL_ONLY
+            if task in sightings:
+                verdict = _weighed(verdict, sightings[task])
+            elif self._worktree(meta):
+                verdict = self._unconfirmed(verdict)
+            note = "; ".join(filter(None, (SHELL_ONLY if verdict.shell_only else "", verdict.why)))
             bound = self._bound if trouble in ("timeout", "died") else None
-            # The backend protocol has a plug-in say so at the start of its note.
-            shell_only = verdict.state == "alive" and note.partition(";")[0] == SHELL_ONLY
             endpoints[task] = Endpoint(
-                verdict.state, backend_of(meta), meta.get("window", ""), note, bound, shell_only
+                verdict.state, backend_of(meta), meta.get("window", ""), note, bound, verdict.shell_only
             )
         return endpoints
+
+    def _unconfirmed(self, verdict: Verdict) -> Verdict:
+        if verdict.state != "dead":
+            return verdict._replace(shell_only=False)
+        cause = (self._look and self._look.failure and self._look.failure.cause) or "it did not end in time"
+        return Verdict("error", f"{_gone(verdict)}, but the look for its agent failed: {cause}")
+
+
+def _gone(verdict: Verdict) -> str:
+    return f"the backend says that the endpoint is gone{f' ({verdict.why})' if verdict.why else ''}"
+
+
+def _weighed(verdict: Verdict, seen: Sighting) -> Verdict:
+    """The backend's word, against the process table's."""
+    at_work = f"{seen.agent} is at work in its worktree"
+    if verdict.state == "dead" and seen.agent:
+        return Verdict("unknown", f"{at_work}, so do not relaunch it; {_gone(verdict)}")
+    if verdict.state == "dead" and seen.hidden:
+        return Verdict("unknown", f"{_gone(verdict)}, but this sandbox would hide an agent in its worktree")
+    shell_only = verdict.shell_only or seen.only_shells
+    if shell_only and seen.agent:
+        return Verdict(
+            "alive", "; ".join(filter(None, (f"its pane shows a shell, but {at_work}", verdict.why)))
+        )
+    return verdict._replace(shell_only=shell_only and not seen.hidden)
 
 
 def _unprobed(meta: Mapping[str, str]) -> Verdict:

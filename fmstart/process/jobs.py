@@ -68,6 +68,7 @@ class Pool:
         self._latch = Latch()
         self._queue: deque[Job[Any]] = deque()
         self._running: list[_Process] = []
+        self._timers: list[tuple[Deadline, Callable[[], None]]] = []
         self._count = 0
         # Each job costs a descriptor here, and the caller has files to read meanwhile.
         limit = command.MOST_FILES
@@ -83,6 +84,10 @@ class Pool:
         job = Job(work, seconds)
         self._queue.append(job)
         return job
+
+    def later(self, seconds: float, action: Callable[[], None]) -> None:
+        """Call `action` inside the first `pump` after that time. Nothing waits for it."""
+        self._timers.append((Deadline(seconds), action))
 
     def wait(self, job: Job[T]) -> Job[T]:
         self.wait_until(lambda: job.done)
@@ -110,6 +115,7 @@ class Pool:
         for process in self._running:
             due = self._next_survey if process.teardown else process.deadline
             seconds = min(seconds, due.left)
+        seconds = min([seconds, *(due.left for due, _ in self._timers)])
         fds = [process.receiver.fd for process in self._running if process.receiver.open]
         ready = set(fork.wait_readable([self._latch.fd, *fds], seconds))
         if child_ended := self._latch.fd in ready:
@@ -120,6 +126,9 @@ class Pool:
             if process.code is not None or process.deadline.passed or process.receiver.fd in ready:
                 self._review(process)
         self._step_teardowns()
+        for timer in [timer for timer in self._timers if timer[0].passed]:
+            self._timers.remove(timer)
+            timer[1]()
 
     def _start_queued(self) -> bool:
         """False when a job had to be given up, which its waiter should hear of at once."""

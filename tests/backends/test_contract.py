@@ -2,7 +2,7 @@
 
 import pytest
 
-from fmstart_backends import CallError, Reply, registry
+from fmstart_backends import CallError, Reply, Verdict, registry
 from tests.backends.driver import run, target, verdict
 from tests.backends.replies import SAMPLES
 
@@ -11,7 +11,7 @@ pytestmark = [pytest.mark.parametrize("name", registry.NAMES), pytest.mark.usefi
 
 def test_alive_needs_no_note(name):
     found, script = run(name, *SAMPLES[name].alive)
-    assert found == ("alive", "", False, False, ())
+    assert found == Verdict("alive")
     assert [argv[0] for argv in script.calls] == [name] * len(SAMPLES[name].alive)
 
 
@@ -85,4 +85,11 @@ def test_server_and_install_hints(name):
     backend = registry.built_in(name)
     assert backend.server(target(name)) == {"herdr": "default", "zellij": "firstmate"}.get(name, "")
     assert name in backend.INSTALL
+    assert backend.AT_ONCE >= 2, "a slow listing must leave room for a read"
     assert backend.VERSION_ARGS[0].startswith("-")
+
+
+def test_another_backends_address_is_not_dead(name):
+    for other in {"tmux", "herdr", "zellij"} - {name}:
+        found = verdict(name, SAMPLES[name].dead[-1], window=SAMPLES[other].meta["window"], terminal="")
+        assert found.state == "unknown"

@@ -1,6 +1,6 @@
 import pytest
 
-from fmstart_backends import SHELL_ONLY, CallError, Reply
+from fmstart_backends import CallError, Reply, Verdict
 from tests.backends.driver import run, summary, verdict
 from tests.backends.replies import failed, herdr_error, herdr_os_error, herdr_result
 from tests.backends.replies import herdr_pane as pane
@@ -55,18 +55,37 @@ def test_every_call_names_the_session():
 
 
 @pytest.mark.parametrize(
-    ("names", "note"),
-    [(["-zsh"], SHELL_ONLY), (["bash", "sh"], SHELL_ONLY), (["bash", "node"], ""), ([], "")],
+    ("names", "shell_only"),
+    [(["-zsh"], True), (["bash", "sh"], True), (["bash", "node"], False), ([], False)],
 )
-def test_shell_only(names, note):
-    assert verdict("herdr", pane(), snapshot(), processes(*names))[:2] == ("alive", note)
+def test_shell_only(names, shell_only):
+    assert verdict("herdr", pane(), snapshot(), processes(*names)) == Verdict("alive", shell_only=shell_only)
+
+
+@pytest.mark.parametrize(
+    ("label", "cwd", "state"),
+    [
+        ("fm-a", "/", "unknown"),
+        ("2", "/trees/a/src", "unknown"),
+        ("2", "/trees/a2", "dead"),
+        ("2", None, "dead"),
+    ],
+)
+def test_a_pane_whose_old_id_was_forgotten_is_not_dead(label, cwd, state):
+    moved = {
+        "panes": [{"pane_id": "w2:p1", "tab_id": "w2:t1", "cwd": cwd}],
+        "tabs": [{"tab_id": "w2:t1", "label": label}],
+    }
+    found = verdict("herdr", herdr_error("pane_not_found"), herdr_result(snapshot=moved), worktree="/trees/a")
+    assert (found.state, "w2:p1" in found.why) == (state, state == "unknown")
 
 
 @pytest.mark.parametrize("failure", FAILURES)
 def test_a_failed_label_check_leaves_it_alive(failure):
     found = verdict("herdr", pane(), failure, processes("zsh"))
     assert summary(found) == "alive"
-    assert found.why.startswith("shell only; label not checked: ")
+    assert found.shell_only
+    assert found.why.startswith("label not checked: ")
 
 
 @pytest.mark.parametrize("failure", FAILURES)

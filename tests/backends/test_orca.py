@@ -50,7 +50,7 @@ def test_verdicts(replies, outcome, why):
     assert (
         script.calls
         == [
-            ["orca", "terminal", "read", "--terminal", HANDLE, "--limit", "1", "--json"],
+            ["orca", "terminal", "read", "--terminal", HANDLE, "--json"],
             ["orca", "terminal", "list", "--limit", "1000", "--json"],
         ][: len(replies)]
     )

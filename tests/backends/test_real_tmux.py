@@ -7,11 +7,12 @@ import psutil
 import pytest
 
 from tests.backends.driver import endpoints, expected
+from tests.backends.replies import SURFACE, WORKSPACE
 from tests.support.world import having, running, wait_for
 
 any_locale = pytest.mark.parametrize("env", [{}, {"LC_ALL": "C", "LANG": None}], ids=["utf-8", "C"])
 IDLE_SHELL = ("bash", "--norc", "--noprofile", "-i")
-ONLY_A_NAME = "no window has that name; it is read only as a name, exactly as written"
+NOT_A_NAME = "the address is not a tmux <session>:<window name>; correct the meta's window or backend"
 
 
 def lines(state, window, why=""):
@@ -36,9 +37,8 @@ def test_alive_and_dead(world, tmux, env):
         "missing": ("dead", "firstmate:fm-missing"),
         "a": ("dead", "firstmate:fm-a"),
         "x.0": ("dead", "firstmate:fm-x.0"),
-        "glob": ("dead", "firstmate:fm-l*e"),
-        "index": ("dead", "firstmate:0", ONLY_A_NAME),
-        "remark": ("dead", "firstmate:fm-live # mine", ONLY_A_NAME),
+        "glob": ("unknown", "firstmate:fm-l*e", NOT_A_NAME),
+        "remark": ("unknown", "firstmate:fm-live # mine", NOT_A_NAME),
         "prefix": ("dead", "first:fm-live", "session firstmate has such a window; was it renamed?"),
         "exited": ("dead", "firstmate:fm-exited", "the pane has exited"),
     }
@@ -56,11 +56,47 @@ def test_odd_names_are_only_names(world, tmux, env):
     tmux.window("a")
     tmux.window("-b")
     cases = [("alive", f"my fleet:{name}") for name in names] + [("alive", "firstmate:-b")]
-    cases += [("dead", f"firstmate:no{name}") for name in names] + [("dead", "-t:none")]
+    cases += [("dead", f"firstmate:no{name}") for name in names if name != "a:b"] + [("dead", "-t:none")]
     for number, (_, window) in enumerate(cases):
         world.task(f"t{number}", window=window)
     assert endpoints(world.digest(env=env)) == {f"t{n}": lines(*case) for n, case in enumerate(cases)}
     assert not list(world.dir.rglob("ran"))
+
+
+@pytest.mark.parametrize("alone", [False, True], ids=["listed", "alone"])
+def test_an_address_that_is_not_a_name_is_never_dead(world, tmux, alone):
+    for name in ("main", "fm-a", "fm-b", "fm-c", "renamed"):
+        tmux.window(name)
+    cases = {
+        "a": ("alive", "firstmate:fm-a.0", "found by its name, fm-a"),
+        "b": ("alive", "firstmate:2", "found by its name, fm-b"),
+        "c": ("alive", "=firstmate:=fm-c", "found by its name, fm-c"),
+        "herdr": ("unknown", "main:w3:p7", NOT_A_NAME),
+        "pane": ("unknown", "firstmate:renamed.0", NOT_A_NAME),
+    }
+    if not alone:
+        others = [
+            "firstmate:4",
+            "firstmate:4.0",
+            "firstmate:@4",
+            "firstmate:%4",
+            "$0:renamed",
+            "firstmate:{end}",
+        ]
+        others += ["first*:renamed", f"{WORKSPACE}:{SURFACE}"]
+        cases |= {f"t{number}": ("unknown", window, NOT_A_NAME) for number, window in enumerate(others)}
+        cases["gone"] = ("dead", "firstmate:fm-gone.0")
+    for tasks in [[task] for task in cases] if alone else [cases]:
+        for meta in world.state.glob("*.meta"):
+            meta.unlink()
+        for task in tasks:
+            world.task(task, window=cases[task][1])
+        assert endpoints(world.digest()) == {task: lines(*cases[task]) for task in tasks}
+
+
+def test_another_backends_address_is_not_dead_for_want_of_a_tmux_server(world, tmux):
+    world.task("a", window="main:w3:p7")
+    assert endpoints(world.digest())["a"] == lines("unknown", "main:w3:p7", NOT_A_NAME)
 
 
 def test_a_name_is_not_its_first_line(world, tmux):

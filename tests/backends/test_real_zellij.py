@@ -1,11 +1,16 @@
 """The installed command against real zellij, as far as a version without `list-panes` can show."""
 
+import json
+import os
 import shlex
+import signal
 
 import pytest
 
 from tests.backends.driver import endpoints, expected
-from tests.support.world import wait_for
+from tests.backends.replies import zellij_pane
+from tests.support.reading import verdicts
+from tests.support.world import having, running, wait_for
 
 
 @pytest.fixture
@@ -45,3 +50,39 @@ def test_a_missing_session_is_dead(world, zellij, others):
         world.script("zellij", f'exec {shlex.quote(zellij)} "$1" "$2" action query-tab-names')
     why = "the zellij session is not running"
     assert endpoints(world.digest())["a"] == expected("dead", "zellij", "firstmate:0", why)
+
+
+@pytest.fixture
+def session(world, zellij):
+    """A live session that holds task `a`. An old zellij connects for real, and only its answer is made up."""
+    start_session(world, "firstmate")
+    rename = ("zellij", "--session", "firstmate", "action", "rename-tab", "fm-a")
+    names = (*rename[:4], "query-tab-names")
+    wait_for(
+        lambda: world.call(*rename, check=False) + world.call(*names, check=False) == "fm-a\n", "the tab"
+    )
+    if is_too_old(world):
+        panes = shlex.quote(json.dumps([zellij_pane(id=0, tab_name="fm-a")]))
+        ask = f'names=$({shlex.quote(zellij)} "$1" "$2" action query-tab-names) || exit'
+        world.script("zellij", f'{ask}\n[ -z "$names" ] || echo {panes}')
+
+
+def test_a_session_that_another_client_types_into_is_alive(world, zellij, session):
+    loop = 'while :; do "$0" --session firstmate action write-chars "#"; done'
+    world.shell().start("/bin/sh", "-c", loop, zellij)
+    assert [verdicts(world.digest())["a"] for _ in range(20)] == ["alive"] * 20
+
+
+def test_a_killed_server_is_dead_though_it_left_its_socket(world, session):
+    (server,) = having(world.processes(), lambda process: "--server" in process.cmdline())
+    os.kill(server.pid, signal.SIGKILL)
+    wait_for(lambda: not running(server.pid), "the server to end")
+    assert verdicts(world.digest()) == {"a": "dead"}
+
+
+def test_a_session_that_a_sandbox_shuts_out_is_an_error(world, session, in_codex_sandbox):
+    world.task("b", backend="zellij", window="firstmate:1")
+    world.task("c", backend="zellij", window="ended:0")
+    digest = in_codex_sandbox(network=False)
+    assert verdicts(digest) == {"a": "error", "b": "error", "c": "dead"}
+    assert "/firstmate exists but cannot be reached" in endpoints(digest)["a"][0]

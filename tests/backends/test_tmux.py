@@ -1,6 +1,6 @@
 import pytest
 
-from fmstart_backends import CallError, Reply
+from fmstart_backends import CallError, Reply, Verdict
 from fmstart_backends.tmux import FORMAT
 from tests.backends.driver import run, summary, verdict
 from tests.backends.replies import failed
@@ -79,4 +79,4 @@ def test_an_answer_that_does_not_settle_it_is_followed_by_the_listing(first):
     ],
 )
 def test_shell_pids_are_given_only_when_every_live_pane_shows_a_shell(panes, pids):
-    assert verdict("tmux", rows(*panes)) == ("alive", "", False, False, pids)
+    assert verdict("tmux", rows(*panes)) == Verdict("alive", shell_pids=pids)

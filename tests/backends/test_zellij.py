@@ -1,6 +1,6 @@
 import pytest
 
-from fmstart_backends import SHELL_ONLY, Reply
+from fmstart_backends import Reply, Verdict
 from tests.backends.driver import run, summary, verdict
 from tests.backends.replies import failed, title
 from tests.backends.replies import zellij_pane as pane
@@ -8,6 +8,11 @@ from tests.backends.replies import zellij_panes as panes
 
 NOT_FOUND = "Session 'firstmate' not found. The following sessions are active:"
 EMPTY = Reply(0, "", "")
+
+
+@pytest.fixture(autouse=True)
+def no_sockets(monkeypatch, tmp_path):
+    monkeypatch.setenv("ZELLIJ_SOCKET_DIR", str(tmp_path))
 
 
 @pytest.mark.parametrize(
@@ -41,27 +46,29 @@ def test_verdicts(reply, outcome, why):
     found, script = run("zellij", reply)
     assert summary(found) == outcome
     assert why in found.why if why else not found.why
-    assert script.calls == [["zellij", "--session", "firstmate", "action", "list-panes", "--json"]]
+    tries = 3 if found.refused else 1
+    assert script.calls == [["zellij", "--session", "firstmate", "action", "list-panes", "--json"]] * tries
 
 
 @pytest.mark.parametrize(
-    ("second", "state"), [(panes(pane()), "alive"), (EMPTY, "error"), (Reply(1, "", ""), "error")]
+    ("later", "state", "calls"),
+    [(panes(pane()), "alive", 3), (EMPTY, "error", 9), (Reply(1, "", ""), "error", 3)],
 )
-def test_an_empty_answer_is_retried_once(second, state):
-    found, script = run("zellij", EMPTY, second)
-    assert (found.state, len(script.calls)) == (state, 2)
+def test_an_empty_answer_or_a_missed_session_is_retried(later, state, calls):
+    found, script = run("zellij", EMPTY, failed("There is no active session!"), later)
+    assert (found.state, len(script.calls)) == (state, calls)
 
 
 @pytest.mark.parametrize(
-    ("command", "note"),
+    ("command", "shell_only"),
     [
-        ("/bin/zsh", SHELL_ONLY),
-        ("-bash -l", SHELL_ONLY),
-        ("bash start-agent.sh", ""),
-        ("sh -c claude", ""),
-        ("treehouse get", ""),
-        (None, ""),
+        ("/bin/zsh", True),
+        ("-bash -l", True),
+        ("bash start-agent.sh", False),
+        ("sh -c claude", False),
+        ("treehouse get", False),
+        (None, False),
     ],
 )
-def test_shell_only(command, note):
-    assert verdict("zellij", panes(pane(pane_command=command)))[:2] == ("alive", note)
+def test_shell_only(command, shell_only):
+    assert verdict("zellij", panes(pane(pane_command=command))) == Verdict("alive", shell_only=shell_only)

@@ -134,8 +134,7 @@ def test_a_wedged_tmux_costs_one_set_of_reads_and_spares_other_backends(world, t
     digest = world.digest(env={"FM_SESSION_START_ENDPOINT_TIMEOUT": "5"})
     assert "fleet: 101 task(s): 1 alive, 0 dead, 100 error, 0 unknown" in digest.lines
     assert verdicts(digest)["zz"] == "alive"
-    assert digest.out.count("hit its 5s bound") == 64
-    assert digest.out.count("not read: the backend is not answering") == 36
+    assert digest.out.count("hit its 5s bound") == 100
     assert is_whole(digest)
     wait_for(lambda: [p.pid for p in having(world.processes(), lambda p: p.name() != "sleep")] == [server])
 

@@ -1,9 +1,11 @@
 """One server's schedule, driven by hand."""
 
-from fmstart.endpoints.read import Reading
+import pytest
+
+from fmstart.endpoints.read import Opening, Reading
 from fmstart.endpoints.server import WIDTH, Server
 from fmstart.process.jobs import Job
-from fmstart_backends.protocol import Target, Verdict
+from fmstart_backends.protocol import Reply, Target, Verdict
 
 ALIVE = Reading(Verdict("alive"))
 HUNG = Reading(Verdict("error", "no answer"), "timeout")
@@ -17,6 +19,9 @@ class HandPool:
         self.running.append(Job(work, seconds))
         return self.running[-1]
 
+    def later(self, seconds, action):
+        self.timer = action
+
     def end(self, reading, count=1):
         for _ in range(count):
             job = self.running.pop(0)
@@ -24,11 +29,16 @@ class HandPool:
             job.on_done()
 
 
-def serve(tasks, seconds=lambda: 10):
+def begin(backend, tasks, seconds=lambda: 10):
     pool = HandPool()
-    server = Server("tmux", "", pool, 10, seconds)
-    server.waiting.extend(Target(str(number), "s:w", {}, "", "", "") for number in range(tasks))
-    server.fill()
+    server = Server(backend, "", None, pool, 10, seconds)
+    server.ask([Target(str(number), "s:w", {}, "", "", "") for number in range(tasks)])
+    return pool, server
+
+
+def serve(tasks, seconds=lambda: 10):
+    pool, server = begin("herdr", tasks, seconds)
+    pool.end(Opening())
     return pool, server
 
 
@@ -74,6 +84,27 @@ def test_a_read_that_was_cut_short_still_puts_a_refusal_in_doubt():
     assert server.settled_readings()["0"].verdict.state == "error"
 
 
+@pytest.mark.parametrize("backend", ["tmux", "zellij", "cmux", "some-plug-in"])
+def test_an_opening_that_hangs_costs_the_fleet_one_bound(backend):
+    pool, server = begin(backend, 200)
+    pool.timer()
+    assert {job.seconds for job in pool.running[1:]} == {9}
+    pool.end(Opening(failed=HUNG))
+    pool.end(HUNG, len(pool.running))
+    assert server.finished
+    assert causes(server) == ["no answer"] * 200
+
+
+def test_a_late_listing_also_serves_the_read_that_gave_up_on_it():
+    pool, server = begin("tmux", 3)
+    pool.timer()
+    pool.end(Opening(listing=Reply(0, "rows", "")))
+    pool.end(HUNG)
+    pool.end(ALIVE, 3)
+    assert server.finished
+    assert [reading.verdict.state for reading in server.readings.values()] == ["alive"] * 3
+
+
 def test_follow_up_calls_that_hang_cost_one_bound(world, herdr_task):
     pane = """echo '{"result":{"pane":{"pane_id":"'$3'","tab_id":"w1:t1"}}}'"""
     world.script("herdr", f'[ "$2" = get ] && {{ {pane}; exit; }}; echo >>{world.tmp}/hung; exec sleep 1000')
@@ -81,4 +112,5 @@ def test_follow_up_calls_that_hang_cost_one_bound(world, herdr_task):
         herdr_task(f"t{number}")
     digest = world.digest(env={"FM_SESSION_START_ENDPOINT_TIMEOUT": "6"})
     assert f"{WIDTH + 6} alive" in digest.out
-    assert sum("is not answering" in line for line in digest.lines) == 6
+    # The snapshot, which hangs too, has one of the slots.
+    assert sum("is not answering" in line for line in digest.lines) == 7

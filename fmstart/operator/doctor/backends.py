@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from typing import NamedTuple
 
+from fmstart.endpoints.borrowed import LIBRARY
 from fmstart.endpoints.fleet import is_local
 from fmstart.model import Fleet, Task
 from fmstart.model.lines import cap
@@ -58,16 +59,16 @@ def _finding(name: str, program: Program | None, tasks: list[Task], fleet: Fleet
             return Finding("unused", name, "not installed")
         detail = f"not installed or not on PATH, and {len(tasks)} task(s) run on it"
         return Finding("FAIL", name, detail, backend.INSTALL)
-    if not backend and not registry.plugin(name):
-        remedy = f"correct backend= in state/{tasks[0].id}.meta, or install the plug-in beside fmstart"
-        return Finding("FAIL", name, f"no such backend, and {len(tasks)} task(s) name it", remedy)
+    down = [f for f in (fleet.findings if fleet else ()) if f.kind == "backend-down" and f.subject == name]
+    if down and down[0].remedy:
+        return Finding("FAIL", name, f"no such backend, and {len(tasks)} task(s) name it", down[0].remedy)
 
-    what = _describe(program) if program else "plug-in"
+    what = _describe(program) if program else "plug-in" if registry.plugin(name) else f"through bin/{LIBRARY}"
     if not fleet:
         return Finding("warn", name, f"{what}; reachability is unknown", "see the Digest findings")
     if not tasks:
         return Finding("unused", name, what)
-    outages = [f.cause for f in fleet.findings if f.kind == "backend-down" and f.subject == name]
+    outages = [finding.cause for finding in down]
     errors = [task for task in tasks if task.endpoint.state == "error"]
     if not outages and not errors:
         states = Counter(task.endpoint.state for task in tasks)

@@ -1,0 +1,182 @@
+"""`dead` and `shell only` are printed only when no coding agent is at work in the task's worktree."""
+
+import shutil
+import sys
+
+import psutil
+import pytest
+
+from tests.backends import replies
+from tests.backends.test_faked_programs import fake
+from tests.backends.test_plugins import install_plugin
+from tests.backends.test_real_tmux import IDLE_SHELL, pane
+from tests.support.reading import endpoint, verdicts
+from tests.support.world import having, wait_for
+
+
+@pytest.fixture
+def tree(world):
+    def make(name):
+        (folder := world.dir / "trees" / name).mkdir(parents=True, exist_ok=True)
+        return folder
+
+    return make
+
+
+@pytest.fixture
+def program(world):
+    """`program("codex")` is the command line of an idle process with that name."""
+
+    def named(name):
+        path = world.dir / "programs" / name
+        if not path.exists():
+            path.parent.mkdir(exist_ok=True)
+            path.symlink_to(shutil.which("bash"))
+        return [str(path), "-c", "sleep 100000; exit"]
+
+    return named
+
+
+@pytest.fixture
+def at_work(world, program):
+    """Starts such a process, on no terminal, and returns its pid."""
+
+    def start(name, cwd, *arguments, parent=None):
+        pid = (parent or world.shell()).start(*program(name), *arguments, cwd=cwd).pid
+        wait_for(lambda: psutil.Process(pid).name() == name, f"{name} to start")
+        return pid
+
+    return start
+
+
+def test_a_renamed_window_whose_agent_works_on_is_unknown(world, tmux, tree, program):
+    tmux.window("main")
+    tmux("new-window", "-d", "-n", "fm-a", "-c", tree("a"), *program("claude"))
+    pid = pane(tmux, "fm-a", "pane_pid")
+    tmux("rename-window", "-t", "=firstmate:=fm-a", "vim")
+    world.task("a", worktree=tree("a"))
+    world.task("b", worktree=tree("b"))
+    digest = world.digest()
+    assert endpoint(digest, "a") == [
+        f"endpoint: unknown (backend=tmux window=firstmate:fm-a - claude (pid {pid}) is at work in its "
+        "worktree, so do not relaunch it; the backend says that the endpoint is gone)"
+    ]
+    assert endpoint(digest, "b") == ["endpoint: dead (backend=tmux window=firstmate:fm-b)"]
+
+    tmux("kill-window", "-t", "=firstmate:=vim")
+    wait_for(lambda: not having(world.processes(), lambda process: process.cwd() == str(tree("a"))))
+    assert verdicts(world.digest()) == {"a": "dead", "b": "dead"}
+
+
+def test_what_counts_as_at_work_in_the_worktree(world, tmux, tree, at_work):
+    tmux.window("main")
+    (world.dir / "link").symlink_to(tree("linked"))
+    witnesses = {
+        "below": at_work("codex", tree("below/src/deep")),
+        "linked": at_work("opencode", tree("linked")),
+        "argument": at_work("codex", "/", f"--cd={tree('argument')}"),
+        "removed": at_work("gemini", tree("removed")),
+        "newcomer": at_work("droid", tree("newcomer")),
+        "ours": at_work("pi", tree("ours"), parent=world.agent),
+        "mate": at_work("claude", tree("mate")),
+    }
+    at_work("claude", tree("neighbour-2"))
+    at_work("vim", tree("editor"), "claude.md")
+    at_work("node", tree("editor"), "/home/pi/.claude/worktrees/a/vite.js")
+    at_work("claude", tree("above"))
+    for task in (*witnesses, "neighbour", "editor"):
+        world.task(task, worktree=tree(task), harness="droid" if task == "newcomer" else "claude")
+    world.task("linked", worktree=f"{world.dir}/link/")
+    world.task("mate", kind="secondmate", home=tree("mate"))
+    world.task("above", worktree=tree("above/inner"))
+    world.task("odd", worktree="/no\0where")
+    tree("removed").rmdir()
+
+    digest = world.digest()
+    dead = dict.fromkeys(("neighbour", "editor", "above", "odd"), "dead")
+    assert verdicts(digest) == dict.fromkeys(witnesses, "unknown") | dead
+    for task, pid in witnesses.items():
+        assert f"(pid {pid})" in endpoint(digest, task)[0]
+
+
+def test_the_calling_session_and_its_helpers_are_no_witness(world, tmux, tree, program):
+    tmux.window("main")
+    world.task("a", worktree=tree("a"))
+    helper = (
+        f'{program("codex-helper")[0]} -c "sleep 100000; exit" >/dev/null & until pgrep -P $! >&2; do :; done'
+    )
+    session = [program("codex")[0], "-c", f'{helper}; "$0" --home "$1"; exit']
+    env = {"FM_SESSION_START_MAX_BYTES": 0}
+    digest = world.shell().run(
+        *session, world.commands / "fm-session-start", world.home, cwd=tree("a"), env=env
+    )
+    assert verdicts(digest) == {"a": "dead"}
+
+
+def test_an_agent_that_hides_its_folder_is_placed_by_its_parent(world, tmux, tree, unprivileged):
+    if sys.platform != "linux":
+        pytest.skip("needs prctl")
+    world.task("a", worktree=tree("a"))
+    harness = unprivileged()
+    hide = "import ctypes; c = ctypes.CDLL(None); c.prctl(15, b'codex'); c.prctl(4, 0)"
+    hide += "; print(flush=True); c.pause()"
+    agent = harness.start("python", "-c", hide, cwd=tree("a"))
+    wait_for(lambda: agent.out, "the agent to hide")
+    try:
+        digest = harness.run("fm-session-start", env={"FM_SESSION_START_MAX_BYTES": 0})
+        assert f"codex (pid {agent.pid})" in endpoint(digest, "a")[0]
+    finally:
+        psutil.Process(agent.pid).kill()
+
+
+def test_every_way_to_dead_needs_the_witness(world, tree, at_work):
+    install_plugin(
+        world, "other", "other", "from fmstart_backends import *\nprobe = lambda *_: Verdict('dead', 'no')"
+    )
+    fake(world, "herdr", {"pane get": replies.herdr_error("pane_not_found")})
+    world.script("zellij", "exit 4")
+    world.script("tmux", "echo 'no server running on /s' >&2; exit 1")
+    windows = {"other": "w", "herdr": "s:w1:p1", "zellij": "s:1", "tmux": "s:w"}
+    for backend, window in windows.items():
+        world.task(backend, backend=backend, window=window, worktree=tree("a"))
+    assert verdicts(world.digest()) == dict.fromkeys(windows, "dead")
+    at_work("claude", tree("a"))
+    digest = world.digest()
+    assert verdicts(digest) == dict.fromkeys(windows, "unknown")
+    assert "(zellij exited 4 and printed nothing)" in endpoint(digest, "zellij")[0]
+
+
+def test_shell_only_needs_the_witness_too(world, tmux, tree, at_work):
+    idle = [replies.zellij_pane(id=n, tab_id=n, tab_name=f"fm-z{n}", pane_command="zsh") for n in (1, 2)]
+    fake(world, "zellij", {"--session": replies.zellij_panes(*idle)})
+    for number in (1, 2):
+        tmux.window(name := f"fm-t{number}", IDLE_SHELL)
+        wait_for(lambda name=name: pane(tmux, name, "pane_current_command") == "bash", "the shell to start")
+        world.task(f"t{number}", worktree=tree(str(number)))
+        world.task(f"z{number}", backend="zellij", window=f"s:{number}", worktree=tree(str(number)))
+    pid = at_work("claude", tree("1"))
+    digest = world.digest()
+    assert set(verdicts(digest).values()) == {"alive"}
+    busy = f"endpoint note: its pane shows a shell, but claude (pid {pid}) is at work in its worktree"
+    notes = [endpoint(digest, task)[1] for task in ("t1", "z1", "t2", "z2")]
+    assert notes == [busy, busy, "endpoint note: shell only", "endpoint note: shell only"]
+
+
+def test_a_sandbox_that_hides_the_agents_cannot_prove_death(world, tmux, tree, at_work, in_codex_sandbox):
+    tmux.task("live", worktree=tree("live"))
+    world.task("a", worktree=tree("a"))
+    at_work("claude", tree("a"))
+    digest = in_codex_sandbox(network=True)
+    assert verdicts(digest) == {"a": "unknown", "live": "alive"}
+    assert "this sandbox would hide an agent" in endpoint(digest, "a")[0]
+
+
+def test_nothing_is_dead_when_the_look_fails(world, tmux, tree):
+    tmux.task("live", worktree=tree("live"))
+    world.task("a", worktree=tree("a"))
+    crash = "import os, psutil\npsutil.Process.cwd = lambda _: os.abort()"
+    world.write(world.dir / "site/sitecustomize.py", crash)
+    world.shell("codex")
+    digest = world.digest(env={"PYTHONPATH": world.dir / "site"})
+    assert verdicts(digest) == {"a": "error", "live": "alive"}
+    assert "the look for its agent failed: its process was killed by signal 6" in endpoint(digest, "a")[0]
