@@ -18,10 +18,12 @@ class Request(NamedTuple):
     caller: Caller
     env: Mapping[str, str]
     today: str
-    """The local date, as YYYY-MM-DD. It decides which of the backlog's holds have run out."""
+    """The local date, as YYYY-MM-DD. It decides which of the backlog's holds have run out; empty for none."""
     use_scripts: bool = True
     """False for views that may run nothing of the checkout's."""
     progress: bool = False
+    probed_as: Layout | None = None
+    """What the backends are told, where `layout` is a snapshot's and so has relative paths."""
 
     @classmethod
     def of(cls, layout: Layout, options: Options, env: Mapping[str, str] = os.environ) -> "Request":

@@ -11,7 +11,7 @@ from fmstart.checkout import replies
 from fmstart.checkout.generation import is_older
 from fmstart.checkout.scripts import BOOTSTRAP, environment
 from fmstart.drivers.protocol import Claim, Pending, Tools
-from fmstart.endpoints.fleet import Reads
+from fmstart.endpoints.fleet import Reads, not_probed
 from fmstart.home import files
 from fmstart.home.snapshot import Snapshot
 from fmstart.model import Endpoint, Finding, Network, Progress, Supervision, Timing, Wakes
@@ -49,6 +49,7 @@ class Schedule:
         self._send = send
         self._driver = drivers.choose(Tools(request, private, journal, self.pool, deadline))
         self._claim = Claim(request.caller.kind)
+        self._probing = request.options.probe or not request.options.snapshot
         self._home: Snapshot | None = None
         self._reads: Reads | None = None
         self._housekeeping: list[Finding] | None = None
@@ -62,7 +63,9 @@ class Schedule:
         """The home as it is now. Where no script runs beside us, the first look stands."""
         if not self._home or self._driver.runs_scripts:
             layout, request = self.request.layout, self.request
-            self._home = Snapshot(layout, request.env, request.today, not is_older(layout))
+            self._home = Snapshot(
+                layout, request.env, request.today, not is_older(layout), request.options.snapshot
+            )
         return self._home
 
     def lock(self) -> Claim:
@@ -130,10 +133,14 @@ class Schedule:
     def _started_reads(self) -> Reads:
         if not self._reads:
             bound = self.request.settings.endpoint_timeout
-            self._reads = Reads(self.look().meta_values, self.request.layout, self.pool, bound, self.deadline)
+            metas = self.look().meta_values if self._probing else {}
+            layout = self.request.probed_as or self.request.layout
+            self._reads = Reads(metas, layout, self.pool, bound, self.deadline)
         return self._reads
 
     def verdicts(self) -> Verdicts:
+        if not self._probing:
+            return Verdicts(self.look(), not_probed(self.look().meta_values), [])
         reads = self._started_reads()
         self._await(reads)
         home = self.look()

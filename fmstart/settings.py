@@ -27,6 +27,11 @@ class Options(NamedTuple):
     max_bytes: int | None = None
     timings: bool = False
     color: bool = False
+    snapshot: bool = False
+    probe: bool = False
+    """This and the rest are only for a snapshot."""
+    harness: str = ""
+    today: str = ""
 
 
 class Settings(NamedTuple):

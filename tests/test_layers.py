@@ -8,8 +8,9 @@ PROJECT = Path(__file__).parents[1]
 SOURCE = sorted((PROJECT / "fmstart").rglob("*.py"))
 # Each imports only from those after it.
 LAYERS = """
-    cli operator api install hooks wrapper render sections schedule drivers checkout network endpoints request
-    session process settings redact store home text harnesses model fallback
+    pytest_plugin testing cli operator api reproducible install hooks wrapper render sections schedule
+    drivers checkout network endpoints request session process settings redact store home text harnesses
+    model fallback
 """.split()  # noqa: SIM905
 
 

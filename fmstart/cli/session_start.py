@@ -29,6 +29,10 @@ def main(argv: list[str]) -> int:
         return 0
     try:
         options = arguments.parse(argv)
+        if options.snapshot:
+            from fmstart.cli import snapshot_command
+
+            return snapshot_command.main(options)
         return digest(look_at_home(lambda: layout.resolve(options.home), options), options)
     except arguments.UsageError as error:
         emit(2, f"fm-session-start: {escape(str(error))}\n{arguments.USAGE}")

@@ -26,6 +26,18 @@ def is_local(meta: Mapping[str, str]) -> bool:
     return bool(meta.get("window")) and not meta.get("remote_host")
 
 
+def not_probed(metas: Mapping[str, Mapping[str, str]]) -> dict[str, Endpoint]:
+    return {
+        task: Endpoint(
+            "unknown",
+            backend_of(meta),
+            meta.get("window", ""),
+            "not probed in a snapshot" * bool(meta.get("window")),
+        )
+        for task, meta in metas.items()
+    }
+
+
 class Reads:
     def __init__(
         self,

@@ -14,7 +14,8 @@ def store_name(layout: Layout, env: Mapping[str, str]) -> str:
         return MARKDOWN
     # tasks-axi looks only in the working directory, which for a hook is the home or the root.
     paths = [os.path.join(folder, ".tasks.toml") for folder in (".", layout.home, layout.root)]
-    configured = map(_configured, [*paths, os.path.expanduser("~/.tasks-axi/config.toml")])
+    users = [os.path.join(env["HOME"], ".tasks-axi/config.toml")] if "HOME" in env else []
+    configured = map(_configured, [*paths, *users])
     chosen = env.get("TASKS_AXI_BACKEND") or next(filter(None, configured), "")
     return chosen.strip().lower() or MARKDOWN
 

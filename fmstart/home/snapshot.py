@@ -18,10 +18,16 @@ class MetaFile(NamedTuple):
 
 
 class Snapshot:
-    def __init__(self, layout: Layout, env: Mapping[str, str], today: str, endings_close: bool) -> None:
-        """With `endings_close`, a task that is done or has failed has no open decisions."""
+    def __init__(
+        self, layout: Layout, env: Mapping[str, str], today: str, endings_close: bool, portable: bool = False
+    ) -> None:
+        """With `endings_close`, a task that is done or has failed has no open decisions.
+
+        `portable` leaves out what a copy of the home would not share: the environment, file times and inodes.
+        """
         self.layout = layout
-        self.env = env
+        self.env: Mapping[str, str] = {} if portable else env
+        self.portable = portable
         self._today = today
         self._endings_close = endings_close
 
@@ -53,7 +59,7 @@ class Snapshot:
     @cached_property
     def folds(self) -> dict[str, decisions.Fold]:
         rules = decisions.Rules.of(self.env)
-        cursors = wakes.read_cursors(self.layout)
+        cursors = {} if self.portable else wakes.read_cursors(self.layout)
         folds = {}
         for task in sorted([*self.metas, *self.listing.orphans]):
             kind = (self.metas[task].parsed.values.get("kind") or "ship") if task in self.metas else ""

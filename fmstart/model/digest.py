@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 from fmstart.model.fleet import Fleet
 from fmstart.model.lock import Lock
+from fmstart.model.sections import Context
 from fmstart.model.waiting import Waiting, waiting_on_captain
 from fmstart.model.wakes import Wakes
 
@@ -62,9 +63,22 @@ class Digest:
         return next((record for record in self.records.values() if isinstance(record, Fleet)), None)
 
     @property
+    def wakes(self) -> Wakes | None:
+        return next((record for record in self.records.values() if isinstance(record, Wakes)), None)
+
+    @property
+    def context(self) -> Context | None:
+        return next((record for record in self.records.values() if isinstance(record, Context)), None)
+
+    @property
+    def failures(self) -> dict[str, str]:
+        """The cause for each stage that raised."""
+        return {stage: record.cause for stage, record in self.records.items() if isinstance(record, Failed)}
+
+    @property
     def waiting_on_captain(self) -> list[Waiting]:
         """Of the sections that have arrived."""
-        wakes = next((record for record in self.records.values() if isinstance(record, Wakes)), None)
+        wakes = self.wakes
         tasks, groups = (fleet.tasks, fleet.backlog.groups) if (fleet := self.fleet) else ([], None)
         return waiting_on_captain(tasks, wakes.decisions if wakes else (), groups.held if groups else ())
 

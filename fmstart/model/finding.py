@@ -12,6 +12,7 @@ Kind = Literal[
     "missing-tool",
     "no-task",
     "script-cut-short",
+    "not-checked",
     "script-failed",
     "script-line",
     "unreadable",

@@ -11,18 +11,16 @@ from pathlib import Path
 from typing import TypeVar
 
 from fmstart import api, settings
-from fmstart.home import files, layout
+from fmstart.home import files
 from fmstart.install import commands
 from fmstart.model import Digest
 from fmstart.operator.demo_fleet import SESSION, TASKS, write_home
 from fmstart.operator.errors import OperatorError
-from fmstart.operator.running import FLEET_STAGES, cancellable, with_pool
+from fmstart.operator.running import cancellable, with_pool
 from fmstart.process import command
 from fmstart.process.deadline import Deadline
 from fmstart.process.fork import describe_exit
 from fmstart.process.jobs import Pool
-from fmstart.request import Request
-from fmstart.settings import Options
 from fmstart_backends import tmux
 
 T = TypeVar("T")
@@ -55,7 +53,7 @@ def records() -> Digest:
     """What `fmstart status` shows."""
 
     def read(_folder: Path, _deadline: Deadline, env: dict[str, str]) -> Digest:
-        return api.collect(Request.of(layout.resolve(env=env), Options(), env), FLEET_STAGES)
+        return api.collect(env["FM_HOME"], env=env)
 
     return _in_demo_fleet(read)
 

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from fmstart.model import Digest, Endpoint, Failed, Finding, Lock, Network, Orphan, Task, Truncation
+from fmstart.model import Digest, Endpoint, Finding, Lock, Network, Orphan, Task, Truncation
 from fmstart.sections import SECTIONS
 from fmstart.sections.fleet_state.tasks import endpoint_lines
 
@@ -32,7 +32,7 @@ def _plain(value: Any) -> Any:
 
 def document(digest: Digest) -> dict[str, Any]:
     """A stage that failed, or was never reached, is null."""
-    failures = {stage: record.cause for stage, record in digest.records.items() if isinstance(record, Failed)}
+    failures = digest.failures
     stages: dict[str, Any] = {
         section.key: None if stage in failures else _plain(digest.records.get(stage))
         for stage, section in SECTIONS.items()

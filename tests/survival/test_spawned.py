@@ -8,13 +8,7 @@ import pytest
 from fmstart.process import spawned
 from tests.support.world import wait_for
 
-COLLECT = """
-from fmstart import api
-from fmstart.home import layout
-from fmstart.request import Request
-from fmstart.settings import Options
-api.collect(Request.of(layout.resolve(), Options()))
-"""
+COLLECT = "from fmstart import api; api.collect('.')"
 
 
 def test_threads_each_get_their_own_value_and_environment():

@@ -24,6 +24,8 @@ def collect(schedule: Schedule) -> Backlog:
         return backlog
     if (store := backlog_store.store_name(home.layout, home.env)) != backlog_store.MARKDOWN:
         try:
+            if home.portable:
+                raise tasks_axi.ListingError("a snapshot does not run tasks-axi")
             seconds = schedule.deadline.share(0.3, 20)
             return Backlog(
                 "present", listing=tasks_axi.listing(schedule.pool, store, home.backlog_path, limit, seconds)

@@ -33,7 +33,9 @@ def _log(home: Snapshot, task: str, count: int) -> tuple[Log, list[str]]:
     path = home.layout.in_state(f"{task}.status")
     tail = status.read_tail(path, max(1, count))
     last = tail.lines[-1] if tail.lines else ""
-    return Log(path, tail.state, tail.cause, tail.modified, last), tail.lines if count else []
+    return Log(
+        path, tail.state, tail.cause, None if home.portable else tail.modified, last
+    ), tail.lines if count else []
 
 
 def endpoint_lines(endpoint: Endpoint) -> list[str]:

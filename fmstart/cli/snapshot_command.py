@@ -1,0 +1,41 @@
+"""`fm-session-start --snapshot`."""
+
+import os
+import sys
+
+from fmstart import api, reproducible
+from fmstart.cli.arguments import UsageError
+from fmstart.cli.session_start import look_at_home
+from fmstart.process.signals import CANCELLING, Latch
+from fmstart.render import as_json, terminal
+from fmstart.settings import Options
+from fmstart.wrapper.collect import Run, Watcher
+from fmstart.wrapper.output import Output, emit
+
+
+def main(options: Options) -> int:
+    if sys.getfilesystemencoding() != "utf-8":
+        # The locale would decide how a task's file name is spelled.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    try:
+        options = options._replace(
+            harness=options.harness and reproducible.check_harness(options.harness),
+            today=options.today and reproducible.check_date(options.today),
+        )
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+    request = look_at_home(lambda: reproducible.enter(options, os.environ), options)
+    latch = Latch(CANCELLING)
+    digest = Run(request, latch).collect(Watcher())
+
+    if options.format == "json":
+        text = as_json.dumps(api.to_json(digest))
+    else:
+        text = api.render(digest, max_bytes=request.options.max_bytes or 0, color=options.color)
+    output = Output()
+    output.write(text)
+    output.flush(latch)
+    if options.timings:
+        stages = sum(timing.seconds for timing in digest.timings if timing.kind == "stage")
+        emit(2, terminal.timings_text(digest.timings, stages))
+    return os.EX_OK
