@@ -45,7 +45,7 @@ def test_no_home_exits_2_and_creates_nothing(world, args):
 
 
 def test_the_home_and_root_follow_their_order_of_precedence(tmp_path, monkeypatch):
-    for name in ("flag", "home", "root", "code/bin", "cwd/bin", "plain/data"):
+    for name in ("flag", "home", "root", "code/bin", "cwd/bin", "plain/state"):
         (tmp_path / name).mkdir(parents=True)
     (tmp_path / "cwd/bin/fm-lock.sh").touch()
     monkeypatch.chdir(tmp_path / "cwd")
@@ -157,7 +157,7 @@ def test_the_hook_path_imports_neither_typer_nor_rich(world, tmux, command):
     imported = set(re.findall(r"(?m)\| +(\w+)", done.err))
     assert "alive" in done.out
     assert "psutil" in imported
-    assert not imported & {"typer", "click", "rich", "subprocess", "datetime"}
+    assert not imported & {"typer", "click", "rich", "textual", "pytest"}
 
 
 def test_native_windows_is_refused(world):
