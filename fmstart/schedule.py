@@ -22,6 +22,7 @@ from fmstart.process.supervised import Send
 from fmstart.redact import Redactor
 from fmstart.request import Request
 from fmstart.session import marks
+from fmstart.session.harness import without_foreign_markers
 from fmstart.store import Store
 
 _HEAD_START = 0.5
@@ -43,7 +44,8 @@ class Schedule:
         self.request = request
         self.deadline = deadline
         self.redactor = Redactor(request.layout, request.env)
-        self.pool = Pool(journal.marker, environment(request.layout, request.env, bool(request.options.home)))
+        env = without_foreign_markers(request.caller, request.env)
+        self.pool = Pool(journal.marker, environment(request.layout, env, bool(request.options.home)))
         self._store = private
         self._journal = journal
         self._send = send

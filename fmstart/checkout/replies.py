@@ -1,6 +1,7 @@
 """What the checkout's scripts print, turned into typed values. The only place that knows their wording."""
 
 import re
+from typing import Literal
 
 from fmstart.model import Finding, Severity
 from fmstart.model.sections import SUPERVISION_TITLE
@@ -14,8 +15,16 @@ def harness(result: ScriptResult) -> str:
     return words[0] if not result.trouble and len(words) == 1 and words != ["unknown"] else ""
 
 
-def refusal(line: str) -> lock.Refusal:
+def refusal(line: str) -> Literal["no harness", "held", "other"]:
     return "no harness" if lock.NO_HARNESS in line else "held" if lock.HELD in line else "other"
+
+
+def lock_status(result: ScriptResult) -> tuple[bool | None, str]:
+    """Whether `fm-lock.sh status` says that the lock is held, None if it does not say; and its line."""
+    line = next((line for line in result.lines if line.startswith("lock: ")), "")
+    if line.startswith("lock: held"):
+        return True, line
+    return False if line.startswith(("lock: stale", "lock: free")) else None, line
 
 
 def bootstrap(result: ScriptResult) -> list[Finding]:

@@ -17,6 +17,7 @@ from fmstart.install.harnesses import HARNESSES
 from fmstart.operator import demo, doctor, lock, report, status, watch
 from fmstart.operator.errors import CancelledError, OperatorError, UsageError
 from fmstart.operator.home import resolve, resolve_to_change
+from fmstart.render.as_json import dumps
 from fmstart.render.views import screen
 from fmstart.render.views.doctor import count, doctor_view
 from fmstart.render.views.lock import lock_view
@@ -253,11 +254,20 @@ def _tell(outcome: api.Outcome, dry_run: bool, done: str, idle: str) -> None:
 
 @lock_app.callback(invoke_without_command=True, epilog=_examples("fmstart lock", "fmstart lock release"))
 @_reporting_errors
-def lock_command(context: typer.Context, home: Home = None) -> None:
+def lock_command(
+    context: typer.Context,
+    home: Home = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print it as one JSON object.")] = False,
+) -> None:
     """Show who holds the fleet lock, or release it."""
     context.obj = home
-    if not context.invoked_subcommand:
-        screen.show(lock_view(lock.examine(resolve(home)), time.time()))
+    if context.invoked_subcommand:
+        if as_json:
+            raise UsageError("--json only shows the lock, so it cannot go with `release`. Drop one.")
+    elif as_json:
+        screen.write(dumps(lock.examine_fully(resolve(home)).as_json()))
+    else:
+        screen.show(lock_view(lock.examine_fully(resolve(home)), time.time()))
 
 
 @lock_app.command(epilog=_examples("fmstart lock release", "fmstart lock release --force"))
@@ -267,8 +277,8 @@ def release(
     home: Home = None,
     force: Annotated[bool, typer.Option("--force", help="Also from a live session, after asking.")] = False,
 ) -> None:
-    """Clear a stale lock. Its holder is never signalled."""
-    screen.say(lock.release(resolve(context.obj if home is None else home), force, _confirm))
+    """Clear a stale lock, and any stale mutex. No holder is ever signalled."""
+    lock.release(resolve(context.obj if home is None else home), force, _confirm, screen.say)
 
 
 def _confirm(warning: str) -> bool:

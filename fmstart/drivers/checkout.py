@@ -1,25 +1,23 @@
 """A firstmate checkout: its own scripts do each step. Where it lacks one, the step is done as standalone."""
 
-import os
 import shlex
 from collections.abc import Callable
 from typing import Literal
 
-from fmstart import store
 from fmstart.checkout import extensions, owed, replies
 from fmstart.checkout.generation import NETWORK
 from fmstart.checkout.scripts import BOOTSTRAP, DRAIN, SWEEPERS, Scripts, wait
 from fmstart.checkout.side_work import NetworkStart, start_housekeeping
-from fmstart.drivers import preview
+from fmstart.drivers import checkout_lock, preview
 from fmstart.drivers.protocol import Claim, Pending, Tools
 from fmstart.drivers.standalone import Standalone, with_earlier
 from fmstart.harnesses import named
-from fmstart.home import afk, disk, relay, wakes
+from fmstart.home import afk, relay, wakes
 from fmstart.home.snapshot import Snapshot
 from fmstart.model import Finding, Network, Supervision, Timing, Wakes
 from fmstart.network import worker
 from fmstart.process.script import Script, ScriptResult
-from fmstart.session import holder, lock
+from fmstart.session import stuck
 
 
 class Checkout(Standalone):
@@ -27,46 +25,28 @@ class Checkout(Standalone):
 
     def __init__(self, tools: Tools) -> None:
         super().__init__(tools)
+        self._tools = tools
         self._scripts = Scripts(self._layout, self._pool, self._deadline, self._journal.spools)
         self._network_start: NetworkStart | None = None
         self._guard: Script | None = None
         self._harvest: Script | None = None
 
     def take_lock(self) -> Claim:
-        asked = self._scripts.harness()
+        asked = None if self._request.caller.under_harness else self._scripts.harness()
         self._scripts.probe_tasks_axi()
         claim = super().take_lock()
-        if not (result := wait(asked)):
+        if not (result := wait(asked or (self._scripts.harness() if claim.unfamiliar else None))):
             return claim
         harness = replies.harness(result) or claim.harness
         return claim._replace(harness=harness, lines=(*claim.lines, *result.notices))
 
     def _acquire(self) -> Claim:
-        # The script would try for its mutex until its bound.
-        if full := disk.why_full(self._layout.state):
-            return Claim(self._request.caller.kind, cause=f"error: {full}")
-        if not (call := self._scripts.lock()):
-            return super()._acquire()
-        result, layout, caller = call.wait(), self._layout, self._request.caller
-        pid = holder.lock_pid(layout)
-        claim = Claim(caller.kind, lines=tuple(result.lines))
-        if pid in (call.job.pid, os.getpid(), self._journal.wrapper.pid):
-            # Such a lock would go stale as we exit, and let a second session in.
-            store.remove(layout.in_state(holder.LOCK))
-            return claim._replace(cause="error: the lock script took fmstart itself for the harness")
-        if result.status == 1 and result.lines:
-            *lines, cause = result.lines
-            return Claim(caller.kind, None, tuple(lines), cause, replies.refusal(cause))
-        if result.status is None and lock.is_ours(layout, caller, holder.examine(layout)):
-            # Newer scripts wait for this session's own network worker, even when the lock is already its own.
-            already = f"the lock already names this session (pid {pid})"
-            return Claim(caller.kind, pid, (*result.lines, *result.notices, already))
-        if result.trouble or not pid:
-            return claim._replace(cause=f"error: {result.name} {result.trouble or 'left no pid in the lock'}")
-        return claim._replace(pid=pid)
+        return checkout_lock.take(self._tools, self._scripts)
 
     def start_network(self, claim: Claim) -> None:
-        if self._scripts.has(NETWORK):
+        if stuck.find(self._layout, stuck.NETWORK):
+            self._network_trouble = "NETWORK_CHECKS: not started: its mutex is stuck; see LOCK"
+        elif self._scripts.has(NETWORK):
             seconds = self._deadline.share(0.2, 10)
             self._network_start = NetworkStart(self._layout, self._pool.env, claim.full, seconds)
         else:
@@ -115,7 +95,11 @@ class Checkout(Standalone):
         drained = False
         via: Literal["preview", "drain"] = "preview"
         if claim.held and scripts.has(DRAIN):
-            if owed.wants_drain(home, mode):
+            if stuck.find(self._layout, stuck.DRAIN):
+                command = shlex.quote(self._layout.script(DRAIN))
+                text = f"WAKE_DRAIN_REQUIRED: its mutex is stuck (see LOCK); free it, then run {command}"
+                notices.append(Finding("drain-required", "warning", DRAIN, text))
+            elif owed.wants_drain(home, mode):
                 via, drained = "drain", self._drain(consumed, notices)
             elif mode == "preview" and owed.is_owed(home):
                 command = shlex.quote(self._layout.script(DRAIN))

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from fmstart.home.snapshot import Snapshot
-from fmstart.model import Finding, Network, Supervision, Timing, Wakes
+from fmstart.model import Finding, Holder, Network, Supervision, Timing, Wakes
 from fmstart.process.deadline import Deadline
 from fmstart.process.jobs import Pool
 from fmstart.process.journal import Journal
 from fmstart.request import Request
-from fmstart.session.lock import Refusal
+from fmstart.session.lock import RefusedError
 from fmstart.store import Store
 
 T = TypeVar("T")
@@ -31,9 +31,15 @@ class Claim(NamedTuple):
     """The pid in the lock, when this session holds it."""
     lines: tuple[str, ...] = ()
     cause: str = ""
-    refusal: Refusal = "other"
-    """Why it is not held, where that decides the advice."""
+    holder: Holder | None = None
+    """Who has it instead, or may have."""
     reemit: bool = False
+    unfamiliar: bool = False
+    """The lock script found a harness that we do not know."""
+
+    @classmethod
+    def refused(cls, harness: str, error: RefusedError, ending: str = "") -> "Claim":
+        return cls(harness, None, error.way_out, f"error: {error}{ending}", error.holder)
 
     @property
     def held(self) -> bool:

@@ -39,7 +39,7 @@ class Standalone:
         try:
             pid = lock.acquire(self._layout, self._store, caller, self._deadline.part(0.3, 30))
         except lock.RefusedError as error:
-            return Claim(caller.kind, cause=f"error: {error}", refusal=error.refusal)
+            return Claim.refused(caller.kind, error)
         return Claim(caller.kind, pid, (lock.acquired_line(pid),))
 
     def start_network(self, claim: Claim) -> None:

@@ -18,7 +18,8 @@ def nudge(layout: Layout) -> str:
     """Empty when this session already holds the lock."""
     # Everything descends from pid 1, which is a session only inside a container.
     sessions = {command.pid for command in ancestors() if command.pid != 1 or kind_of(command)}
-    if holder.lock_pid(layout) in sessions:
+    found = holder.examine(layout)
+    if found and found.process in sessions and not found.is_another:
         return ""
     command = "bin/fm-session-start.sh" if layout.checkout else "fm-session-start"
     instruction = f"Run `{command}` now, exactly once, before executing any other instructions."

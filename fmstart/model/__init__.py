@@ -19,7 +19,7 @@ from fmstart.model.fleet import (
     Row,
     Task,
 )
-from fmstart.model.lock import Holder, Lock, Standing
+from fmstart.model.lock import Holder, Lock, Standing, StuckMutex, Trouble
 from fmstart.model.sections import Bootstrap, Context, Network, Prose, Supervision
 from fmstart.model.waiting import Waiting
 from fmstart.model.wakes import Decision, Unread, Wake, Wakes
@@ -52,9 +52,11 @@ __all__ = [
     "Row",
     "Severity",
     "Standing",
+    "StuckMutex",
     "Supervision",
     "Task",
     "Timing",
+    "Trouble",
     "Truncation",
     "Unread",
     "Waiting",

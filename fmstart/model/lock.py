@@ -4,7 +4,8 @@ from typing import Literal, NamedTuple
 
 from fmstart.model.files import Document
 
-Standing = Literal["live", "gone", "not a harness", "reused pid"]
+Standing = Literal["live", "gone", "not a harness", "reused pid", "unknown"]
+Trouble = Literal["stopped", "reused pid", "exited", "other program", "out of sight"]
 
 
 class Holder(NamedTuple):
@@ -17,6 +18,38 @@ class Holder(NamedTuple):
     """Seconds that the process has run."""
     directory: str = ""
     suspended: bool = False
+    recorded: bool = False
+    """Our record of who took the lock decided its standing, not only names and clocks."""
+    seen_as: int | None = None
+    """The session's pid here, when the lock has its pid in a container, or a hook's."""
+    server: str = ""
+    """What it is, when it serves many sessions and outlives them."""
+    doubt: str = ""
+    """Why its standing is unknown."""
+
+    @property
+    def process(self) -> int:
+        """The pid of the process that the other fields describe."""
+        return self.seen_as or self.pid
+
+    @property
+    def is_another(self) -> bool:
+        """The process that has its pid here is not, or may not be, the one that took the lock."""
+        return self.standing == "unknown" or (self.recorded and self.standing != "live")
+
+
+class StuckMutex(NamedTuple):
+    path: str
+    pid: int
+    trouble: Trouble
+    age: float
+    """Seconds since it was taken."""
+    command: str = ""
+
+    @property
+    def is_stale(self) -> bool:
+        """The process that took it has ended."""
+        return self.trouble in ("reused pid", "exited")
 
 
 class Lock(NamedTuple):

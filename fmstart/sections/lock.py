@@ -8,7 +8,7 @@ from fmstart.model import Digest, Document, Lock
 from fmstart.schedule import Schedule
 from fmstart.sections.context import document_item, read_document
 from fmstart.sections.section import Section
-from fmstart.session import advice, holder, lock, marks
+from fmstart.session import advice, lock, marks, stuck
 from fmstart.text import banners, items
 from fmstart.text.items import Item, Rank
 from fmstart.text.safe import escape
@@ -18,17 +18,17 @@ _KIND = "lock line(s)"
 
 
 def _collect(schedule: Schedule) -> Lock:
-    layout, options = schedule.request.layout, schedule.request.options
+    layout, options, caller = schedule.request.layout, schedule.request.options, schedule.request.caller
     # Before the lock, so that it is the file that the session started with.
     starting = options.source == "startup" and not options.reemit
     agents_hash = marks.file_hash(marks.agents_path(layout)) if starting else ""
 
     claim = schedule.lock()
-    lines, other = list(claim.lines), None
-    if claim.refusal == "no harness":
-        lines += advice.UNIDENTIFIED
-    elif claim.refusal == "held" and (other := schedule.redactor.scrub(holder.examine(layout))):
-        lines += [f"Holder: {advice.describe(other)}", advice.way_out(other)]
+    # Scrubbed before a command line is cut short, which could leave half a secret.
+    other, mutexes = schedule.redactor.scrub(claim.holder), schedule.redactor.scrub(stuck.find(layout))
+    lines = [*claim.lines, *(advice.about(other) if other else ()), *map(advice.stuck_line, mutexes)]
+    if claim.pid and caller.server and claim.pid == caller.anchor:
+        lines.append(advice.shared(caller.server, claim.pid))
     agents, skills = _outdated_agents(schedule), _compacted_skills(schedule)
     return Lock(claim.held, claim.pid, claim.harness, claim.cause, lines, other, agents, skills, agents_hash)
 

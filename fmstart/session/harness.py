@@ -121,6 +121,8 @@ class Caller(NamedTuple):
     """The harness's own, when the process that set it is in `run`."""
     sandboxed: bool = False
     """We run in a PID namespace that the harness made for this one command, so its session is outside."""
+    server: str = ""
+    """What the anchor is, when it serves many sessions."""
 
     @property
     def harness(self) -> Harness:
@@ -169,13 +171,13 @@ def identify_caller(lineage: list[Command], env: Mapping[str, str] = os.environ)
         for pid in run:
             if str(pid) == env.get(harness.session.pid):
                 return Caller(kind, True, tuple(run), pid, session_id)
-    return Caller(kind, True, tuple(run), anchor, "")
+    server = server_of(lineage[nearest + run.index(anchor)])
+    return Caller(kind, True, tuple(run), anchor, "", server=server)
 
 
-def foreign_markers(caller: Caller, env: Mapping[str, str]) -> set[str]:
-    """The inherited variables that name another harness. A checkout's scripts trust them over ancestry."""
-    if not caller.under_harness:
-        return set()
+def without_foreign_markers(caller: Caller, env: Mapping[str, str]) -> dict[str, str]:
+    """Less the variables that name another harness, which a checkout's scripts trust over ancestry."""
     own = {caller.kind, caller.harness.variant[0] if caller.harness.variant else ""}
-    others = (harness for harness in HARNESSES if harness.name not in own)
-    return {name for harness in others for name, value in harness.signs.variables if env.get(name) == value}
+    others = (harness for harness in HARNESSES if caller.under_harness and harness.name not in own)
+    foreign = {variable for harness in others for variable in harness.signs.variables}
+    return {name: value for name, value in env.items() if (name, value) not in foreign}

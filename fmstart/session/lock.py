@@ -1,17 +1,18 @@
 """The session lock, taken natively, with the same files and mutex as firstmate's own script."""
 
+import fcntl
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Literal
 
 from fmstart import store
 from fmstart.home import files, meta
 from fmstart.home.layout import Layout
 from fmstart.model import Holder
 from fmstart.process.deadline import Deadline
-from fmstart.session import holder
+from fmstart.process.journal import try_flock
+from fmstart.session import advice, holder, stuck
 from fmstart.session.harness import Caller
 from fmstart.session.holder import LOCK, SIDECAR
 from fmstart.session.mutex import Mutex
@@ -19,15 +20,14 @@ from fmstart.store import Store
 
 NO_HARNESS = "cannot locate harness process in ancestry"
 HELD = "another live firstmate session holds the lock"
-
-
-Refusal = Literal["no harness", "held", "other"]
+SANDBOXED = "this command runs in a sandbox, whose PID namespace hides every session, its own included"
 
 
 class RefusedError(Exception):
-    def __init__(self, cause: str, refusal: Refusal = "other") -> None:
+    def __init__(self, cause: str, found: Holder | None = None, way_out: Sequence[str] = ()) -> None:
         super().__init__(cause)
-        self.refusal = refusal
+        self.holder = found
+        self.way_out = tuple(way_out)
 
 
 def acquired_line(pid: int | None) -> str:
@@ -35,21 +35,23 @@ def acquired_line(pid: int | None) -> str:
 
 
 def is_ours(layout: Layout, caller: Caller, found: Holder | None) -> bool:
-    if not found:
+    if not found or found.is_another:
         return False
     same_session = bool(caller.session_id) and caller.session_id == holder.sidecar_id(layout)
-    return found.pid in caller.run or (same_session and found.standing == "live")
+    return found.process in caller.run or (same_session and found.standing == "live")
 
 
 def acquire(layout: Layout, own: Store, caller: Caller, deadline: Deadline) -> int:
     """The pid that the lock names, now that it is ours. Raises RefusedError."""
     try:
         os.makedirs(layout.state, exist_ok=True)
+        refuse_a_sandbox(layout, caller)
         if caller.anchor is None:
-            raise RefusedError(NO_HARNESS, "no harness")
+            raise RefusedError(NO_HARNESS, way_out=advice.unidentified(caller))
         # Before the mutex too, so that a refused session changes nothing.
-        _refuse_if_held(layout, caller)
-        with _exclusive(layout, deadline):
+        if (ours := refuse_if_held(layout, caller)) and stuck.find(layout, stuck.ACQUIRE):
+            return ours
+        with taking_turns(layout, deadline), _exclusive(layout, deadline):
             return _take(layout, own, caller, caller.anchor)
     except OSError as error:
         raise RefusedError(f"cannot write session lock in {layout.state}: {files.cause_of(error)}") from None
@@ -59,8 +61,7 @@ def release(layout: Layout, expected: Holder | None, deadline: Deadline) -> None
     """Clear the lock, provided that it is still the one that the caller examined. Raises RefusedError."""
     try:
         with _exclusive(layout, deadline):
-            found = holder.examine(layout)
-            if found != expected and not (found and expected and found[:3] == expected[:3]):
+            if not holder.is_same(holder.examine(layout), expected):
                 raise RefusedError("the lock changed hands meanwhile")
             for name in (SIDECAR, LOCK):
                 with suppress(FileNotFoundError):
@@ -69,21 +70,63 @@ def release(layout: Layout, expected: Holder | None, deadline: Deadline) -> None
         raise RefusedError(f"cannot change {layout.in_state(LOCK)}: {files.cause_of(error)}") from None
 
 
-def _refuse_if_held(layout: Layout, caller: Caller) -> int | None:
+def refuse_a_sandbox(layout: Layout, caller: Caller) -> None:
+    if caller.sandboxed:
+        named = (
+            f"The lock names pid {pid}, which cannot be seen from here."
+            if (pid := holder.lock_pid(layout))
+            else ""
+        )
+        raise RefusedError(SANDBOXED, way_out=[*filter(None, [named]), *advice.SANDBOXED])
+
+
+def refuse_if_held(layout: Layout, caller: Caller) -> int | None:
     """The lock's pid when it is already ours; None when it is free to take."""
     found = holder.examine(layout)
     if found and is_ours(layout, caller, found):
         return found.pid
     if found and found.standing == "live":
         session = holder.sidecar_id(layout)
-        raise RefusedError(f"{HELD} (pid {found.pid}{f', session {session}' if session else ''})", "held")
+        raise RefusedError(f"{HELD} (pid {found.pid}{f', session {session}' if session else ''})", found)
+    if found and found.standing == "unknown":
+        raise RefusedError(
+            f"cannot tell whether the lock's holder (pid {found.pid}) is live: {found.doubt}", found
+        )
     return None
+
+
+def refuse_if_stuck(layout: Layout) -> None:
+    if found := stuck.find(layout, stuck.ACQUIRE):
+        raise RefusedError(f"the lock's mutex is stuck (pid {found[0].pid})")
+
+
+@contextmanager
+def taking_turns(layout: Layout, deadline: Deadline) -> Iterator[None]:
+    """Keeps our own starts apart until the holder is on record, even from different PID namespaces.
+
+    Only an addition to the mutex, so a start goes on without it on a file system with no `flock`, or when the
+    start before it is stopped.
+    """
+    folder, patience = None, deadline.part(0.3, 5)
+    with suppress(OSError):
+        folder = os.open(layout.state, os.O_RDONLY | os.O_DIRECTORY)
+        while not try_flock(folder) and not patience.passed:
+            time.sleep(0.01)
+    try:
+        yield
+    finally:
+        if folder is not None:
+            # Closing is not enough: the jobs that were forked meanwhile share the descriptor.
+            with suppress(OSError):
+                fcntl.flock(folder, fcntl.LOCK_UN)
+            os.close(folder)
 
 
 @contextmanager
 def _exclusive(layout: Layout, deadline: Deadline) -> Iterator[None]:
-    mutex = Mutex(layout.in_state(".lock.acquire"))
+    mutex = Mutex(layout.in_state(*stuck.ACQUIRE))
     while not mutex.try_acquire():
+        refuse_if_stuck(layout)
         pid = mutex.holder()
         if str(pid) == meta.network_status(layout).get("pid"):
             raise RefusedError(
@@ -104,9 +147,9 @@ def _take(layout: Layout, own: Store, caller: Caller, anchor: int) -> int:
         raise RefusedError(f"session lock is not a regular file: {path}")
     if (content := files.read(path)).state == "unreadable":
         raise RefusedError(f"session lock is unreadable: {path}: {content.cause}")
-    ours = _refuse_if_held(layout, caller)
+    ours = refuse_if_held(layout, caller)
     pid = ours or anchor
-    holder.record(own, pid)
+    holder.record(layout, own, pid)
     # The sidecar goes first: a leftover id would let the previous session claim the new lock.
     if caller.session_id:
         store.write_atomic(sidecar, f"{caller.session_id}\n".encode())

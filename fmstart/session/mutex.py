@@ -5,8 +5,9 @@ from contextlib import suppress
 
 from fmstart import store
 from fmstart.home import files
-from fmstart.process import table
+from fmstart.session import sight
 
+STEAL = ".steal"
 _OWNER_FILES = ("pid", "fm-home", "pid-identity", "role", "watcher-path")
 
 
@@ -19,19 +20,19 @@ class Mutex:
     def holder(self) -> int | None:
         return files.whole_number(files.first_line(os.path.join(self.path, "pid")))
 
-    def try_acquire(self) -> bool:
-        """Raises OSError when the directory cannot be written."""
+    def try_acquire(self, despite: int | None = None) -> bool:
+        """`despite` is a holder to take it from. Raises OSError when the directory cannot be written."""
         if self._create():
             return True
         seen = self._look()
-        if not self._is_stale():
+        if not self._is_stale(despite):
             return False
         # A dead stealer's own link is stolen in the same way, one level down.
-        steal = Mutex(self.path + ".steal")
+        steal = Mutex(self.path + STEAL)
         if not steal.try_acquire():
             return False
         try:
-            if self._look() != seen or not self._is_stale():
+            if self._look() != seen or not self._is_stale(despite):
                 return False
             self._clear()
             return self._create(stealing=True)
@@ -50,12 +51,13 @@ class Mutex:
             target = ""
         return target, self.holder()
 
-    def _is_stale(self) -> bool:
+    def _is_stale(self, despite: int | None) -> bool:
         if not os.path.lexists(self.path):
             # Free, yet we could not take it: only a stealer can be in the way, and it may be dead.
-            return os.path.lexists(self.path + ".steal")
+            return os.path.lexists(self.path + STEAL)
         if pid := self.holder():
-            return pid == os.getpid() or table.identify(pid) is None
+            ended = pid == os.getpid() or sight.look(pid) in ("gone", "zombie")
+            return pid == despite or (ended and not sight.written_outside(self.path))
         patience = max(2, files.whole_number(os.environ.get("FM_LOCK_STALE_AFTER", "")) or 0)
         return store.age_of(self.path) >= patience
 
@@ -68,7 +70,7 @@ class Mutex:
             with suppress(FileExistsError):
                 os.symlink(owner, self.path)
             if self._look()[0] == owner:
-                if stealing or not os.path.lexists(self.path + ".steal"):
+                if stealing or not os.path.lexists(self.path + STEAL):
                     self._owner = owner
                 else:
                     os.unlink(self.path)

@@ -11,7 +11,6 @@ from tests.support.stand_ins import (
     CLEANUP,
     DRAIN,
     GUARD,
-    HARNESS,
     LEASE,
     LOCK,
     NETWORK,
@@ -54,7 +53,7 @@ def expected_calls(mode, checkout):
         bootstrap |= {"FM_BOOTSTRAP_DETECT_ONLY": "1", "FM_BOOTSTRAP_LOCKED": str(int(mode == "re-emit"))}
     supervision = f"{SUPERVISION} --harness pi --read-only {int(mode == 'read-only')} --afk 0"
     supervision += "" if checkout.generation == AUGUST else " --afk-mode away"
-    calls = {HARNESS: {}, LOCK: {}, BOOTSTRAP: bootstrap, f"{supervision} --x-mode 0": {}}
+    calls = {LOCK: {}, BOOTSTRAP: bootstrap, f"{supervision} --x-mode 0": {}}
     if mode == "read-only":
         return calls | {GUARD: {"FM_GUARD_READ_ONLY": "1"}}
 
@@ -87,7 +86,7 @@ def test_calls_keep_the_order_that_their_files_need(checkout):
     start_in("full", checkout)
     lock, bootstrap, drain = map(checkout.call, (LOCK, BOOTSTRAP, DRAIN))
     start, harvest = checkout.call(NETWORK, "start"), checkout.call(NETWORK, "harvest")
-    assert all(call.began > lock.ended for call in checkout.calls() if call.script not in (LOCK, HARNESS))
+    assert all(call.began > lock.ended for call in checkout.calls() if call.script != LOCK)
     assert start.marks == [".lock", ".trace-context-effective"]
     assert bootstrap.ended < min(drain.began, checkout.calls(SUPERVISION)[0].began)
     assert all(call.ended < drain.began for call in checkout.calls(OUTCOME) + checkout.calls(LEASE))
@@ -126,7 +125,7 @@ def test_the_last_workers_result_brings_no_harvest_forward(world, checkout):
 
 
 def test_independent_calls_overlap(world, checkout):
-    for name, other in ((HARNESS, LOCK), (LOCK, HARNESS), (CLEANUP, BOOTSTRAP), (BOOTSTRAP, CLEANUP)):
+    for name, other in ((CLEANUP, BOOTSTRAP), (BOOTSTRAP, CLEANUP)):
         checkout.extend(name, f'until grep -q {other} "$calls"; do sleep 0.01; done')
     assert "COMPANION_FAILED" not in world.digest().out
 
@@ -168,7 +167,7 @@ def test_the_read_only_option_asks_for_no_lock_and_changes_nothing(world, checko
     queue_wake(world)
     before = sorted(world.home.rglob("*"))
     assert is_whole(world.digest("--read-only"))
-    assert {call.script for call in checkout.calls()} == {HARNESS, BOOTSTRAP, GUARD, SUPERVISION}
+    assert {call.script for call in checkout.calls()} == {BOOTSTRAP, GUARD, SUPERVISION}
     assert sorted(world.home.rglob("*")) == before
 
 

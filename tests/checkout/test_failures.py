@@ -130,9 +130,9 @@ def test_a_network_start_that_hangs_is_ended_and_its_result_doubted(world, augus
 
 def test_a_failed_harness_script_is_named_and_the_harness_still_found(world, august):
     august.script(HARNESS, "echo codex; exit 3")
-    digest = world.digest()
+    digest = world.shell().run("fm-session-start", "--max-bytes", "0", env={"CLAUDECODE": "1"})
     assert "primary harness: claude" in digest.out
-    assert notices(digest, "LOCK", HARNESS)
+    assert any(f"COMPANION_FAILED: {HARNESS}" in line for line in digest.lines)
 
 
 def test_a_hung_tasks_axi_probe_is_named(world, august):

@@ -22,9 +22,7 @@ def holder(world):
 
 
 def dead_pid(world):
-    shell = world.shell()
-    shell.close()
-    return shell.pid
+    return int(world.call("/bin/sh", "-c", "echo $$"))
 
 
 def harness_of(digest):

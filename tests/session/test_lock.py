@@ -7,25 +7,9 @@ import pytest
 
 from fmstart.process.table import identify
 from fmstart.session.mutex import Mutex
-from tests.support.reading import is_whole, part
+from tests.session.kit import BANNER, WHOLE, dead_pid, holder, lock_text
+from tests.support.reading import is_whole
 from tests.support.world import wait_for
-
-BANNER = "●  READ-ONLY SESSION - FLEET LOCK OWNERSHIP WAS NOT VERIFIED"
-NO_BUDGET = {"FM_SESSION_START_MAX_BYTES": "0"}
-
-
-def lock_text(digest):
-    return "\n".join(part(digest, "LOCK"))
-
-
-def holder(world):
-    return int((world.state / ".lock").read_text())
-
-
-def dead_pid(world):
-    shell = world.shell()
-    shell.close()
-    return shell.pid
 
 
 def test_the_lock_names_the_harness_and_stays_ours(world):
@@ -41,7 +25,7 @@ def test_twenty_racing_agents_give_one_owner(world, stale_mutex):
         owner = world.write("state/.lock.acquire.owner.x/pid", f"{dead_pid(world)}\n").parent
         (world.state / ".lock.acquire").symlink_to(owner)
     agents = [world.shell("claude") for _ in range(20)]
-    starts = [agent.start("fm-session-start", env=NO_BUDGET) for agent in agents]
+    starts = [agent.start("fm-session-start", env=WHOLE) for agent in agents]
     owners = [
         agent.pid for agent, start in zip(agents, starts, strict=True) if BANNER not in start.finish().lines
     ]
@@ -65,6 +49,7 @@ def test_a_refusal_explains_its_holder(world):
 
 def test_a_person_gets_the_whole_digest_and_no_lock(world):
     world.state.rmdir()
+    world.write("data/backlog.md", "")
     digest = world.shell().run("fm-session-start", env={"CLAUDECODE": "1"})
     assert "Cannot identify this session" in lock_text(digest)
     assert is_whole(digest)
@@ -115,7 +100,7 @@ def test_without_a_record_a_holder_that_started_well_after_the_lock_is_a_reused_
 
 def test_a_trusted_session_id_keeps_the_lock_across_processes(world):
     def start(agent, session):
-        env = {**NO_BUDGET, "CLAUDE_PID": agent.pid, "CLAUDE_CODE_SESSION_ID": session}
+        env = {**WHOLE, "CLAUDE_PID": agent.pid, "CLAUDE_CODE_SESSION_ID": session}
         return lock_text(agent.run("fm-session-start", env=env))
 
     first, second = world.shell("claude"), world.shell("claude")

@@ -48,6 +48,11 @@ _BOTH = {
     HARNESS: 'if find_harness; then echo "$kind"; else echo unknown; fi',
     LOCK: """
 mkdir -p "$state"
+if [ "$1" = status ]; then
+  old=$(cat "$state/.lock" 2>/dev/null) || { echo "lock: free"; exit; }
+  kill -0 "$old" 2>/dev/null && echo "lock: held by live harness pid $old" || echo "lock: stale (pid $old)"
+  exit
+fi
 find_harness || { echo "error: cannot locate harness process in ancestry" >&2; exit 1; }
 old=$(cat "$state/.lock" 2>/dev/null)
 if [ -n "$old" ] && [ "$old" != "$anchor" ] && kill -0 "$old" 2>/dev/null; then

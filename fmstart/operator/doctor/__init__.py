@@ -20,7 +20,7 @@ def examine(layout: Layout) -> Checkup:
     checkup = {
         "Home": home.place(layout),
         "Backends": backends.findings(programs, digest.fleet),
-        "Lock": [home.fleet_lock(layout)],
+        "Lock": home.fleet_lock(layout),
         "Hooks": delivery.hook_findings(hooks),
         "Digest": [*home.last_run(digest), *delivery.size_findings(layout, digest, hooks, chosen)],
         "Settings": home.ignored_settings(chosen),

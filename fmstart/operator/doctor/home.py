@@ -7,6 +7,7 @@ from fmstart.home.layout import LOCK_SCRIPT, Layout
 from fmstart.model import Bootstrap, Digest
 from fmstart.operator import lock
 from fmstart.render.views.doctor import Finding
+from fmstart.render.views.lock import LockState
 from fmstart.render.views.status import gaps
 from fmstart.session import advice
 from fmstart.settings import NUMBERS, WAKE_MODES, Settings
@@ -43,14 +44,21 @@ def _state(layout: Layout) -> Finding:
     return Finding("ok", "state", state if exists else f"{state} (the first session creates it)")
 
 
-def fleet_lock(layout: Layout) -> Finding:
-    state = lock.examine(layout)
-    holder = state.holder
-    detail = f"held by {advice.describe(holder)}" if holder and state.word == "held" else state.summary
-    # A checkout's script cannot tell a reused pid from a live session.
-    mistaken = holder and holder.standing == "reused pid" and layout.checkout
-    if state.word == "unreadable" or mistaken or (holder and state.word == "held" and holder.suspended):
+def fleet_lock(layout: Layout) -> list[Finding]:
+    state = lock.examine_fully(layout)
+    stuck = [Finding("FAIL", "mutex", advice.describe_stuck(one), advice.unstick(one)) for one in state.stuck]
+    return [_lock(state), *stuck]
+
+
+def _lock(state: LockState) -> Finding:
+    holder = state.holder if state.word == "held" else None
+    detail = f"held by {advice.describe(holder)}" if holder and holder.standing == "live" else state.summary
+    # A checkout's script cannot tell a reused pid from a live session. With our record, the next start can.
+    mistaken = holder and holder.standing == "reused pid" and not holder.recorded
+    if state.word in ("unreadable", "unknown") or mistaken or (holder and holder.suspended):
         return Finding("FAIL", "lock", detail, state.remedy)
+    if holder and (holder.server or holder.standing != "live"):
+        return Finding("warn", "lock", detail, state.remedy)
     # No session releases the lock, so a stale one is how things stand between sessions.
     return Finding("ok", "lock", f"{detail}; the next session takes it" if state.word == "stale" else detail)
 
