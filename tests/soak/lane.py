@@ -9,7 +9,7 @@ from collections import Counter
 
 import psutil
 
-from tests.soak import strike
+from tests.soak import locks, strike
 from tests.soak.plan import Round
 from tests.support.reading import is_whole, verdicts
 from tests.support.stand_ins import (
@@ -27,7 +27,8 @@ from tests.support.world import World, having, running, wait_for
 from tests.survival.kit import said
 from tests.survival.users import own_user, processes_of
 
-COUNTS = SILENT, FALSE, LEAKED, LOST = "silent ends", "false verdicts", "leaked processes", "lost wakes"
+COUNTS = ("silent ends", "false verdicts", "leaked processes", "lost wakes", "two owners", "locks not taken")
+SILENT, FALSE, LEAKED, LOST, TWO_OWNERS, NOT_TAKEN = COUNTS
 # `fm-one` is gone while `fm-one-b` lives, and tmux would take the one name for the other.
 TRUTH = {"one": "dead", "one-b": "alive", "two": "alive", "three": "alive", "four.x": "alive", "five": "dead"}
 TIGHT = {
@@ -48,6 +49,7 @@ class Lane:
         self.failures = []
         self.landed = Counter()
         self._checkout = checkout
+        self._programs = programs
         self._faults = world.tmp / "faults"
         self._unseen = {}
         self._lifetime = 0.5
@@ -95,6 +97,9 @@ class Lane:
         self._unseen.clear()
 
     def play(self, plan):
+        if plan.lock:
+            self._contest(plan)
+            return
         if self._checkout:
             add_note(self.world, note := f"wake-{plan.number}-")
             self._unseen[note] = plan.number
@@ -108,10 +113,25 @@ class Lane:
             with contextlib.suppress(AssertionError):
                 start.finish()
             self._judge(plan.number + offset, start, excused=killed and not offset)
+        if plan.rival and locks.owns(starts[1]):
+            self._fail(TWO_OWNERS, plan.number, "a rival took the lock from a live session", starts[1])
         if wedged:
             os.kill(self._server, signal.SIGCONT)
         self._count_leaks(plan.number, at_once=not killed)
         self._tally(plan, starts, wedged)
+
+    def _contest(self, plan):
+        if not (outcome := locks.contest(self._programs, self.world.commands, plan.lock, self._checkout)):
+            self.landed["(a lock fault that this system cannot stage)"] += 1
+            return
+        self.landed[f"lock: {plan.lock}"] += 1
+        for wrong, count in (
+            (outcome.owners > 1, TWO_OWNERS),
+            (not outcome.owners, NOT_TAKEN),
+            (not outcome.whole, SILENT),
+        ):
+            if wrong:
+                self.failures.append((count, plan.number, f"{self.name}: {plan.lock}", outcome.digests))
 
     def _arm(self, plan):
         def fault(name, lines):

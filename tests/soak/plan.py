@@ -23,6 +23,18 @@ GARBAGE = (
     "exit 137",
     "exec yes",
 )
+# What the first session's lock is like when a second session starts.
+LOCKS = (
+    "holder has exited",
+    "holder's pid is reused",
+    "holder is stopped",
+    "holder is on another machine",
+    "second session is sandboxed",
+    "second session is in a container",
+    "hooks run through Python",
+    "mutex of a stopped process",
+    "mutex of a reused pid",
+)
 
 
 class Strike(NamedTuple):
@@ -47,6 +59,8 @@ class Round(NamedTuple):
     every_read: bool = False
     descriptors: int | None = None
     spare_processes: int | None = None
+    lock: str = ""
+    """One of LOCKS. Such a round has sessions of its own, and no other fault."""
 
 
 def rounds(seed, starts):
@@ -57,6 +71,8 @@ def rounds(seed, starts):
 
 
 def _round(dice, number):
+    if dice.random() < 0.1:
+        return Round(number, starts=3, lock=dice.choice(LOCKS))
     kinds = ["strike"] * 6 + ["hang", "garbage", "descriptors", "processes", "twice"]
     chosen = {dice.choice(kinds) for _ in range(dice.choice((1, 1, 2)))}
     made = Round(number, streaming=dice.random() < 0.7, every_read=dice.random() < 0.3)
