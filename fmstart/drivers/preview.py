@@ -12,6 +12,7 @@ from fmstart.process.spool import Spools
 from fmstart.store import Store
 
 TOPIC = "wake-queue"
+_QUESTIONS_SHOWN = 10
 
 
 def of(
@@ -26,7 +27,7 @@ def of(
     queued = home.queue.wakes
     unread = [Unread(task, line) for task, fold in home.folds.items() for line in fold.unread]
     decisions = [decision for fold in home.folds.values() for decision in fold.open.values()]
-    notices = [*notices, *_gaps(home, drained)]
+    notices = [*notices, *_unparsed_questions(home), *_gaps(home, drained)]
     if queued and not claim.held:
         notices.append(hint("These wakes stay queued for the session that holds the lock."))
     clear = not (consumed or notices or decisions or (not drained and (queued or unread)))
@@ -52,6 +53,17 @@ def left_over(store: Store, spools: Spools) -> list[str]:
     return lines
 
 
+def _unparsed_questions(home: Snapshot) -> list[Finding]:
+    """firstmate's drain passes over these, so nothing else would show them."""
+    found = []
+    for task, fold in home.folds.items():
+        for line, fault in list(fold.unparsed.values())[-_QUESTIONS_SHOWN:]:
+            text = f"{task}: QUESTION NOT PARSED ({fault}): {line}"
+            found.append(Finding("unparsed-question", "warning", task, text, cause=line, remedy=fault))
+    how = "To clear such a question, add `resolved: <answer>` to its log, with its [key=...] if it has one."
+    return [*found, hint(how)] if found else []
+
+
 def _gaps(home: Snapshot, drained: bool) -> list[Finding]:
     """What the preview could not cover."""
     gaps = [("", text) for text in home.queue.problems]
@@ -59,6 +71,8 @@ def _gaps(home: Snapshot, drained: bool) -> list[Finding]:
         path = home.layout.in_state(f"{task}.status")
         if fold.problem:
             gaps.append((task, f"{task}: decisions were not folded ({fold.problem}): {path}"))
+        if (earlier := len(fold.unparsed) - _QUESTIONS_SHOWN) > 0:
+            gaps.append((task, f"{task}: {earlier} earlier question(s) that do not parse omitted: {path}"))
         if not drained and (earlier := fold.unread_count - len(fold.unread)):
             gaps.append((task, f"{task}: {earlier} earlier unread line(s) omitted: {path}"))
     if past := home.listing.tasks_past_limit + home.listing.orphans_past_limit:

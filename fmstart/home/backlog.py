@@ -209,7 +209,15 @@ def _row(entry: _Entry, tags: backlog_tags.Tags, open_ids: set[str]) -> Row:
         _hold_reason(hold.get("hold", "")),
         hold.get("hold-until", ""),
         entry.line,
+        entry.state == "in_flight" and _needs_task(entry.text),
     )
+
+
+def _needs_task(text: str) -> bool:
+    """As firstmate's fleet snapshot decides. It finds a tag anywhere in the row, also after a comma."""
+    tags = dict(re.findall(r"(?:\(|,\s*+)(kind|hold|hold-kind):(?=([^,)]{0,100}))", text))
+    held = "hold" in tags and "hold-kind" in tags
+    return not held and tags.get("kind", "").strip() not in ("program", FOLLOWUP)
 
 
 def _leading_kind(title: str) -> str:

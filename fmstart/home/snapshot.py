@@ -75,7 +75,10 @@ class Snapshot:
     @cached_property
     def backlog(self) -> Backlog:
         """The markdown file's, with every ready row."""
-        content = files.read(self.backlog_path, BACKLOG_LIMIT)
+        return self.backlog_at(self.backlog_path)
+
+    def backlog_at(self, path: str) -> Backlog:
+        content = files.read(path, BACKLOG_LIMIT)
         if content.state != "present":
             return Backlog(content.state, content.cause)
         groups = backlog.group(content.text, self._today)

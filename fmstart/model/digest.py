@@ -80,7 +80,8 @@ class Digest:
         """Of the sections that have arrived."""
         wakes = self.wakes
         tasks, groups = (fleet.tasks, fleet.backlog.groups) if (fleet := self.fleet) else ([], None)
-        return waiting_on_captain(tasks, wakes.decisions if wakes else (), groups.held if groups else ())
+        decisions, notices = (wakes.decisions, wakes.notices) if wakes else ([], [])
+        return waiting_on_captain(tasks, decisions, groups.held if groups else (), notices)
 
     @property
     def mode(self) -> Mode:

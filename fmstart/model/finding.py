@@ -15,6 +15,7 @@ Kind = Literal[
     "not-checked",
     "script-failed",
     "script-line",
+    "unparsed-question",
     "unreadable",
 ]
 

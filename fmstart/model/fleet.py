@@ -46,6 +46,8 @@ class Row(NamedTuple):
     hold_reason: str
     hold_until: str
     line: int
+    needs_task: bool = False
+    """It is in flight, and firstmate expects a worker for it."""
 
 
 class Groups(NamedTuple):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from fmstart.model.finding import Finding
 from fmstart.model.fleet import Row, Task
 from fmstart.model.lines import TRUNCATED, verb_of
 from fmstart.model.wakes import Decision
@@ -68,7 +69,7 @@ def _result(task: Task) -> Waiting | None:
 
 
 def waiting_on_captain(
-    tasks: Iterable[Task], decisions: Iterable[Decision], held: Iterable[Row]
+    tasks: Iterable[Task], decisions: Iterable[Decision], held: Iterable[Row], notices: Iterable[Finding] = ()
 ) -> list[Waiting]:
     """Most urgent first. `decisions` adds those of logs with no task; `held` is the backlog's group."""
     tasks = list(tasks)
@@ -79,6 +80,7 @@ def waiting_on_captain(
             Waiting("blocker" if verb == "blocked" else "decision", task, note or verb, key)
             for task, key, verb, note in asked.values()
         ),
+        *(Waiting("decision", one.subject, one.cause) for one in notices if one.kind == "unparsed-question"),
         *filter(None, map(_result, tasks)),
         *(Waiting("hold", row.id, row.hold_reason) for row in held if row.hold_kind == "captain"),
     ]

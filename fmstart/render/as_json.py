@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from fmstart.model import Digest, Endpoint, Finding, Lock, Network, Orphan, Task, Truncation
+from fmstart.model import Digest, Endpoint, Finding, Lock, Network, Orphan, Row, Task, Truncation
 from fmstart.sections import SECTIONS
 from fmstart.sections.fleet_state.tasks import endpoint_lines
 
@@ -15,7 +15,7 @@ _RENAMED: dict[tuple[type, str], str] = {
     (Network, "consumed"): "shown_once",
 }
 """Fields whose names would mislead outside their record."""
-_LEFT_OUT: set[tuple[type, str]] = {(Endpoint, "shell_only"), (Lock, "agents_hash")}
+_LEFT_OUT: set[tuple[type, str]] = {(Endpoint, "shell_only"), (Lock, "agents_hash"), (Row, "needs_task")}
 """Fields that only fmstart acts on, or that another field already tells."""
 
 

@@ -32,6 +32,8 @@ def _items(record: Wakes, title: str, digest: Digest) -> Iterator[Item]:
     for notice in record.notices:
         if notice.kind == "drain-required":
             yield items.line(Styled(escape(notice.text), "notice"), OTHER, title, Rank.ACKNOWLEDGEMENT)
+        elif notice.kind == "unparsed-question":
+            yield items.line(quote(notice.text), DECISION, title, Rank.DECISION)
         else:
             yield items.line(quote(notice.text), OTHER, title, Rank.ALARM)
     yield from script_items(record.alarms, title, {}, once=False)

@@ -53,3 +53,36 @@ def test_a_failed_listing_gives_the_files_rows_with_a_warning(world, body, cause
     text = "\n".join(part(digest, "data/backlog.md"))
     for words in (cause, "may be outdated", "From the file"):
         assert words in text
+
+
+@pytest.mark.parametrize("content", [None, b"", "## Queued".encode("utf-16")])
+def test_another_store_is_listed_whatever_became_of_the_file(world, backlog, content):
+    backlog.unlink() if content is None else backlog.write_bytes(content)
+    assert "  r1" in part(world.digest(), "data/backlog.md")
+
+
+def test_a_store_that_cannot_be_listed_is_not_absent(world, backlog):
+    backlog.unlink()
+    (world.bin / "tasks-axi").unlink()
+    [line] = part(world.digest(), "data/backlog.md")
+    assert line.startswith("UNREADABLE (the backlog's store is other, but tasks-axi could not be started")
+
+
+@pytest.mark.parametrize("settings", [b"backend = other\n", 'backend = "other"\n'.encode("utf-16")])
+def test_settings_that_cannot_be_read_are_named(world, backlog, settings):
+    world.write(".tasks.toml", settings)
+    note, *rows = part(world.digest(), "data/backlog.md")
+    assert ".tasks.toml cannot be read" in note and "- f1 - From the file" in rows
+    backlog.unlink()
+    [line] = part(world.digest(), "data/backlog.md")
+    assert line.startswith("UNREADABLE (") and ".tasks.toml cannot be read" in line
+
+
+def test_a_markdown_store_at_another_path_is_read_there(world, backlog):
+    world.write(".tasks.toml", '[markdown]\npath = "notes/todo.md"\n')
+    world.write("notes/todo.md", "## Queued\n- [ ] n1 - From the notes\n")
+    note, *rows = part(world.digest(), "data/backlog.md")
+    assert "notes/todo.md" in note and "- f1 - From the file" in rows
+    backlog.unlink()
+    note, *rows = part(world.digest(), "data/backlog.md")
+    assert "notes/todo.md" in note and "- n1 - From the notes" in rows

@@ -50,7 +50,7 @@ def test_the_groups():
     groups = group(CLEAN)
     assert ids(groups) == ["a1 a2", "a2 q2", "q1", "q3 q4", ""]
     assert (groups.done, groups.notes) == (1, [])
-    assert groups.in_flight == [
+    assert [row[:10] for row in groups.in_flight] == [
         ("a1", "in_flight", "Fix login", "ship", "web", [], "", "", "", 4),
         ("a2", "in_flight", "SCOUT the cache", "scout", "", [], "captain", "ask", "", 8),
     ]

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from fmstart.checkout import tasks_axi
 from fmstart.home import backlog_store
-from fmstart.home.backlog import FOLLOWUP
 from fmstart.home.snapshot import Snapshot
 from fmstart.model import Backlog, Finding, Row
 from fmstart.model.lines import cap
@@ -18,28 +17,39 @@ BACKLOG = "data/backlog.md"
 
 
 def collect(schedule: Schedule) -> Backlog:
-    home = schedule.look()
-    backlog, limit = home.backlog, schedule.request.settings.queued_limit
-    if not (groups := backlog.groups):
-        return backlog
-    if (store := backlog_store.store_name(home.layout, home.env)) != backlog_store.MARKDOWN:
+    home, limit = schedule.look(), schedule.request.settings.queued_limit
+    store = backlog_store.find(home.layout, home.env)
+    backlog, doubt, note = home.backlog, "", ""
+    if store.name != backlog_store.MARKDOWN:
         try:
             if home.portable:
                 raise tasks_axi.ListingError("a snapshot does not run tasks-axi")
             seconds = schedule.deadline.share(0.3, 20)
-            return Backlog(
-                "present", listing=tasks_axi.listing(schedule.pool, store, home.backlog_path, limit, seconds)
-            )
+            lines = tasks_axi.listing(schedule.pool, store.name, home.backlog_path, limit, seconds)
+            return Backlog("present", listing=lines)
         except tasks_axi.ListingError as error:
-            note = f"the backlog's store is {store}, but {error}; the file's rows below may be outdated"
-            groups = groups._replace(notes=[note, *groups.notes])
-    return backlog._replace(groups=groups._replace(ready=groups.ready[:limit]))
+            doubt = f"the backlog's store is {store.name}, but {error}"
+    elif store.other_file and backlog.state in ("absent", "empty"):
+        backlog = home.backlog_at(store.other_file)
+        note = f"these rows are from {store.other_file}, which .tasks.toml names"
+        if backlog.cause:
+            backlog = backlog._replace(cause=f"{store.other_file}: {backlog.cause}")
+    elif store.other_file:
+        doubt = f".tasks.toml names another file, {store.other_file}"
+    elif store.doubt:
+        doubt = f"the backlog's store is not known: {store.doubt}"
+
+    if not (groups := backlog.groups):
+        return Backlog("unreadable", doubt) if doubt else backlog
+    note = f"{doubt}; the file's rows below may be outdated" if doubt else note
+    notes = [note, *groups.notes] if note else groups.notes
+    return backlog._replace(groups=groups._replace(ready=groups.ready[:limit], notes=notes))
 
 
 def rows_without_task(home: Snapshot, backlog: Backlog) -> list[Finding]:
     findings = []
     for row in backlog.groups.in_flight if backlog.groups else ():
-        if row.kind != FOLLOWUP and not os.path.lexists(home.layout.in_state(f"{row.id}.meta")):
+        if row.needs_task and not os.path.lexists(home.layout.in_state(f"{row.id}.meta")):
             text = (
                 f"IN FLIGHT WITHOUT A TASK: {row.id} ({BACKLOG} line {row.line}) has no state/{row.id}.meta"
             )
