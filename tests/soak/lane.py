@@ -31,6 +31,10 @@ COUNTS = ("silent ends", "false verdicts", "leaked processes", "lost wakes", "tw
 SILENT, FALSE, LEAKED, LOST, TWO_OWNERS, NOT_TAKEN = COUNTS
 # `fm-one` is gone while `fm-one-b` lives, and tmux would take the one name for the other.
 TRUTH = {"one": "dead", "one-b": "alive", "two": "alive", "three": "alive", "four.x": "alive", "five": "dead"}
+# An agent works on in a window that was renamed, and a meta gives a live window by its index.
+TRUTH |= {"renamed": "unknown", "indexed": "unknown"}
+SERVER_FILES = 28
+"""Enough for the tmux server's panes and a few clients. A client for each task would hang it."""
 TIGHT = {
     "FM_SESSION_START_TIMEOUT": "7",
     "FM_SESSION_START_ENDPOINT_TIMEOUT": "1",
@@ -63,7 +67,10 @@ class Lane:
         world.script("gh", f'{prelude}\n. "$faults/script"\nsleep 0.2')
         queue_wake(world, "a queued wake")
         for task in TRUTH:
-            world.task(task, "working: on it")
+            (worktree := world.dir / "trees" / task).mkdir(parents=True)
+            window = "firstmate:0" if task == "indexed" else f"firstmate:fm-{task}"
+            world.task(task, "working: on it", window=window, worktree=worktree)
+        (agent := world.dir / "codex").symlink_to(shutil.which("sleep"))
         if self._checkout:
             scripts = Checkout(world, AUGUST)
             for script in (LOCK, BOOTSTRAP):
@@ -74,9 +81,11 @@ class Lane:
         user = own_user(world)
         self._harness, self._rival = world.shell("claude", user), world.shell("claude", user)
         self._faults.chmod(0o777)
-        self._harness.run(tmux, "-f", os.devnull, "new-session", "-d", "-s", "firstmate", "sleep", "100000")
+        serve = f'ulimit -n {SERVER_FILES}; exec "$0" -f /dev/null new-session -d -s firstmate sleep 100000'
+        self._harness.run(shutil.which("bash"), "-c", serve, tmux)
         for task in (task for task, state in TRUTH.items() if state == "alive"):
             self._harness.run(tmux, "new-window", "-d", "-n", f"fm-{task}", "sleep", "100000")
+        self._harness.run(tmux, "new-window", "-d", "-c", world.dir / "trees/renamed", agent, "100000")
         self._server = int(self._harness.run(tmux, "display-message", "-p", "#{pid}").out)
         self._users = {self._server, *(pane.pid for pane in psutil.Process(self._server).children())}
         self.calm(0)
@@ -146,7 +155,7 @@ class Lane:
         if plan.hang and plan.hang[0] == "script":
             script = fault("hung drain" if self._checkout else "hung gh", plan.hang[1])
         if not plan.every_read:
-            read = f'case "$*" in *fm-two* | *fm-five*) {read} ;; *) {DAWDLE} ;; esac'
+            read = f'case "$*" in *" -a "* | *fm-two* | *fm-five*) {read} ;; *) {DAWDLE} ;; esac'
         (self._faults / "read").write_text(f"{read}\n")
         (self._faults / "script").write_text(f"{script}\n")
         (self._faults / "landed").unlink(missing_ok=True)
