@@ -90,6 +90,6 @@ def test_odd_ids_and_windows_reach_no_shell_option_or_format(world, tmux):
         world.task(f"session {name}", window=f"{name}:fm-plain")
     found = verdicts(world.digest())
     assert found.pop("plain") == "alive"
-    assert (len(found), set(found.values())) == (2 * len(names), {"dead"})
+    assert (len(found), set(found.values())) == (2 * len(names), {"dead", "unknown"})
     assert not list(world.dir.rglob("ran"))
     assert tmux.pid

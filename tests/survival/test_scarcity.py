@@ -131,4 +131,5 @@ def test_hung_reads_do_not_add_up_when_there_is_room_for_only_one(world, cli):
         world.agent, 'ulimit -n 17; exec "$0"', {"FM_SESSION_START_ENDPOINT_TIMEOUT": "1"}
     ).finish()
     assert is_whole(digest)
-    assert digest.out.count(" - not read: a limit on processes or open files") >= 26
+    assert "0 alive, 0 dead, 30 error" in digest.out
+    assert len((world.tmp / "asked").read_text().split()) <= 4
