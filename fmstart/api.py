@@ -17,12 +17,12 @@ from fmstart.process import spawned, teardown
 from fmstart.process.patience import within
 from fmstart.process.signals import CANCELLING, Latch
 from fmstart.render import as_json, full, terminal
-from fmstart.render.compact import Compact
+from fmstart.render.compact import Compact, whole_within
 from fmstart.request import Request
 from fmstart.settings import Options
 from fmstart.text import items
+from fmstart.text.budget import asked_for
 from fmstart.wrapper.collect import Run, Watcher
-from fmstart.wrapper.fit import SMALLEST_BUDGET
 
 __all__ = ["CollectError", "Digest", "collect", "hook_budget", "render", "snapshot", "to_json"]
 
@@ -64,8 +64,8 @@ def render(digest: Digest, *, max_bytes: int = 0, color: bool = False) -> str:
         raise ValueError(f"max_bytes must be 0 or more, not {max_bytes}")
     pieces = full.digest_items(digest)
     lines = items.lines_of(pieces)
-    if max_bytes and len(items.text_of(pieces).encode()) > (budget := max(max_bytes, SMALLEST_BUDGET)):
-        lines = Compact(digest, pieces, _NOT_SAVED, budget).lines()
+    if budget := asked_for(max_bytes):
+        lines = whole_within(budget, digest, pieces) or Compact(digest, pieces, _NOT_SAVED, budget).lines()
     return "".join(f"{terminal.colour(line) if color else line}\n" for line in lines)
 
 

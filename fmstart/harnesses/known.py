@@ -119,7 +119,7 @@ HARNESSES = (
             sandbox="codex-linux-sandbox",
         ),
         # A model in its catalogue gets 40,000 from a tool, but a command is not told which model runs it.
-        Caps(hook=10_000, tool=10_000),
+        Caps(hook=10_000, tool=10_000, raised=_UNCUT),
         hook=Target("codex", ".codex/hooks.json", trust=_CODEX_TRUST),
         rest=Target("codex-rest", ".codex/config.toml", bare=b"", trust=_CODEX_TRUST),
     ),
@@ -160,4 +160,6 @@ HARNESSES = (
     Harness("agy", Signs("agy"), _SMALLEST, hook=None, holds_lock=False),
 )
 
+AI_AGENT = "AI_AGENT"
+"""Several agents put their name into this variable, so it also shows one that we do not know."""
 UNKNOWN = Harness("unknown", Signs(""), _SMALLEST, hook=None, holds_lock=False)

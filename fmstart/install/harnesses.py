@@ -10,7 +10,7 @@ from fmstart.install import commands
 from fmstart.install.commands import Commands, quote
 
 TIMEOUT = 180
-CODEX_BYTES = 512_000
+CODEX_BYTES = harnesses.named("codex").caps.raised
 CODEX_BYTES_A_TOKEN = 4
 # Grok loads Claude Code's and Cursor's files too, and throws away what a hook prints.
 NOT_GROK = 'test -n "${GROK_HOOK_EVENT:-}${GROK_AGENT:-}" && exit 0; '

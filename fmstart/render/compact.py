@@ -1,111 +1,163 @@
 """The compact text: what matters most within a budget, and where to read the rest."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import accumulate
 
 from fmstart.model import Digest
 from fmstart.render import full
-from fmstart.sections import fleet_state, read_once
+from fmstart.render.outline import Outline
+from fmstart.sections import fleet_state, next_step, read_once
 from fmstart.session.lock import acquired_line
 from fmstart.text import banners
-from fmstart.text.items import DECISION, ROW, TASK, WAKE, Item, Rank
+from fmstart.text.budget import Budget
+from fmstart.text.items import DECISION, SHARES, TASK, WAKE, Item, Rank, lines_of
 from fmstart.text.safe import clip, size
 from fmstart.text.styles import style_of
 
-_FLEET, _CONTRACT_TITLE = fleet_state.SECTION.title, read_once.SECTION.title
 BULKY = 600
 """Bytes. A piece this large that does not fit is passed over; a smaller one ends the choosing."""
 _CONTRACT = (
     "This is a compact digest. Do not re-read what it shows. What it leaves out is counted here, by line of "
     "the FULL DIGEST file: read those lines when you need them, and omitted wakes before you acknowledge."
 )
+_PAGED_CONTRACT = "Do not re-read what the pages show. If one of them is missing, read the FULL DIGEST file."
+
+Step = tuple[int, int]
+"""An item's index, and which of its forms."""
+
+
+def _steps(pieces: list[Item]) -> list[Step]:
+    """Every form, in the order in which it is offered room.
+
+    Among the ranks that have a share, the next turn goes to the one that will then have used least of it.
+    """
+    ranked = sorted(
+        (form.rank, item.order, index, level)
+        for index, item in enumerate(pieces)
+        for level, form in enumerate(item.forms)
+    )
+    used: Counter[Rank] = Counter()
+    turns: dict[Step, tuple[Rank, float]] = {}
+    for rank, _, index, level in ranked:
+        turns[index, level] = rank, 0
+        if rank in SHARES:
+            cost = size(pieces[index].forms[level].lines)
+            turns[index, level] = Rank.ALARM, (used[rank] + cost) / SHARES[rank]
+            # One that may be passed over must not hold up those behind it.
+            used[rank] += min(cost, BULKY)
+    return sorted(turns, key=turns.__getitem__)
+
+
+def whole_within(budget: Budget, digest: Digest, pieces: list[Item]) -> list[str]:
+    """The full text with NEXT STEP's cautions after it. Empty if that does not fit."""
+    cautions = [] if digest.truncation else next_step.cautions(digest)
+    lines = budget.fold([*lines_of(pieces), *cautions])
+    return lines if budget.holds(lines) else []
 
 
 class Compact:
-    def __init__(self, digest: Digest, pieces: list[Item], saved_as: str, budget: int) -> None:
-        """`pieces` are the full text's, which is saved at `saved_as`."""
+    def __init__(
+        self, digest: Digest, pieces: list[Item], saved_as: str, budget: Budget, with_pages: bool = False
+    ) -> None:
+        """`pieces` are the full text's, which is saved at `saved_as`.
+
+        `with_pages` means that pages will take all that is left out.
+        """
         self._items = pieces
+        self._budget = budget
         self._head = _head(digest, saved_as)
         self._first_lines = list(accumulate((len(item.lines) for item in pieces), initial=1))
-        self._steps = sorted(
-            (form.rank, item.order, index, level)
-            for index, item in enumerate(pieces)
-            for level, form in enumerate(item.forms)
-        )
-        self._shown: dict[int, list[str]] = {}
-        room = budget - size(self._head)
+        self._steps = _steps(pieces)
+        self._with_pages = with_pages
+        self._shown: dict[int, int] = {}
+        """Which form of each item."""
+        room = budget.size - budget.cost(self._head)
         # Where counting every kind would take the room of what matters most, lump the minor kinds together.
         self._coarse = size([_CONTRACT, *self.omissions(self._left_out_indexes(), coarse=False)]) > room // 2
         # The count of omissions takes room, and depends on what was chosen in the room that it leaves.
         self._choose(room)
-        while self._shown and (excess := size(self.lines()) - budget) > 0:
+        while self._shown and (excess := budget.cost(self.lines()) - budget.size) > 0:
             self._choose(room := min(room, self._used) - excess)
 
     def _choose(self, room: int) -> None:
         self._shown = {}
         self._used = 0
-        headings = set()
-        for _, _, index, level in self._steps:
-            item = self._items[index]
-            if level and index not in self._shown:
+        outline = Outline()
+        for index, level in self._steps:
+            item, before = self._items[index], self._shown.get(index, -1)
+            if level < before or (self._with_pages and (item.repeated or item.forms[level].echo)):
                 continue
-            lines = item.forms[level].lines
-            cost = size(lines) - size(self._shown.get(index, []))
-            cost += 0 if item.heading in headings else size(["", item.heading])
+            cost = self._budget.cost([*outline.openers(item.headings), *item.forms[level].lines])
+            cost -= self._budget.cost(item.forms[before].lines) if before >= 0 else 0
             if self._used + cost <= room:
                 self._used += cost
-                self._shown[index] = lines
-                headings.add(item.heading)
-            elif cost < BULKY and not level and item.forms[0].rank != Rank.CONTEXT:
+                self._shown[index] = level
+                outline.add(item.headings, [])
+            elif cost < BULKY and not level:
                 return
 
     def left_out(self) -> Iterator[tuple[int, Item]]:
-        """The items that are not shown whole, with their indexes."""
+        """The items of which the agent needs more than is shown, with their indexes."""
         for index, item in enumerate(self._items):
-            if item.kind and self._shown.get(index) is not item.lines:
+            if self._with_pages and item.repeated:
+                continue
+            level = self._shown.get(index)
+            if item.kind and (level is None or item.forms[level].lines != item.on_a_page.lines):
                 yield index, item
 
     def _left_out_indexes(self) -> list[int]:
         return [index for index, _ in self.left_out()]
 
-    def importance(self, index: int) -> tuple[Rank, tuple[float, ...]]:
-        """Of what is left out of an item. The least sorts last."""
-        item = self._items[index]
-        return item.forms[-1 if index in self._shown else 0].rank, item.order
+    def by_importance(self) -> list[tuple[int, Item]]:
+        """What is left out. An item that is shown in part stands where its longest form does."""
+        left = dict(self.left_out())
+        ranked = [
+            (index, left.pop(index))
+            for index, level in self._steps
+            if index in left and level == (len(left[index].forms) - 1 if index in self._shown else 0)
+        ]
+        return [*ranked, *left.items()]
 
-    def lines(self, page_line: str = "") -> list[str]:
-        groups: dict[str, list[int]] = {"": []}
-        in_fleet = any(self._items[index].heading == _FLEET for index in self._shown)
+    def lines(self, page_line: str = "", paged: bool = False) -> list[str]:
+        """With `paged`, pages have taken all that is left out."""
+        outline = Outline()
+        outline.add((), [*self._head, *filter(None, [page_line])])
+        # Banners go first, where a reader that is shown only a preview still sees them.
+        first = {index for index in self._shown if style_of(self._form(index)[0]) == "banner"}
+        for index in sorted(first, key=lambda index: (self._items[index].forms[0].rank, index)):
+            outline.add((), self._form(index))
         for index, item in enumerate(self._items):
-            if item.kind == ROW and in_fleet:
-                groups.setdefault(_FLEET, [])
-            if index in self._shown:
-                # Banners go first, where a reader that is shown only a preview still sees them.
-                is_banner = style_of(item.lines[0]) == "banner"
-                groups.setdefault("" if is_banner else item.heading, []).append(index)
-            elif item.heading == _CONTRACT_TITLE:
-                groups[_CONTRACT_TITLE] = []
-        groups.setdefault(_CONTRACT_TITLE, [])
-        groups[""].sort(key=lambda index: self._items[index].forms[0].rank)
-        groups.get(_FLEET, []).sort(
-            key=lambda index: (self._items[index].kind == TASK, self._items[index].order)
-        )
+            if item.heading == read_once.SECTION.title or (index in self._shown and index not in first):
+                outline.add(item.headings if item.heading else (), [])
+        contract = [_CONTRACT, *self.omissions(self._left_out_indexes(), self._coarse)]
+        outline.add((read_once.SECTION.title,), [_PAGED_CONTRACT] if paged else contract)
+        if owed := [item.must_read for _, item in self.left_out() if item.must_read]:
+            where = "the other pages carry" if paged else "is left out here"
+            outline.add(
+                (next_step.SECTION.title,), [f"Before you act, read what {where}: {'; '.join(owed)}."]
+            )
+        for index in sorted(self._shown.keys() - first, key=self._place):
+            item = self._items[index]
+            outline.add(item.headings if item.heading else (), self._form(index))
+        return self._budget.fold(outline.lines())
 
-        lines = [*self._head, *filter(None, [page_line])]
-        for heading, indexes in groups.items():
-            lines += ["", heading] if heading else []
-            if heading == _CONTRACT_TITLE:
-                lines += [_CONTRACT, *self.omissions(self._left_out_indexes(), self._coarse)]
-            lines += (text for index in indexes for text in self._shown[index])
-        return lines
+    def _form(self, index: int) -> list[str]:
+        return self._items[index].forms[self._shown[index]].lines
+
+    def _place(self, index: int) -> tuple[bool, tuple[float, ...], int]:
+        """As in the full text, but with the tasks last under their heading, and the worst of them first."""
+        item = self._items[index]
+        return (True, item.order, index) if item.kind == TASK else (False, (), index)
 
     def omissions(self, indexes: list[int], coarse: bool) -> list[str]:
         """A line for each kind among these items: how many, and the lines that hold them all."""
         found: dict[tuple[str, str], list[int]] = {}
         for index in indexes:
-            how, kind = "shortened" if index in self._shown else "omitted", self._items[index].kind
-            minor = coarse and kind not in (TASK, WAKE, DECISION)
-            found.setdefault((how, "other part(s)" if minor else kind), []).append(index)
+            if self._items[index].lines:
+                how, kind = "shortened" if index in self._shown else "omitted", self._items[index].kind
+                minor = coarse and kind not in (TASK, WAKE, DECISION)
+                found.setdefault((how, "other part(s)" if minor else kind), []).append(index)
         starts = self._first_lines
         return [
             f"{how}: {len(alike)} {kind}: lines {starts[alike[0]]}-{starts[alike[-1] + 1] - 1}"

@@ -13,6 +13,9 @@ from fmstart.text.safe import quote
 
 NAMES = ("projects.md", "secondmates.md", "captain.md", "captain-shared.md", "learnings.md")
 _REMARKS = {"data/captain-shared.md": " (read-only in secondmate homes)"}
+_CAPTAINS = ("data/captain.md", "data/captain-shared.md")
+_SMALL = 1_000
+"""Bytes. Reading such a file would cost the agent more than being given it."""
 
 
 def read_document(name: str, path: str) -> Document:
@@ -32,11 +35,19 @@ def _collect(schedule: Schedule) -> Context:
     return Context([read_document(f"data/{name}", os.path.join(data, name)) for name in NAMES])
 
 
+def _size(document: Document) -> int:
+    return sum(len(line.encode(errors="replace")) + 1 for line in document.lines)
+
+
 def _items(record: Context, _title: str, _digest: Digest) -> Iterator[Item]:
     for document in record.files:
         heading = document.name + _REMARKS.get(document.name, "")
         yield items.subsection(heading)
-        yield document_item(document, heading, Rank.CONTEXT)
+        captains = document.name in _CAPTAINS
+        rank = Rank.CAPTAINS_FILE if captains else Rank.CONTEXT
+        item = document_item(document, heading, Rank.SMALL_FILE if _size(document) <= _SMALL else rank)
+        owed = f"the captain's rules in {document.name}" if captains and document.lines else ""
+        yield item._replace(order=(-captains,), must_read=owed)
 
 
 SECTION = Section("context", key="context", title="CONTEXT", nested=False, collect=_collect, items=_items)

@@ -62,7 +62,9 @@ def _items(record: Lock, title: str, _digest: Digest) -> Iterator[Item]:
         yield items.line(
             "This replaces the AGENTS.md that the session started with.", _KIND, title, Rank.LOCK
         )
-        yield document_item(record.agents, title, Rank.SUPERVISION)
+        yield document_item(record.agents, title, Rank.SUPERVISION)._replace(
+            must_read="the current AGENTS.md"
+        )
     if record.compacted_skills:
         yield items.section(title := "COMPACTED SKILLS - SUMMARIES ARE VOID")
         names = [escape(f"  - {name}") for name in record.compacted_skills]

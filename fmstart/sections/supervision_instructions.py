@@ -13,7 +13,8 @@ from fmstart.text.safe import escape
 
 def _items(record: Supervision, title: str, _digest: Digest) -> Iterator[Item]:
     yield from (items.line(escape(text), "alarm line(s)", title, Rank.ALARM) for text in record.warnings)
-    yield items.block(list(map(escape, record.lines)), "supervision instructions", title, Rank.SUPERVISION)
+    block = items.block(list(map(escape, record.lines)), "supervision instructions", title, Rank.SUPERVISION)
+    yield block._replace(must_read="the supervision instructions")
 
 
 SECTION = Section(

@@ -25,7 +25,7 @@ def _urgencies(fleet: Fleet | None) -> Urgencies:
 
 def _items(record: Wakes, title: str, digest: Digest) -> Iterator[Item]:
     urgencies = _urgencies(digest.fleet)
-    yield from script_items(record.consumed, title, urgencies, once=True)
+    yield from script_items(record.consumed, title, urgencies, once=True, fleet=digest.fleet)
     yield from _preview(record, title, urgencies)
     if record.clear:
         yield items.line(Styled("(no queued wakes)", "good"), OTHER, title, Rank.ALARM)
@@ -58,9 +58,10 @@ def _preview(record: Wakes, title: str, urgencies: Urgencies) -> Iterator[Item]:
         if lines and heading != title:
             yield Item([Styled(heading, "notice")])
         for task, text in lines:
-            yield items.line(
-                quote(text), kind, heading, rank, rank == Rank.SHOWN_ONCE, urgencies.get(task, ())
+            item = items.line(
+                quote(text), kind, title, rank, rank == Rank.SHOWN_ONCE, urgencies.get(task, ())
             )
+            yield item._replace(subheading="" if heading == title else heading)
 
 
 SECTION = Section(

@@ -14,40 +14,65 @@ _LONG_LINE = 400
 
 
 class Rank(IntEnum):
-    """What the compact text keeps first."""
+    """What the compact text keeps first. Those in SHARES take turns, so that no flood can hide another."""
 
     ACKNOWLEDGEMENT = auto()
     LOCK = auto()
+    NEXT_STEP = auto()
+
     ALARM = auto()
     WAKE = auto()
     SHOWN_ONCE = auto()
     DECISION = auto()
     ATTENTION = auto()
+    WAITING = auto()
+    """For the captain: finished work, and rows that they hold."""
     FINDING = auto()
     ACTIONABLE = auto()
-    NEXT_STEP = auto()
+    SMALL_FILE = auto()
     SUPERVISION = auto()
     HEALTHY = auto()
-    OLD_NEWS = auto()
+
     ATTENTION_DETAIL = auto()
-    HEALTHY_DETAIL = auto()
+    CAPTAINS_FILE = auto()
+    OLD_NEWS = auto()
     LONG_LINE = auto()
     REMARK = auto()
+    HEALTHY_DETAIL = auto()
     HELD_ROW = auto()
     BLOCKED_ROW = auto()
-    READY_ROW = auto()
-    IN_FLIGHT_ROW = auto()
-    ORPHAN = auto()
     CONTEXT = auto()
+    IN_FLIGHT_ROW = auto()
+    READY_ROW = auto()
+    OLD_PROGRESS = auto()
+    ORPHAN = auto()
+
+
+SHARES = {rank: 1.0 for rank in Rank if Rank.ALARM <= rank <= Rank.HEALTHY} | {
+    Rank.SMALL_FILE: 4.0,
+    Rank.HEALTHY: 0.5,
+}
+"""How many bytes a rank may take for each byte of another's, while both have more to show."""
 
 
 class Form(NamedTuple):
     rank: Rank
     lines: list[str]
+    echo: bool = False
+    """It repeats a part of the item's block, so it is not worth showing when a page brings that."""
+
+
+class Lean(NamedTuple):
+    """An item without what the agent never acts on."""
+
+    lines: list[str]
+    headings: tuple[str, ...] = ()
+    """Further ones, below the item's own."""
 
 
 class Item(NamedTuple):
     lines: list[str]
+    """In the full text."""
     kind: str = ""
     """What an omission calls it. Empty for layout, and for what the compact text says in its own way."""
     heading: str = ""
@@ -58,6 +83,23 @@ class Item(NamedTuple):
     """Decides within a rank."""
     once: bool = False
     """No later start will print it."""
+    subheading: str = ""
+    lean: Lean | None = None
+    """What a page shows in place of `lines`."""
+    must_read: str = ""
+    """If it is left out, NEXT STEP orders the agent to read it, by this name."""
+    repeated: bool = False
+    """Another item's block holds it, so it is not needed when pages bring every block."""
+
+    @property
+    def headings(self) -> tuple[str, ...]:
+        return (self.heading, self.subheading) if self.subheading else (self.heading,)
+
+    @property
+    def on_a_page(self) -> Lean:
+        """All that the agent needs of it, with every heading that it stands under."""
+        lines, further = self.lean or (self.lines, ())
+        return Lean(lines, (*self.headings, *further))
 
 
 NONE = Item(["(none)"])
@@ -86,6 +128,11 @@ def line(
     if (short := clip(text, _LONG_LINE)) != text:
         forms = Form(rank, [Styled(short, style_of(text))]), Form(max(rank, Rank.LONG_LINE), lines)
     return Item(lines, kind, heading, forms, order, once)
+
+
+def reworded(item: Item, original: list[str]) -> Item:
+    """`item` is for the compact text and the pages. The full text has `original`, which may be empty."""
+    return item._replace(lines=original, lean=Lean(item.lines))
 
 
 def marker(state: FileState, cause: str) -> list[str]:

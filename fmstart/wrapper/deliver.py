@@ -15,6 +15,7 @@ from fmstart.render import full, terminal
 from fmstart.request import Request
 from fmstart.session import marks
 from fmstart.text import items
+from fmstart.text.budget import Budget
 from fmstart.wrapper import fit
 from fmstart.wrapper.collect import Run
 from fmstart.wrapper.live import Live
@@ -53,7 +54,7 @@ def deliver(request: Request) -> None:
 
     if delivered and not digest.truncation and (failure := _record(request.layout, digest)):
         # Where stdout is one object, or has no room left, only stderr can take it.
-        if plain and (not budget or output.written + len(failure.encode()) <= budget):
+        if plain and (not budget or output.written + len(failure.encode()) <= budget.size):
             output.write(failure)
             output.flush(latch)
         else:
@@ -62,7 +63,9 @@ def deliver(request: Request) -> None:
         emit(2, terminal.timings_text(digest.timings, time.monotonic() - began))
 
 
-def _whole_reply(digest: Digest, request: Request, budget: int, hooks: Mailbox | None) -> fit.Fitted:
+def _whole_reply(
+    digest: Digest, request: Request, budget: Budget | None, hooks: Mailbox | None
+) -> fit.Fitted:
     if request.options.format == "text":
         return fit.fit(digest, request, budget, hooks)
     from fmstart.render import as_json

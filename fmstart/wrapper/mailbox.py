@@ -20,6 +20,8 @@ from fmstart.session.harness import Caller, ancestors, identify_caller
 from fmstart.store import Store
 from fmstart.wrapper.output import Output
 
+REST = "rest"
+"""The page whose hook has no cap, and so carries all that the first left out."""
 _COLLECTION = 5.0
 _FIRST_REFUSAL = 2.0
 """Seconds. A hook that comes once our pages are ready may be a later start's, whose digest gets this long."""
@@ -27,13 +29,15 @@ _ABANDONED = 60
 """Seconds. A hook removes its FIFO long before, unless it was killed."""
 
 
-def installed_pages(layout: Layout, caller: Caller) -> int:
-    """How many hooks beside the first will come for a page."""
-    if not (pages := caller.harness.pages) or not caller.run:
-        return 0
-    project = os.environ.get(pages.project_variable) or layout.root
-    settings = files.read(os.path.join(project, pages.target.file), files.MIB).text
-    return len(set(re.findall(r"fm-sessionstart-page\S* (\d+)", settings)))
+def installed_pages(layout: Layout, caller: Caller) -> set[str]:
+    """The pages for which the harness's settings have a hook."""
+    if pages := caller.harness.pages:
+        path = os.path.join(os.environ.get(pages.project_variable) or layout.root, pages.target.file)
+    elif caller.harness.rest:
+        path = os.path.join(layout.root, caller.harness.rest.file)
+    else:
+        return set()
+    return set(re.findall(rf"fm-sessionstart-page\S* (\d+|{REST})", files.read(path, files.MIB).text))
 
 
 class Mailbox:
@@ -59,7 +63,9 @@ class Mailbox:
             return store.remove(path)
         if page in self._hooks or age < min(time.time() - self._ready, _FIRST_REFUSAL):
             return None
-        if self._caller.session_id in ("", session) and self._is_ours(psutil.Process(int(pid)).ppid()):
+        hook, ours = psutil.Process(int(pid)), self._caller.session_id
+        # Codex tells a hook of no session, and one server of its own runs the hooks of every home.
+        if (session == ours if ours else hook.cwd() == os.getcwd()) and self._is_ours(hook.ppid()):
             # Fails until the hook has opened its end.
             self._hooks[page] = os.open(path, os.O_WRONLY | os.O_NONBLOCK)
             store.remove(path)
@@ -71,9 +77,17 @@ class Mailbox:
             self._ours[parent] = parent in run or identify_caller(ancestors(parent), {}).run == run
         return self._ours[parent]
 
-    def hand_over(self, texts: list[str]) -> int:
-        """Send page 2 and those after it, and return how many no hook took."""
-        unsent = {str(number): text for number, text in enumerate(texts, 2)}
+    def carriers(self, installed: set[str]) -> list[str]:
+        """The hooks that can take page 2 and those after it, in order."""
+        if not self._caller.harness.rest:
+            return sorted(installed - {REST}, key=int)
+        # It is skipped without a word until the user trusts it, so only one that is waiting counts.
+        self.answer_hooks()
+        return [REST] if REST in self._hooks else []
+
+    def hand_over(self, texts: dict[str, str]) -> int:
+        """Send each hook its page, and return how many no hook took."""
+        unsent = dict(texts)
         self._ready = time.time()
         deadline = Deadline(_COLLECTION)
         failed = 0

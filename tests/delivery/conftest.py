@@ -23,8 +23,8 @@ def deliver(tmp_path, monkeypatch):
     def run(digest, budget, pages=0, home=tmp_path / "home"):
         (home / "state").mkdir(parents=True, exist_ok=True)
         sent = []
-        monkeypatch.setattr(mailbox, "installed_pages", lambda *_: pages)
-        monkeypatch.setattr(mailbox.Mailbox, "hand_over", lambda _, texts: sent.extend(texts) or 0)
+        monkeypatch.setattr(mailbox, "installed_pages", lambda *_: {str(n + 2) for n in range(pages)})
+        monkeypatch.setattr(mailbox.Mailbox, "hand_over", lambda _, texts: sent.extend(texts.values()) or 0)
         request = digests.request(home)
         request = request._replace(options=request.options._replace(max_bytes=budget))
         fitted = fit.fit(digest, request, fit.budget_of(request), mailbox.Mailbox(request.caller))

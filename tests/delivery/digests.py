@@ -17,8 +17,8 @@ ACK = "WAKE_ACK_REQUIRED: run bin/fm-wake-drain.sh --ack-through 9 --recovery-ge
 HELD = r.Lock(True, 4242, "claude", "", ["lock acquired: harness pid 4242"])
 
 
-def task(name, state="alive", last="working: on it", note="", modified=1.0):
-    meta = {"window": f"firstmate:fm-{name}", "kind": "ship"}
+def task(name, state="alive", last="working: on it", note="", modified=1.0, **keys):
+    meta = {"window": f"firstmate:fm-{name}", "kind": "ship", **keys}
     return r.Task(
         name,
         meta,
@@ -32,6 +32,10 @@ def task(name, state="alive", last="working: on it", note="", modified=1.0):
     )
 
 
+def fleet(count, state="alive", name="t", **more):
+    return [task(f"{name}{n:04}", state, **more) for n in range(count)]
+
+
 def wake(number, payload="look"):
     return Wake("1700000000", str(number), "signal", f"key-{number}", payload)
 
@@ -42,6 +46,9 @@ def row(name, title="Do it"):
 
 def document(name, lines):
     return r.Document(f"data/{name}.md", "present", "", lines)
+
+
+BULK = document("learnings", ["a line of learnings"] * 5_000)
 
 
 def finding(text):

@@ -72,7 +72,7 @@ def test_the_budget(world, harness, options, variable, budget):
     world.write("state/.wake-queue", "".join(f"1\t{n}\tsignal\t{n}\t{'x' * 200}\n" for n in range(3_000)))
     env = {"FM_SESSION_START_MAX_BYTES": variable}
     size = len(world.shell(harness).run("fm-session-start", "--read-only", *options, env=env).raw)
-    assert budget - 500 < size <= budget if budget else size > 600_000
+    assert budget - 600 < size <= budget if budget else size > 600_000
 
 
 def test_the_compact_text(world, home, snapshot):

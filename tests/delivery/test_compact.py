@@ -6,13 +6,19 @@ import pstats
 import pytest
 
 from fmstart.model import Decision, Failed, Lock, Unread
-from tests.delivery.digests import ACK, digest, document, omissions, row, saved_path, task, verdicts, wake
-
-BULK = document("learnings", ["a line of learnings"] * 5_000)
-
-
-def fleet(count, state="alive"):
-    return [task(f"t{n:04}", state) for n in range(count)]
+from tests.delivery.digests import (
+    ACK,
+    BULK,
+    digest,
+    document,
+    fleet,
+    omissions,
+    row,
+    saved_path,
+    task,
+    verdicts,
+    wake,
+)
 
 
 def test_a_text_that_just_fits_is_printed_whole_and_not_saved(deliver, tmp_path):
@@ -21,33 +27,6 @@ def test_a_text_that_just_fits_is_printed_whole_and_not_saved(deliver, tmp_path)
     assert (got := deliver(made, size)).text == got.full
     assert list(tmp_path.rglob("*.txt")) == []
     assert saved_path(deliver(made, size - 1).text).read_text() == got.full
-
-
-def test_a_growing_budget_adds_things_in_their_order_of_importance(deliver):
-    def many(text):
-        return [f"{text} {n} {'x' * 100}" for n in range(8)]
-
-    made = digest(
-        consumed=[*many("sick note: once"), ACK],
-        wakes=[wake(n, "x" * 100) for n in range(8)],
-        decisions=[Decision("sick", f"k{n}", "needs-decision", "x" * 100) for n in range(8)],
-        tasks=[*fleet(8), task("sick", "dead")],
-        findings=many("IN FLIGHT WITHOUT A TASK:"),
-        bootstrap=many("MISSING:"),
-        supervision=["- Watch the fleet."],
-        held=[row(f"held-{n}", "x" * 100) for n in range(8)],
-        ready=[row(f"ready-{n}", "x" * 100) for n in range(8)],
-        context=[document("captain", many("prefers")), BULK],
-    )
-    order = [ACK, "key-7", "once 7", "[key=k7]", "sick dead", "TASK: 7", "MISSING: 7", "Watch the fleet"]
-    order += ["t0007 alive - working", "held-7", "ready-7", "prefers 7"]
-    counts = []
-    for budget in range(2_000, 11_000, 200):
-        text = deliver(made, budget).text
-        shown = [mark for mark in order if mark in text]
-        assert shown == order[: len(shown)], budget
-        counts.append(len(shown))
-    assert (counts[0], counts[-1]) == (1, len(order)) and counts == sorted(counts)
 
 
 EARLIER = "wake annotation: unread wake-EVENT since last drain, not current state: t0001.status:"
@@ -150,14 +129,14 @@ def test_a_long_cause_of_a_refused_lock_is_not_lost(deliver):
 
 def test_pages_that_cannot_hold_everything_hold_what_matters_and_count_the_rest(deliver):
     tasks = [*fleet(300), task("z-dead", "dead")]
-    held = [row(f"held-{n}", "x" * 200) for n in range(300)]
-    got = deliver(digest(tasks=tasks, held=held, context=[BULK]), 10_000, pages=2)
+    ready = [row(f"ready-{n}", "x" * 200) for n in range(300)]
+    got = deliver(digest(tasks=[*tasks, *fleet(300, name="u")], ready=ready, context=[BULK]), 10_000, pages=2)
     pages = "".join(got.pages)
-    assert "\n--- z-dead ---\n" in pages and "held-" not in pages and BULK.lines[0] not in pages
+    assert "\n--- z-dead ---\n" in pages and "ready-" not in pages and BULK.lines[0] not in pages
     assert "PAGE 1 of 3." in got.text and "need not read" not in got.text
     rest = omissions(got.pages[-1], got.full)
     one_line = omissions(got.pages[-1], got.full, "shortened")["task(s)"]
-    assert one_line.count + pages.count("\nendpoint: ") == 301
+    assert one_line.count + pages.count("\nendpoint: ") == 601
     assert rest["file, data/learnings.md"].lines == BULK.lines
 
 

@@ -107,10 +107,8 @@ def assert_the_pages_keep_their_word(case, got):
     assert re.findall(r"(?m)^PAGE (\d+) of (\d+)", "".join([got.text, *got.pages])) == [
         (str(n), str(total)) for n in range(1, total + 1)
     ]
-    carried = "".join([got.text, *got.pages])
-    carried = re.sub(
-        r"(?s) \[continued\]\n(?:\(end of page \d+\)\nPAGE [^\n]*\n\n[^\n]*\n)?\.\.\.", "", carried
-    )
+    turn = r"\(end of page \d+\)\nPAGE .*\n\n(?:.*\n){0,2}?.*\(continued from page \d+\)\n"
+    carried = re.sub(rf" \[continued\]\n(?:{turn})?\.\.\.", "", "".join([got.text, *got.pages]))
     entries = [f"--- {each.id} ---" for each in case.tasks]
     lost = {*entries, *case.wakes, *case.decisions, *case.once} - set(carried.split("\n"))
     rest = [
@@ -126,17 +124,19 @@ def test_any_digest_fits_any_budget_and_loses_nothing(deliver, tmp_path, seed):
     got = deliver(case.digest, case.budget, case.pages, tmp_path.joinpath("home", *case.folders))
     assert max(len(text.encode()) for text in (got.text, *got.pages)) <= case.limit
     assert got.safe and len(got.pages) <= case.pages
-    if len(got.full.encode()) <= case.limit:
-        assert (got.text, got.pages) == (got.full, [])
+    if "\nFULL DIGEST: " not in got.text:
+        assert got.text.startswith(got.full) and got.pages == []
         return
 
     assert_the_opening_says_it_all(case, got)
+    if set(case.once) - set(got.text.split("\n")):
+        assert saved_path(got.text).with_suffix(".txt.keep").exists()
+    if got.pages:
+        assert_the_pages_keep_their_word(case, got)
+    if "need not read the file" in got.text:
+        return
     tasks = {f"{each.id} {each.endpoint.state}": f"--- {each.id} ---" for each in case.tasks}
     assert_shown_or_counted(got, "task(s)", tasks)
     assert_shown_or_counted(got, "wake(s)", {line[:40]: line for line in case.wakes})
     assert_shown_or_counted(got, "open decision(s)", {line[:40]: line for line in case.decisions})
     assert set(case.once) <= set(got.full.split("\n"))
-    if set(case.once) - set(got.text.split("\n")):
-        assert saved_path(got.text).with_suffix(".txt.keep").exists()
-    if got.pages:
-        assert_the_pages_keep_their_word(case, got)

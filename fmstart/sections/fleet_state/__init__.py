@@ -7,6 +7,7 @@ from fmstart.home.meta import TASK_LIMIT
 from fmstart.model import Afk, Digest, Fleet
 from fmstart.schedule import Schedule
 from fmstart.sections.fleet_state import backlog, tasks
+from fmstart.sections.fleet_state.brief import Briefs
 from fmstart.sections.section import Section
 from fmstart.text import items
 from fmstart.text.items import NONE, Item, Rank
@@ -39,17 +40,18 @@ def counts_line(fleet: Fleet) -> str:
     return Styled(f"fleet: {sum(fleet.counts.values())} task(s): {counts}", "title")
 
 
-def _items(fleet: Fleet, title: str, _digest: Digest) -> Iterator[Item]:
+def _items(fleet: Fleet, title: str, digest: Digest) -> Iterator[Item]:
     yield Item([counts_line(fleet)])
     for finding in fleet.findings:
-        # Or the tasks of a backend that is down would crowd out the one line that explains them all.
         grave = finding.severity == "error"
         text = Styled(escape(finding.text), "bad" if grave else "notice")
-        yield items.line(text, "finding(s)", title, Rank.ALARM if grave else Rank.FINDING)
-    yield from backlog.backlog_items(fleet.backlog)
+        yield items.line(text, "finding(s)", title, Rank.FINDING, order=(-grave,))
+    briefs = Briefs(fleet, digest)
+    yield from briefs.shared_causes(title)
+    yield from backlog.backlog_items(fleet.backlog, title, {task.id for task in fleet.tasks})
 
     yield items.subsection("Work under way (state/*.meta)")
-    yield from [tasks.task_item(task, title) for task in fleet.tasks] or [NONE]
+    yield from [tasks.task_item(task, title, briefs) for task in fleet.tasks] or [NONE]
     yield from _past_limit(fleet.tasks_not_read, "task(s)", title)
 
     yield items.subsection(_ORPHANS)

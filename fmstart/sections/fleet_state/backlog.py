@@ -57,14 +57,17 @@ def rows_without_task(home: Snapshot, backlog: Backlog) -> list[Finding]:
     return findings
 
 
-def backlog_items(backlog: Backlog) -> Iterator[Item]:
+def backlog_items(backlog: Backlog, heading: str, tasks: set[str]) -> Iterator[Item]:
+    def line(text: str, rank: Rank, subheading: str = BACKLOG) -> Item:
+        return items.line(text, ROW, heading, rank)._replace(subheading=subheading)
+
     yield items.subsection(BACKLOG)
     rank = Rank.ACTIONABLE if backlog.state == "unreadable" else Rank.REMARK
-    yield from (items.line(text, ROW, BACKLOG, rank) for text in items.marker(backlog.state, backlog.cause))
-    yield from (items.line(quote(text), ROW, BACKLOG, Rank.HELD_ROW) for text in backlog.listing or ())
+    yield from (line(text, rank) for text in items.marker(backlog.state, backlog.cause))
+    yield from (line(quote(text), Rank.HELD_ROW) for text in backlog.listing or ())
     if not (groups := backlog.groups):
         return
-    yield from (items.line(escape(f"note: {text}"), ROW, BACKLOG, Rank.REMARK) for text in groups.notes)
+    yield from (line(escape(f"note: {text}"), Rank.REMARK) for text in groups.notes)
     listed = [
         ("in flight", groups.in_flight, len(groups.in_flight), Rank.IN_FLIGHT_ROW),
         ("held", groups.held, len(groups.held), Rank.HELD_ROW),
@@ -76,15 +79,20 @@ def backlog_items(backlog: Backlog) -> Iterator[Item]:
             ("public follow-ups ready", groups.public_ready, len(groups.public_ready), Rank.HELD_ROW)
         )
     for name, rows, total, rank in listed:
-        heading = f"{BACKLOG}, {name} ({total}):"
+        group = f"{BACKLOG}, {name} ({total}):"
         yield Item([f"{name} ({total}):", *([] if rows else NONE.lines)])
-        yield from (items.line(escape(_row(row)), ROW, heading, rank) for row in rows)
+        for row in rows:
+            waits = rows is groups.held and row.hold_kind == "captain"
+            # A task's own block gives its kind and its project.
+            brief = _row(row._replace(kind="", repo=""), () if row.id in tasks else (row.kind, row.repo))
+            item = line(escape(brief), Rank.WAITING if waits else rank, group)
+            yield items.reworded(item, [escape(_row(row))])
         if total > len(rows):
             more = f"({total - len(rows)} more {name} row(s) omitted: {BACKLOG} after line {rows[-1].line})"
-            yield items.line(more, ROW, heading, rank)
+            yield line(more, rank, group)
 
 
-def _row(row: Row) -> str:
+def _row(row: Row, untagged: tuple[str, ...] = ()) -> str:
     tags = {
         "kind": "" if row.kind == "task" else row.kind,
         "repo": row.repo,
@@ -93,6 +101,8 @@ def _row(row: Row) -> str:
         "hold-kind": row.hold_kind,
         "hold-until": row.hold_until,
     }
-    return " ".join(
-        [f"- {row.id} - {cap(row.title)}", *(f"({name}: {cap(text)})" for name, text in tags.items() if text)]
-    )
+    notes = [
+        ", ".join(cap(text) for text in untagged if text not in ("", "task")),
+        *(f"{name}: {cap(text)}" for name, text in tags.items() if text),
+    ]
+    return " ".join([f"- {row.id} - {cap(row.title)}", *(f"({note})" for note in notes if note)])

@@ -4,6 +4,8 @@ from fmstart.home import status
 from fmstart.home.snapshot import Snapshot
 from fmstart.model import Endpoint, Log, Orphan, Task
 from fmstart.model.lines import LINE_CAP
+from fmstart.sections.fleet_state.brief import Briefs
+from fmstart.sections.fleet_state.lean import orphan_block
 from fmstart.text import items
 from fmstart.text.items import TASK, Form, Item, Rank
 from fmstart.text.safe import clip, escape, quote
@@ -55,7 +57,7 @@ def endpoint_lines(endpoint: Endpoint) -> list[str]:
     return [verdict, *([Styled(escape(f"endpoint note: {note}"), "notice")] if note else [])]
 
 
-def task_item(task: Task, heading: str) -> Item:
+def task_item(task: Task, heading: str, briefs: Briefs) -> Item:
     lines = [
         "",
         _name(task.id),
@@ -64,19 +66,15 @@ def task_item(task: Task, heading: str) -> Item:
         *endpoint_lines(task.endpoint),
         *_tail(task.status, task.status_tail),
     ]
-    endpoint, concern = task.endpoint, task.concern
-    verdict = f"{task.id} {endpoint.state}" + (f", {concern}" if concern not in ("", endpoint.state) else "")
-    why = endpoint.note if endpoint.window or endpoint.note else "no window recorded"
-    detail = [clip(escape(text), 120) for text in (why, task.status.last) if text and text != concern]
-    ranks = (Rank.ATTENTION, Rank.ATTENTION_DETAIL) if concern else (Rank.HEALTHY, Rank.HEALTHY_DETAIL)
-    forms = Form(ranks[0], [quote(verdict)]), Form(ranks[1], [quote(" - ".join([verdict, *detail]))])
-    return Item(lines, TASK, heading, forms, task.urgency)
+    lean = briefs.block(task, _name(task.id))
+    return Item(lines, TASK, heading, briefs.forms(task), task.urgency, lean=lean)
 
 
 def orphan_item(orphan: Orphan, heading: str) -> Item:
-    brief = Form(Rank.ORPHAN, [clip(quote(f"{orphan.id}: {orphan.status.last}"), 200)])
+    brief = Form(Rank.ORPHAN, [clip(quote(f"{orphan.id}: {orphan.status.last}"), 200)], echo=True)
     lines = ["", _name(orphan.id), *_tail(orphan.status, orphan.status_tail)]
-    return Item(lines, "orphan log(s)", heading, (brief,), (-(orphan.status.modified or 0),))
+    order, lean = (-(orphan.status.modified or 0),), orphan_block(orphan, _name(orphan.id))
+    return Item(lines, "orphan log(s)", heading, (brief,), order, lean=lean)
 
 
 def _name(task: str) -> str:

@@ -1,0 +1,88 @@
+"""Each page can be read alone, and spends no bytes on what the agent never acts on."""
+
+import re
+
+import pytest
+
+from fmstart.model import Decision
+from tests.delivery.digests import BULK, digest, document, fleet, task
+
+LEARNINGS = document("learnings", BULK.lines[:1_000])
+ANNOTATION = "wake annotation: unread wake-EVENT since last drain, not current state:"
+
+
+def with_tail(made, *tail):
+    return made._replace(status_tail=list(tail), status=made.status._replace(last=tail[-1]))
+
+
+def block(got, name):
+    return re.search(rf"(?s)\n--- {name} ---\n(.*?)\n(?:--- |\n|\(end of)", "".join(got.pages))[1].split("\n")
+
+
+@pytest.mark.parametrize("budget", [2_000, 3_333, 10_000])
+def test_every_line_of_a_page_stands_under_its_own_heading(deliver, budget):
+    tasks = [with_tail(each, *(f"working: {each.id} step {n}" for n in range(9))) for each in fleet(30)]
+    decisions = [Decision(each.id, f"k{n}", "blocked", "x" * 100) for each in tasks for n in range(3)]
+    got = deliver(digest(tasks=tasks, decisions=decisions, context=[LEARNINGS]), budget, pages=31)
+    assert "need not read" in got.text
+    for page in got.pages:
+        above = ""
+        for line in page.split("\n"):
+            if step := re.match(r"working: (\S+) step", line):
+                assert "\nFLEET STATE\n" in above and re.findall(r"--- (\S+) ---", above)[-1] == step[1]
+            elif "[key=" in line:
+                assert "\nWAKE QUEUE\nOPEN DECISIONS (" in above
+            elif line == LEARNINGS.lines[0]:
+                assert "\ndata/learnings.md" in above
+            above += f"{line}\n"
+
+
+def test_with_no_wakes_the_decisions_still_sit_under_the_wake_queue(deliver):
+    text = deliver(digest(decisions=[Decision("t", "k", "blocked", "why")], context=[BULK]), 10_000).text
+    assert re.search(r"\nWAKE QUEUE\nOPEN DECISIONS \(.*\nt \[key=k\] blocked: why\n", text)
+
+
+def test_a_block_says_each_thing_once_and_keeps_what_the_agent_acts_on(deliver):
+    def made(name, **keys):
+        usual = {"harness": "claude", "mode": "direct-PR", "yolo": "off", "spawn_gen": "s1.2.3"}
+        paths = {"worktree": f"/var/lib/worktrees/{name}", "project": "/home/projects/shop"}
+        return task(name, **paths | usual | keys)
+
+    odd = made("odd", harness="codex", window="other:3", pr="https://example.com/pull/1", forks_key="1")
+    odd = with_tail(odd, "working: a", "working: b", "working: a")
+    odd = odd._replace(meta_lines=[*odd.meta_lines, "ask me first  (not key=value; ignored)"])
+    got = deliver(digest(tasks=[*map(made, "abcd"), odd], context=[LEARNINGS]), 10_000, pages=8)
+    assert block(got, "a") == [
+        "worktree=<trees>/a project=./projects/shop mode=direct-PR yolo=off",
+        "endpoint: alive",
+        "working: on it",
+    ]
+    assert block(got, "odd") == [
+        "worktree=<trees>/odd project=./projects/shop harness=codex mode=direct-PR yolo=off "
+        "pr=https://example.com/pull/1 forks_key=1",
+        "ask me first  (not key=value; ignored)",
+        "endpoint: alive (backend=tmux window=other:3)",
+        "working: b",
+        "working: a",
+    ]
+    legend = re.search(r"(?m)^Work under way.*", got.pages[0])[0]
+    for words in ("harness=claude kind=ship", "<trees>/ is /var/lib/worktrees/", "state/<id>.meta"):
+        assert words in legend
+    assert "spawn_gen=s1.2.3" in got.full
+
+
+def test_a_task_that_lacks_a_key_is_not_given_the_usual_value(deliver):
+    tasks = [*fleet(5, harness="claude"), task("bare")]
+    got = deliver(digest(tasks=tasks, context=[LEARNINGS]), 10_000, pages=8)
+    assert "".join(got.pages).count("harness=claude") == 5
+
+
+@pytest.mark.parametrize("pages", [0, 1, 8], ids=["no pages", "too few", "enough"])
+def test_a_drained_line_is_left_to_the_status_tail_only_if_that_arrives(deliver, pages):
+    lines = ["note: older than the tail", "failed: the build"]
+    tasks = [*fleet(400), task("z", last=lines[1])]
+    made = digest(tasks=tasks, consumed=[f"{ANNOTATION} z.status: {line}" for line in lines])
+    got = deliver(made, 10_000, pages)
+    assert f"\nz.status: {lines[0]}\n" in got.text
+    assert (f"\nz.status: {lines[1]}\n" in got.text) == (pages < 8)
+    assert pages < 8 or lines[1] in block(got, "z")
