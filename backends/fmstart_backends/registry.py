@@ -12,10 +12,21 @@ if TYPE_CHECKING:
 NAMES = ("tmux", "herdr", "cmux", "orca", "zellij")
 GROUP = "fmstart.backends"
 
+_substitute: BuiltIn | None = None
+
+
+def substitute(backend: BuiltIn) -> None:
+    """For the process that a test starts: every name now gives this backend."""
+    global _substitute
+    _substitute = backend
+
+
+def built_in(name: str) -> BuiltIn | None:
+    return _substitute or _load(name.lower())
+
 
 @cache
-def built_in(name: str) -> BuiltIn | None:
-    name = name.lower()
+def _load(name: str) -> BuiltIn | None:
     return cast(BuiltIn, import_module(f"fmstart_backends.{name}")) if name in NAMES else None
 
 

@@ -1,7 +1,9 @@
+from pathlib import Path
+
 import pytest
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
-from tests.support.faults import with_fault
+from tests.support import faults
 from tests.support.scrub import stable
 
 BACKLOG = """\
@@ -29,54 +31,57 @@ class Text(SingleFileSnapshotExtension):
 
 
 @pytest.fixture
-def matches(world, snapshot):
-    # Checks that never finish keep NETWORK CHECKS the same from run to run.
-    world.script("gh", "exec sleep 1000")
-
-    def check(digest):
-        assert stable(digest.out, world) == snapshot.use_extension(Text)
+def matches(snapshot):
+    def check(text):
+        assert text.replace("<home>", "<world>/home") == snapshot.use_extension(Text)
 
     return check
 
 
 @pytest.fixture
-def fleet(world, tmux):
-    tmux.task(
+def fleet(fm_home):
+    fm_home.task(
         "login", "working: reproducing", "needs-decision [key=cookie]: session or persistent?", pr="none"
     )
-    world.task("search", "working: indexing", "blocked: no credentials", "note: " + "long " * 60)
-    world.task("far", window="remote:far", remote_host="box")
-    world.write("state/gone.status", "done: merged\n")
-    world.write("state/.wake-queue", "1787000000\t1\tsignal\tlogin.status\tsignal: login.status\n")
-    world.write("state/.afk", "1787000000\n")
-    world.write("data/backlog.md", BACKLOG)
-    world.write("data/projects.md", "- shop - the storefront\n")
-    world.write("data/captain.md", "")
-    (world.home / "data/learnings.md").mkdir()
+    fm_home.task(
+        "search", "working: indexing", "blocked: no credentials", "note: " + "long " * 60, endpoint="dead"
+    )
+    fm_home.task("far", window="remote:far", remote_host="box")
+    fm_home.status("gone", "done: merged")
+    fm_home.wake("login.status")
+    fm_home.write("state/.afk", "1787000000\n")
+    fm_home.backlog(BACKLOG)
+    fm_home.context("projects.md", "- shop - the storefront\n")
+    fm_home.context("captain.md", "")
+    (fm_home.path / "data/learnings.md").mkdir()
 
 
-def test_full(world, fleet, matches):
-    matches(world.digest(env={"FM_SESSION_START_QUEUED_LIMIT": "1"}))
+def test_full(fm_home, fleet, matches):
+    fm_home.env["FM_SESSION_START_QUEUED_LIMIT"] = "1"
+    matches(fm_home.start())
 
 
-def test_empty(world, matches):
-    matches(world.digest())
+def test_empty(fm_home, matches):
+    matches(fm_home.start())
 
 
-def test_read_only(world, fleet, matches):
-    world.write("state/.lock", f"{world.shell('codex').pid}\n")
-    matches(world.digest())
+def test_read_only(fm_home, world, fleet, matches):
+    fm_home.write("state/.lock", f"{world.shell('codex').pid}\n")
+    matches(stable(fm_home.start(), world))
 
 
-def test_re_emit(world, fleet, matches):
-    matches(world.digest("--reemit"))
+def test_re_emit(fm_home, fleet, matches):
+    matches(fm_home.start("--reemit"))
 
 
-def test_truncated_by_the_bound(world, herdr, herdr_task, matches):
-    herdr("exec sleep 1000")
-    herdr_task("a")
-    matches(world.digest(env={"FM_SESSION_START_TIMEOUT": "3"}))
+def test_truncated_by_the_bound(fm_home, matches):
+    fm_home.task("a", endpoint="hang")
+    fm_home.env |= {"FM_SESSION_START_TIMEOUT": "3", "FM_SESSION_START_ENDPOINT_TIMEOUT": "10"}
+    matches(fm_home.start())
 
 
-def test_truncated_by_a_death(world, matches):
-    matches(with_fault(world, "before_report('wake-queue', die)").finish())
+def test_truncated_by_a_death(fm_home, tmp_path, matches):
+    fault = Path(faults.__file__).read_text() + "before_report('wake-queue', die)"
+    (tmp_path / "sitecustomize.py").write_text(fault)
+    fm_home.env["PYTHONPATH"] = f"{tmp_path}:{fm_home.env['PYTHONPATH']}"
+    matches(fm_home.start())
