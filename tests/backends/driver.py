@@ -1,24 +1,8 @@
 """Running a backend through its interface, and reading its verdict from a digest."""
 
 from fmstart_backends import Target, reading, registry
+from fmstart_backends.contract import Replies
 from tests.backends.replies import ROOT, SAMPLES
-
-
-class Script:
-    """A `call` that gives, or raises, these replies in order. The last one repeats."""
-
-    def __init__(self, *replies):
-        self.replies = replies
-        self.calls = []
-        self.envs = []
-
-    def __call__(self, argv, env=None):
-        reply = self.replies[min(len(self.calls), len(self.replies) - 1)]
-        self.calls.append(list(argv))
-        self.envs.append(env)
-        if isinstance(reply, Exception):
-            raise reply
-        return reply
 
 
 def target(backend, home=ROOT, root=ROOT, **meta):
@@ -28,7 +12,7 @@ def target(backend, home=ROOT, root=ROOT, **meta):
 
 def run(backend, *replies, **options):
     """The verdict, and the script with the calls that were made."""
-    script = Script(*replies)
+    script = Replies(*replies)
     return reading.read(registry.built_in(backend), target(backend, **options), script), script
 
 

@@ -1,30 +1,25 @@
-"""What every built-in backend has to do."""
+"""The published contract, and what the built-in backends have to do beyond it."""
 
 import pytest
 
-from fmstart_backends import CallError, Reply, Verdict, registry
+from fmstart_backends import Reply, Verdict, registry
+from fmstart_backends.contract import BackendContract
 from tests.backends.driver import run, target, verdict
 from tests.backends.replies import SAMPLES
 
 pytestmark = [pytest.mark.parametrize("name", registry.NAMES), pytest.mark.usefixtures("no_programs")]
 
 
+class TestPublished(BackendContract):
+    @pytest.fixture(autouse=True)
+    def _described(self, name):
+        self.backend, (self.meta, self.alive, self.dead) = name, SAMPLES[name]
+
+
 def test_alive_needs_no_note(name):
     found, script = run(name, *SAMPLES[name].alive)
     assert found == Verdict("alive")
     assert [argv[0] for argv in script.calls] == [name] * len(SAMPLES[name].alive)
-
-
-def test_dead_is_not_an_outage(name):
-    found = verdict(name, *SAMPLES[name].dead)
-    assert (found.state, found.down, found.refused) == ("dead", False, False)
-
-
-@pytest.mark.parametrize("status", [0, 1, 2, 101])
-@pytest.mark.parametrize("text", ["what?\n", "\n", "null", "{}", "[1]", "[{}]", '"alive"', "\0\ufffd"])
-def test_garbage_is_error(name, status, text):
-    for reply in (Reply(status, text, ""), Reply(status, "", text)):
-        assert verdict(name, reply).state == "error"
 
 
 @pytest.mark.parametrize("status", [1, 4, 123])
@@ -46,12 +41,8 @@ def test_a_good_reply_with_a_bad_status_is_error(name):
     assert verdict(name, SAMPLES[name].alive[0]._replace(status=3)).state == "error"
 
 
-def test_missing_cli_is_left_to_the_caller(name):
+def test_a_missing_cli_has_no_command(name):
     assert registry.built_in(name).command() is None
-    error = CallError("not installed")
-    with pytest.raises(CallError) as raised:
-        verdict(name, error)
-    assert raised.value is error
 
 
 def test_command_is_found_on_path(name, install):

@@ -6,8 +6,9 @@ import random
 import pytest
 
 from fmstart_backends import Reply, registry
+from fmstart_backends.contract import Replies
 from tests.backends import replies
-from tests.backends.driver import Script, target
+from tests.backends.driver import target
 from tests.backends.replies import SAMPLES
 
 pytestmark = pytest.mark.usefixtures("no_programs")
@@ -29,7 +30,7 @@ STALE = [replies.orca_error("terminal_handle_stale"), replies.orca_list(replies.
 
 
 def probe(name, *script):
-    found = registry.built_in(name).probe(target(name), Script(*script))
+    found = registry.built_in(name).probe(target(name), Replies(*script))
     assert found.state in ("alive", "dead", "error", "unknown")
     assert "\n" not in found.why
     assert len(found.why.encode()) < 1000

@@ -5,13 +5,14 @@ from types import SimpleNamespace
 import pytest
 
 from fmstart_backends import CallError, Reply, Verdict, reading
-from tests.backends.driver import Script, target
+from fmstart_backends.contract import Replies
+from tests.backends.driver import target
 
 SILENT = Reply(4, "", "")
 
 
 def read(probe, *replies):
-    return reading.read(SimpleNamespace(probe=probe), target("tmux"), Script(*replies))
+    return reading.read(SimpleNamespace(probe=probe), target("tmux"), Replies(*replies))
 
 
 @pytest.mark.parametrize(
