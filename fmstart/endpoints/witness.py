@@ -9,7 +9,7 @@ import psutil
 
 from fmstart.endpoints.shells import Panes
 from fmstart.harnesses import Command
-from fmstart.process.table import GONE
+from fmstart.process.table import GONE, pids
 from fmstart.session.harness import agent_of, ancestors, command_of, is_ours, is_sandbox, kind_of
 from fmstart_backends.protocol import is_shell
 
@@ -35,7 +35,7 @@ class Sighting(NamedTuple):
 
 def look(doubts: Mapping[str, Doubt]) -> dict[str, Sighting]:
     """One pass for the whole fleet. It runs as a job: a path or a process on a lost mount can hang it."""
-    if _sandboxed():
+    if _sandboxed() or not pids():
         return {task: Sighting(hidden=os.path.isdir(doubt.worktree)) for task, doubt in doubts.items()}
     panes = Panes() if any(doubt.shell_pids for doubt in doubts.values()) else None
     located = {task: doubt for task, doubt in doubts.items() if doubt.worktree}
@@ -74,7 +74,7 @@ def _agents_by_folder(recorded: set[str]) -> dict[object, str]:
     lineage = {command.pid: command for command in ancestors()}
     session = {pid for pid, command in lineage.items() if kind_of(command) and not is_ours(command)}
     found: dict[object, str] = {}
-    for pid in sorted(set(psutil.pids()) - {0, os.getpid(), *lineage}):
+    for pid in sorted(set(pids()) - {os.getpid(), *lineage}):
         with suppress(*GONE):
             command = command_of(process := psutil.Process(pid))
             kind = agent_of(command) or min(_names(command) & recorded, default="")

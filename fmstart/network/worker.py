@@ -136,5 +136,7 @@ def _at_work(record: dict[str, Any]) -> bool:
     """Judged without the flock: a mere look at that could keep a start from taking it."""
     age = time.time() - record["started"]
     if _machine_is_ours(record):
-        return age < record["bound"] + OVERDUE and any(map(table.is_live, identities(record["worker"])))
+        alive = any(map(table.is_live, identities(record["worker"])))
+        # A sandbox can hide every process, this one included.
+        return age < record["bound"] + OVERDUE and (alive or not table.identify(os.getpid()))
     return bool(age < OVERDUE)

@@ -11,7 +11,8 @@ from typing import Any, Generic, TypeVar
 from fmstart.process import channel, command, fork, kernel, table, teardown
 from fmstart.process.deadline import Deadline
 from fmstart.process.failure import Failure
-from fmstart.process.scope import MARKER, Scope
+from fmstart.process.marker import mark_commands
+from fmstart.process.scope import Scope
 from fmstart.process.signals import Latch, bare
 from fmstart.process.table import Identity
 
@@ -184,7 +185,7 @@ class Pool:
         bare.signal(bare.SIGTERM, _exit_when_childless)
         # The kernel sends HUP to a group that loses its parent while one of its members is stopped.
         bare.signal(bare.SIGHUP, _exit_when_childless)
-        self.env[MARKER] = marker
+        mark_commands(marker, self.env)
         try:
             value, error = job.work(deadline, self.env), ""
         except Exception as raised:

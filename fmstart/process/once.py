@@ -8,9 +8,9 @@ from fmstart.process import command, table
 from fmstart.process.command import Outcome
 from fmstart.process.deadline import Deadline
 from fmstart.process.failure import Failure
-from fmstart.process.scope import MARKER
+from fmstart.process.marker import mark_commands
 from fmstart.process.signals import Latch
-from fmstart.process.supervised import Supervised
+from fmstart.process.supervised import Send, Supervised
 
 _SLACK = 1.0
 
@@ -21,14 +21,14 @@ def run(argv: Sequence[str], env: Mapping[str, str], seconds: float) -> Outcome:
     me = table.identify(os.getpid())
     deadline, patience = Deadline(seconds), Deadline(seconds + _SLACK)
     outcomes: list[Outcome] = []
+
+    def main(send: Send) -> None:
+        mark_commands(marker, marked := dict(env))
+        send(command.run(argv, marked, deadline))
+
     with closing(Latch()) as latch:
         try:
-            child = Supervised(
-                lambda send: send(command.run(argv, {**env, MARKER: marker}, deadline)),
-                marker,
-                me.started if me else 0.0,
-                latch,
-            )
+            child = Supervised(main, marker, me.started if me else 0.0, latch)
         except OSError as error:
             return Outcome(failure=Failure.to_start(error))
         try:

@@ -61,7 +61,9 @@ class Supervised:
     def census(self) -> frozenset[Identity]:
         """The run's processes now. They are remembered, in case they later lose every other tie to it."""
         # Not those in the child's own group: detached work passes through it on its way out.
-        found = teardown.Survey(self._elsewhere).find(self._scope)
+        if not (survey := teardown.Survey(self._elsewhere)).table:
+            return self._scope.known
+        found = survey.find(self._scope)
         known = frozenset(entry.identity for entry in found if entry.group != self._pid)
         self._scope = self._scope._replace(known=known)
         return known

@@ -30,23 +30,22 @@ class Entry(NamedTuple):
         return Identity(self.pid, self.started)
 
 
-def clock_origin() -> float:
-    """What `Identity.started` counts from, as seconds since the epoch.
-
-    Linux derives start times from the boot time, which moves with the clock; macOS stores them.
-    """
-    return psutil.boot_time() if sys.platform == "linux" else 0.0
+def _started(process: psutil.Process) -> float:
+    """As the kernel keeps it, and as psutil compares processes. Its public time shifts with the clock."""
+    started: float = process._proc.create_time(monotonic=True)  # type: ignore[attr-defined]
+    return round(started, 2)
 
 
-def identity_of(process: psutil.Process, origin: float) -> Identity:
-    return Identity(process.pid, round(process.create_time() - origin, 2))
+def created(process: psutil.Process) -> float:
+    """When it started, in seconds since the epoch. Linux counts from the boot; macOS stores the time."""
+    return _started(process) + (psutil.boot_time() if sys.platform == "linux" else 0.0)
 
 
 def identify(pid: int) -> Identity | None:
     """None when no live process has that pid. A zombie is not live."""
     try:
         process = psutil.Process(pid)
-        return None if process.status() == psutil.STATUS_ZOMBIE else identity_of(process, clock_origin())
+        return None if process.status() == psutil.STATUS_ZOMBIE else Identity(pid, _started(process))
     except (*GONE, ValueError, OverflowError):
         return None
 
@@ -55,15 +54,19 @@ def is_live(identity: Identity) -> bool:
     return identify(identity.pid) == identity
 
 
-def _pids() -> list[int]:
-    # macOS lists pid 0, which to getpgid and getsid means the caller.
-    return [pid for pid in psutil.pids() if pid]
+def pids() -> list[int]:
+    """Empty when the list is denied, as a sandbox can do."""
+    try:
+        # macOS lists pid 0, which to getpgid and getsid means the caller.
+        return [pid for pid in psutil.pids() if pid]
+    except (*GONE, RuntimeError, IndexError):
+        return []
 
 
 def other_sessions() -> frozenset[int]:
     """The sessions that exist now, but for ours. Nothing that we start later can ever join one."""
     sessions = set()
-    for pid in _pids():
+    for pid in pids():
         with suppress(OSError):
             sessions.add(os.getsid(pid))
     return frozenset(sessions - {os.getsid(0)})
@@ -74,10 +77,9 @@ def snapshot(leaving_out: frozenset[int] = frozenset()) -> dict[int, Entry]:
 
     One pass over the pids that existed at its start, so it always ends.
     """
-    origin = clock_origin()
     table = {}
     # Newest first, for the best chance of seeing a process that forks and exits at once.
-    for pid in reversed(_pids()):
+    for pid in reversed(pids()):
         with suppress(*GONE):
             if os.getsid(pid) in leaving_out:
                 continue
@@ -87,8 +89,7 @@ def snapshot(leaving_out: frozenset[int] = frozenset()) -> dict[int, Entry]:
             process = psutil.Process(pid)
             with process.oneshot():
                 if process.status() != psutil.STATUS_ZOMBIE:
-                    started = identity_of(process, origin).started
-                    table[pid] = Entry(pid, started, process.ppid(), group, session)
+                    table[pid] = Entry(pid, _started(process), process.ppid(), group, session)
     return table
 
 
@@ -106,11 +107,3 @@ def lineage(table: dict[int, Entry], pid: int) -> Iterator[Entry]:
         seen.add(pid)
         yield table[pid]
         pid = table[pid].parent
-
-
-def variable_of(pid: int, name: str) -> str:
-    """A variable of the environment that the process was started with."""
-    try:
-        return psutil.Process(pid).environ().get(name, "")
-    except GONE:
-        return ""

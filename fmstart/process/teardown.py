@@ -7,7 +7,8 @@ from contextlib import suppress
 
 from fmstart.process import table
 from fmstart.process.deadline import Deadline
-from fmstart.process.scope import MARKER, Scope, select
+from fmstart.process.marker import marker_of
+from fmstart.process.scope import Scope, select
 from fmstart.process.table import Entry, Identity
 
 GRACE = 1.0
@@ -28,7 +29,7 @@ class Survey:
 
     def _marker_of(self, pid: int) -> str:
         if pid not in self._markers:
-            self._markers[pid] = table.variable_of(pid, MARKER)
+            self._markers[pid] = marker_of(pid)
         return self._markers[pid]
 
 
@@ -44,6 +45,8 @@ class Teardown:
 
     def step(self, survey: Survey) -> bool:
         """Signal what is left. True when nothing is, or nothing more can be done."""
+        if not survey.table:
+            return self._step_unseen()
         # What was seen once still belongs after its parent has died.
         left = survey.find(self._scope._replace(known=self._scope.known | self.signalled))
         self._note_groups(left, survey)
@@ -62,6 +65,22 @@ class Teardown:
             self._limit = self._limit or Deadline(KILL_FOR)
             self._kill(left)
         return False
+
+    def _step_unseen(self) -> bool:
+        """With no process table, the groups that we know are all that can be reached."""
+        self._groups -= {0, 1, os.getpgrp()}
+        if self._grace and self._grace.passed:
+            self._kill([])
+            return True
+        signals = (0,) if self._grace else (signal.SIGTERM, signal.SIGCONT)
+        self._grace = self._grace or Deadline(GRACE)
+        for group in list(self._groups):
+            try:
+                for number in signals:
+                    os.killpg(group, number)
+            except OSError:
+                self._groups.remove(group)
+        return not self._groups
 
     def _note_groups(self, left: list[Entry], survey: Survey) -> None:
         """Keep the groups that the scope was seen in, and that no other process has a part in."""

@@ -45,7 +45,7 @@ def look(pid: int) -> Seen | Absence:
         with suppress(*table.GONE):
             directory = process.cwd()
         stopped = status in (psutil.STATUS_STOPPED, psutil.STATUS_TRACING_STOP)
-        return Seen(command_of(process), process.create_time(), stopped, directory)
+        return Seen(command_of(process), table.created(process), stopped, directory)
     return "hidden" if signal_reaches(pid) is not None else "gone"
 
 

@@ -1,5 +1,6 @@
 import pytest
 
+from fmstart.process.marker import marker_of
 from tests.support.world import having, wait_for
 
 PANE = '{"result":{"pane":{"pane_id":"%s","tab_id":"w1:t1"}}}'
@@ -29,7 +30,7 @@ def no_strays(world):
     """Call it after a digest. Only the detached network worker may still be there, and it ends by itself."""
 
     def check():
-        assert having(world.processes(), lambda process: "FMSTART_RUN" in process.environ()) == []
+        assert having(world.processes(), lambda process: marker_of(process.pid)) == []
         wait_for(lambda: not world.processes(), "every process to end")
 
     return check

@@ -9,6 +9,7 @@ from collections import Counter
 
 import psutil
 
+from fmstart.process.marker import marker_of
 from tests.soak import locks, strike
 from tests.soak.plan import Round
 from tests.support.reading import is_whole, verdicts
@@ -217,7 +218,7 @@ class Lane:
         """Once a wrapper has returned, no command of its run may be left. Soon after, nothing at all."""
         leaks = having(
             self._left() if at_once else (),
-            lambda process: not process.environ().get("FMSTART_RUN", "network-").startswith("network-"),
+            lambda process: not (marker_of(process.pid) or "network-").startswith("network-"),
         )
         if not leaks:
             with contextlib.suppress(AssertionError):

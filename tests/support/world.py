@@ -260,7 +260,13 @@ class World:
         """Every live process that this world started, less its idle shells."""
         shells = {shell.pid for shell in self._shells}
         others = (process for process in psutil.process_iter() if process.pid not in shells)
-        return having(others, lambda process: process.environ().get("TEST_WORLD") == str(self.dir))
+        return having(others, self._started)
+
+    def _started(self, process):
+        if env := process.environ():
+            return env.get("TEST_WORLD") == str(self.dir)
+        # macOS hides the environment of its own programs.
+        return Path(process.cwd()).is_relative_to(self.dir)
 
     def close(self):
         def end_all():

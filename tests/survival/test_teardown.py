@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 from tests.support.faults import with_fault
+from tests.support.macos import NO_ADOPTION
 from tests.support.reading import endpoint, is_whole, verdicts
 from tests.support.stand_ins import BOOTSTRAP, DRAIN, NETWORK
 from tests.support.world import running, wait_for
@@ -24,7 +25,6 @@ STRAYS = {
     "stopped": "detach bash -c 'echo $$ >>strays; kill -STOP $$; exec sleep 1000' &",
     "ignoring TERM": f"(trap '' TERM HUP; {STAY} &)",
 }
-NO_ADOPTION = "instead_of_adopting()"
 UNTIED = f"(env -i PATH=$PATH TEST_WORLD=$TEST_WORLD detach {STAY} &)"
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets a process adopt orphans")
 
