@@ -103,7 +103,7 @@ HARNESSES = (
             variables=(("CLAUDECODE", "1"),),
         ),
         Caps(hook=10_000, tool=30_000),
-        hook=Target("claude", ".claude/settings.json"),
+        hook=Target("claude", ".claude/settings.json", user_variable="CLAUDE_CONFIG_DIR"),
         chained=True,
         session=SessionVariables(pid="CLAUDE_PID", id="CLAUDE_CODE_SESSION_ID"),
         pages=Pages(Target("pages", ".claude/settings.local.json"), "CLAUDE_PROJECT_DIR"),
@@ -120,8 +120,10 @@ HARNESSES = (
         ),
         # A model in its catalogue gets 40,000 from a tool, but a command is not told which model runs it.
         Caps(hook=10_000, tool=10_000, raised=_UNCUT),
-        hook=Target("codex", ".codex/hooks.json", trust=_CODEX_TRUST),
-        rest=Target("codex-rest", ".codex/config.toml", bare=b"", trust=_CODEX_TRUST),
+        hook=Target("codex", ".codex/hooks.json", trust=_CODEX_TRUST, user_variable="CODEX_HOME"),
+        rest=Target(
+            "codex-rest", ".codex/config.toml", bare=b"", trust=_CODEX_TRUST, user_variable="CODEX_HOME"
+        ),
     ),
     Harness(
         "opencode",

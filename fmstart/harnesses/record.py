@@ -101,6 +101,8 @@ class Target(NamedTuple):
     """The file with nothing in it."""
     trust: str = ""
     """What the user must do before the harness runs a new hook."""
+    user_variable: str = ""
+    """Names the folder in which the harness keeps this file for all projects, when that has been moved."""
 
 
 class Pages(NamedTuple):

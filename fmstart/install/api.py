@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from fmstart.home.layout import Layout
-from fmstart.install import commands, handover
+from fmstart.install import commands, handover, remnants
 from fmstart.install.harnesses import (
     CLAUDE,
     HARNESSES,
@@ -39,7 +39,7 @@ def install(
     """`pages=None` keeps the number of an earlier install, even 0."""
     _check_request(layout, harnesses, pages)
     ours = commands.locate()
-    plan = Plan()
+    plan = remnants.find(layout).plan()
     registry = Registry(plan, layout)
     if layout.checkout:
         had_hook, has_hook = bool(handover.installed_call(layout.script(handover.SCRIPT))), True
@@ -64,7 +64,7 @@ def install(
 
 
 def uninstall(layout: Layout, *, dry_run: bool = False) -> Outcome:
-    plan = Plan()
+    plan = remnants.find(layout).plan()
     registry = Registry(plan, layout)
     if layout.checkout:
         handover.remove(plan, layout)

@@ -2,18 +2,24 @@
 
 import os
 import re
-import subprocess
+import time
 from pathlib import Path
 from typing import NamedTuple
 
 from fmstart.home import files
 from fmstart.home.layout import GIT_REDIRECTS
+from fmstart.install import disk
 from fmstart.install.plan import InstallError
+from fmstart.process import once
+from fmstart.process.deadline import Deadline
 
 TIMEOUT = 60
+_LOCK_PATIENCE = 1
+"""Seconds. A prompt's `git status`, or the git of a run that was just killed, holds a lock this briefly."""
 
 
 class IndexEntry(NamedTuple):
+    name: str
     mode: str
     blob: str
     ordinary: bool
@@ -32,49 +38,66 @@ class WorkTree(NamedTuple):
 
     def name_of(self, path: str) -> str:
         """As git names it; empty when it is outside this work tree."""
-        real = Path(os.path.realpath(path))
+        real = Path(disk.true_path(path))
         return str(real.relative_to(self.top)) if real.is_relative_to(self.top) else ""
 
     def entry(self, path: str) -> IndexEntry | None:
         """None when the file is not tracked."""
         name = self.name_of(path)
-        listed = _git(self.top, "ls-files", "-z", "-v", "--stage", "--", f":(literal){name}") if name else ""
-        if not listed:
-            return None
-        tag, mode, blob, stage = listed.partition("\t")[0].split()
-        return IndexEntry(mode, blob, (tag, stage) == ("H", "0"))
+        # git keeps a name's first spelling on a disk that ignores letter case.
+        asked = f":(literal,icase){name}"
+        listed = _git(self.top, "ls-files", "-z", "-v", "--stage", "--", asked) if name else ""
+        for row in listed.split("\0")[:-1]:
+            fields, _, spelled = row.partition("\t")
+            if disk.same_file(os.path.join(self.top, spelled), path):
+                tag, mode, blob, stage = fields.split()
+                return IndexEntry(spelled, mode, blob, (tag, stage) == ("H", "0"))
+        return None
 
-    def filter_of(self, path: str) -> str:
+    def filter_of(self, entry: IndexEntry) -> str:
         """The value of the file's `filter` attribute, `unspecified` when it has none."""
-        return _git(self.top, "check-attr", "-z", "filter", "--", self.name_of(path)).split("\0")[2]
+        return _git(self.top, "check-attr", "-z", "filter", "--", entry.name).split("\0")[2]
 
     def ignore_rule(self, path: str) -> str:
         """The pattern that settles whether the file is ignored; empty when none matches."""
-        asked = f"./{self.name_of(path)}\0"
-        answer = _git(self.top, "check-ignore", "-z", "-v", "-n", "--stdin", stdin=asked, also_fine=1)
-        return answer.split("\0")[2]
+        answer = _git(self.top, "check-ignore", "-v", f"./{self.name_of(path)}", also_fine=1)
+        found = re.match(r".*?:\d+:(.*)\t", answer)
+        return found[1] if found else ""
 
     def others(self) -> list[str]:
         lines = _git(self.top, "worktree", "list", "--porcelain").split("\n")
         tops = [line.removeprefix("worktree ") for line in lines if line.startswith("worktree ")]
-        return [top for top in tops if os.path.realpath(top) != self.top]
+        return [top for top in tops if not disk.same_file(top, self.top)]
 
     def require_idle(self) -> None:
+        patience = Deadline(_LOCK_PATIENCE)
         for lock in (os.path.join(self.own, "index.lock"), self.shared("config.lock")):
-            if os.path.lexists(lock):
-                raise InstallError(
-                    f"git is busy: {lock} exists. Try again, or remove it if no git is running."
-                )
+            while os.path.lexists(lock):
+                if patience.passed:
+                    raise InstallError(
+                        f"git is busy: {lock} exists. Try again, or remove it if no git is running."
+                    )
+                time.sleep(0.05)
+
+    def misjudges(self, path: str) -> bool:
+        """git calls a file modified whenever its size differs from the index's, and runs no filter."""
+        if not (entry := self.entry(path)) or not os.path.isfile(path):
+            return False
+        state = _git(self.top, "status", "--porcelain", "--", f":(literal){entry.name}")
+        return (
+            state[1:2] == "M"
+            and (entry.mode == "100755") == bool(os.stat(path).st_mode & 0o100)
+            and _git(self.top, "hash-object", "--", entry.name).strip() == entry.blob
+        )
+
+    def forget_size(self, path: str, *then: str) -> None:
+        """Have git judge the file by its content. Entering the same blob again stages nothing."""
+        if (entry := self.entry(path)) and entry.ordinary:
+            _git(self.top, "update-index", "--cacheinfo", f"{entry.mode},{entry.blob},{entry.name}", *then)
+            disk.adopt(os.path.join(self.own, "index"))
 
     def look_again(self, path: str) -> None:
-        """Have git compare the file's content afresh, staging nothing.
-
-        git calls a file modified whenever its size differs from the one in the index, without running any
-        filter. Entering the same blob again makes it forget that size.
-        """
-        if (entry := self.entry(path)) and entry.ordinary:
-            same = f"{entry.mode},{entry.blob},{self.name_of(path)}"
-            _git(self.top, "update-index", "--cacheinfo", same, "-q", "--unmerged", "--refresh")
+        self.forget_size(path, "-q", "--unmerged", "--refresh")
 
 
 def work_tree(folder: str) -> WorkTree | None:
@@ -88,7 +111,7 @@ def work_tree(folder: str) -> WorkTree | None:
         if "not a git repository (or any" in str(error):
             return None
         raise
-    return WorkTree(*(os.path.realpath(real / line) for line in lines[:3]))
+    return WorkTree(*(disk.true_path(str(real / line)) for line in lines[:3]))
 
 
 def pattern(name: str) -> str:
@@ -96,21 +119,16 @@ def pattern(name: str) -> str:
     return "/" + re.sub(rb"[^\w./-]", b"?", os.fsencode(name)).decode()
 
 
-def _git(folder: str, *args: str, stdin: str = "", also_fine: int = 0) -> str:
+def _git(folder: str, *args: str, also_fine: int = 0) -> str:
     env = {name: value for name, value in os.environ.items() if name not in GIT_REDIRECTS} | {"LC_ALL": "C"}
-    try:
-        done = subprocess.run(
-            ["git", "-C", folder, *args],
-            input=os.fsencode(stdin),
-            capture_output=True,
-            env=env,
-            timeout=TIMEOUT,
-        )
-    except OSError as error:
-        raise InstallError(f"cannot run git ({files.cause_of(error)}). Put it on PATH.") from None
-    except subprocess.TimeoutExpired:
-        raise InstallError(f"git {args[0]} in {folder} took more than {TIMEOUT} s. Try again.") from None
-    if done.returncode not in (0, also_fine):
+    # Asking must neither rewrite the index nor start git's file monitor.
+    argv = ["git", "--no-optional-locks", "-c", "core.fsmonitor=", "-C", folder, *args]
+    done = once.run(argv, env, TIMEOUT)
+    if done.failure and done.failure.kind == "missing":
+        raise InstallError(f"cannot run git ({done.failure.cause}). Put it on PATH.")
+    if done.failure:
+        raise InstallError(f"git {args[0]} in {folder} {done.failure.describe(TIMEOUT)}. Try again.")
+    if done.status not in (0, also_fine):
         said = files.decode(done.stderr).strip()
         raise InstallError(f"git {args[0]} failed in {folder}. Fix this and try again: {said}")
     return os.fsdecode(done.stdout)

@@ -62,12 +62,12 @@ def installed_call(script: str) -> commands.Call | None:
 def survives_updates(script: str) -> bool:
     """False when git tracks the script and a part of the filter is missing."""
     tree = git.work_tree(os.path.dirname(script))
-    if not tree or not tree.entry(script):
+    if not tree or not (entry := tree.entry(script)):
         return True
     return (
         os.path.isfile(os.path.join(tree.own, MARK))
         and bool(blocks.lines_of(tree.shared("config"), MARK))
-        and tree.filter_of(script) == MARK
+        and tree.filter_of(entry) == MARK
     )
 
 
@@ -85,13 +85,13 @@ def add(plan: Plan, layout: Layout, ours: commands.Commands) -> None:
         kept = os.path.join(tree.own, MARK)
         plan.put(kept, read(kept), line(ours), "keep the hand-over line for the git filter")
         blocks.put(plan, tree.shared("config"), MARK, FILTER, "define the git filter")
-        attribute = f"{git.pattern(tree.name_of(script))} filter={MARK}"
+        attribute = f"{git.pattern(entry.name)} filter={MARK}"
         blocks.put(plan, tree.shared("info/attributes"), MARK, [attribute], "apply the git filter")
         plan.notes += [
             f"The secondmate home {top} keeps the shell script until you run `fmstart install` in it."
             for top in tree.others()
             if os.path.isfile(os.path.join(top, SECONDMATE_MARKER))
-            and not installed_call(os.path.join(top, tree.name_of(script)))
+            and not installed_call(os.path.join(top, entry.name))
         ]
     else:
         plan.notes.append(
@@ -126,7 +126,7 @@ def _require_filterable(tree: git.WorkTree, script: str, entry: git.IndexEntry) 
             f"{script} is in conflict, or git is told to overlook its changes. Finish the merge, or clear "
             "the mark with `git update-index --no-assume-unchanged` or `--no-skip-worktree`."
         )
-    if (other := tree.filter_of(script)) not in ("unspecified", MARK):
+    if (other := tree.filter_of(entry)) not in ("unspecified", MARK):
         raise InstallError(
             f"{script} already has a git filter attribute ({other}), and a file can have only one. "
             "Remove it from .gitattributes or .git/info/attributes."
@@ -136,4 +136,5 @@ def _require_filterable(tree: git.WorkTree, script: str, entry: git.IndexEntry) 
 def _tell_git(plan: Plan, tree: git.WorkTree | None, script: str) -> None:
     if tree and plan.changes:
         tree.require_idle()
+        plan.first_step = lambda: tree.forget_size(script)
         plan.last_step = lambda: tree.look_again(script)

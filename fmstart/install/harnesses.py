@@ -24,6 +24,7 @@ CLAUDE, CODEX, CURSOR = (
 )
 (PAGES,) = (harness.pages.target for harness in harnesses.HARNESSES if harness.pages)
 RESTS = {harness.name: harness.rest for harness in harnesses.HARNESSES if harness.rest}
+TARGETS = (*HARNESSES, *RESTS.values(), PAGES)
 
 
 def digest_handler(target: Target, ours: Commands, home: str) -> Handler:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Literal, NamedTuple
 
@@ -9,7 +10,7 @@ from fmstart.fallback import OFF, switched_off
 from fmstart.harnesses.record import Target
 from fmstart.home import files
 from fmstart.home.layout import Layout
-from fmstart.install import commands, handover
+from fmstart.install import commands, disk, handover, remnants
 from fmstart.install.harnesses import CLAUDE, HARNESSES, PAGES, RESTS
 from fmstart.install.hookfile import HookFile
 from fmstart.install.plan import InstallError
@@ -42,6 +43,11 @@ def inspect(layout: Layout) -> list[Hook]:
     else:
         hooks = [_checked(target.name, partial(_registered, layout, trial, target)) for target in HARNESSES]
     hooks.append(_checked(PAGES.name, partial(_registered, layout, trial, PAGES)))
+    # What keeps us from looking is reported with the hook that it concerns.
+    with suppress(InstallError):
+        if signs := remnants.find(layout).signs:
+            detail = f"an install or uninstall was interrupted: {'; '.join(signs)}"
+            hooks.append(Hook("install", "broken", detail, f"run that {INSTALL} or fmstart uninstall again"))
     return [_checked(hook.name, partial(_unless_switched_off, layout, hook)) for hook in hooks]
 
 
@@ -105,7 +111,5 @@ def _registered(layout: Layout, trial: Trial, target: Target) -> Hook:
 
 
 def _elsewhere(call: commands.Call, layout: Layout) -> str:
-    for variable, here in (("FM_HOME", layout.home), ("FM_SCRIPT_DIR", layout.scripts)):
-        if os.path.realpath(there := call.variables.get(variable, here)) != os.path.realpath(here):
-            return f"registered for another folder, {there}"
-    return ""
+    there = call.variables.get("FM_HOME", layout.home)
+    return "" if disk.same_file(there, layout.home) else f"registered for another folder, {there}"

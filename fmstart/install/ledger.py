@@ -6,7 +6,8 @@ import os
 from typing import NamedTuple
 
 from fmstart.home.layout import Layout
-from fmstart.install.plan import InstallError, Plan, missing_folders, read
+from fmstart.install.disk import PADDING, missing_folders
+from fmstart.install.plan import InstallError, Plan, Turn, read
 from fmstart.store import DAMAGED, FORMAT, NewerFormatError, Store, stamp
 
 NAME = "install.json"
@@ -19,6 +20,13 @@ class Record(NamedTuple):
     written: str
     """A fingerprint of what install wrote, which tells whether anyone has edited the file since."""
     created: bool
+    replaced: str = ""
+    """A fingerprint of what install wrote over, which the file still holds if install was killed."""
+
+    def describes(self, data: bytes | None) -> bool:
+        return bool(
+            {fingerprint(data), fingerprint(data and data.rstrip(PADDING))} & {self.written, self.replaced}
+        )
 
 
 def fingerprint(data: bytes | None) -> str:
@@ -43,7 +51,7 @@ class Ledger:
                     "written": str(written),
                     "created": bool(created),
                 }:
-                    self.records[name] = Record(original, written, created)
+                    self.records[name] = Record(original, written, created, str(record.get("replaced", "")))
         # Relative, so that they hold when the home is moved or copied.
         self._folders = {folder for folder in fields.get("folders", []) if isinstance(folder, str)}
 
@@ -55,12 +63,21 @@ class Ledger:
         before = read(self.path)
         if self._damaged:
             kept = self._store.path(f"{NAME}{DAMAGED}{stamp()}")
-            plan.put(kept, read(kept), before, "keep the damaged record of the settings", private=True)
+            plan.put(
+                kept, read(kept), before, "keep the damaged record of the settings", Turn.RECORD, private=True
+            )
         if self.records:
             self.will_hold(self.path)
             records = {name: record._asdict() for name, record in sorted(self.records.items())}
             after = json.dumps({"format": FORMAT, "files": records, "folders": sorted(self._folders)}) + "\n"
-            plan.put(self.path, before, after.encode(), "record the settings as they were", private=True)
+            plan.put(
+                self.path,
+                before,
+                after.encode(),
+                "record the settings as they were",
+                Turn.RECORD,
+                private=True,
+            )
         else:
-            plan.put(self.path, before, None, "remove the record of the settings")
+            plan.put(self.path, before, None, "remove the record of the settings", Turn.FORGET, private=True)
         plan.spare_folders += [os.path.normpath(os.path.join(self._home, name)) for name in self._folders]

@@ -4,11 +4,11 @@ import os
 
 from fmstart.harnesses.record import Target
 from fmstart.home.layout import Layout
-from fmstart.install import blocks, git
+from fmstart.install import blocks, disk, git, scope
 from fmstart.install.harnesses import PAGES, RESTS, Handler
 from fmstart.install.hookfile import HookFile
 from fmstart.install.ledger import Ledger, Record, fingerprint
-from fmstart.install.plan import InstallError, Plan
+from fmstart.install.plan import InstallError, Plan, Turn
 
 
 def project_of(layout: Layout) -> str:
@@ -39,16 +39,19 @@ class Registry:
         """Have `wanted` be all of our handlers in the file, and say whether that changes it."""
         if not wanted:
             return self._withdraw(file, change)
+        way_out = _way_out(file.target)
+        scope.require_own(file.target, self._project, way_out)
         record = self._ledger.records.get(file.target.name)
         created = file.data is None or bool(record and record.created)
         if changed := file.ours() != wanted:
             after = file.replaced(wanted)
             original = self._without_us(file)
             text = None if original is None else original.decode()
-            self._ledger.records[file.target.name] = Record(text, fingerprint(after), created)
+            record = Record(text, fingerprint(after), created, fingerprint(file.data))
+            self._ledger.records[file.target.name] = record
             self._ledger.will_hold(file.path)
-            self._plan.put(file.path, file.data, after, change)
-        way_out = _way_out(file.target)
+            turn = Turn.PAGES if file.target == PAGES else Turn.MAIN
+            self._plan.put(file.path, file.data, after, change, turn, links=True)
         if self._tree and self._tree.entry(file.path):
             if way_out:
                 raise InstallError(
@@ -57,7 +60,7 @@ class Registry:
                 )
             if changed:
                 self._plan.notes.append(f"git tracks {file.path}, which now holds paths of this machine.")
-        elif created or way_out or (not record and not changed):
+        elif created or way_out or not record:
             self._hidden[file.path] = way_out
         return changed
 
@@ -71,19 +74,18 @@ class Registry:
         record = self._ledger.records.pop(file.target.name, None)
         if record and record.created and after is not None:
             self._inherited.append(file.path)
-        self._plan.put(file.path, file.data, after, change)
+        self._plan.put(file.path, file.data, after, change, links=True)
         if after is None and file.data is not None and not record:
             self._plan.spare_folders.append(os.path.dirname(file.path))
         return after != file.data
 
     def _without_us(self, file: HookFile) -> bytes | None:
-        if not file.ours():
-            return file.data
         record = self._ledger.records.get(file.target.name)
-        if record and record.written == fingerprint(file.data):
-            rest = None if record.original is None else record.original.encode()
-        else:
-            rest = file.replaced([])
+        original = record.original.encode() if record and record.original is not None else None
+        if not file.ours():
+            padded = original is not None and file.data == original.ljust(len(file.data or b""), disk.PADDING)
+            return original if padded else file.data
+        rest = original if record and record.describes(file.data) else file.replaced([])
         is_the_users = os.path.islink(file.path) or (record and not record.created)
         return file.target.bare if rest is None and is_the_users else rest
 
@@ -110,5 +112,8 @@ class Registry:
             f"{path} now holds settings of yours, so it stays, and so does its line in {exclude}."
             for path in leave.values()
         ]
-        change = "keep the hook files out of git status" if patterns else "remove the ignore rules"
-        blocks.put(self._plan, exclude, key, patterns, change, leave=list(leave))
+        if leave or not set(patterns) <= set(listed):
+            both = [*patterns, *(line for line in listed if line not in (*patterns, *leave))]
+            change = "keep the hook files out of git status"
+            blocks.put(self._plan, exclude, key, both, change, Turn.HIDE, leave=list(leave))
+        blocks.put(self._plan, exclude, key, patterns, "remove the unused ignore rules", Turn.UNHIDE)
