@@ -33,7 +33,7 @@ _URL_SECRETS = (
 _PARAMETER = r"(?<=[?&#;])([\w.-]{1,60})=([^?&#\s'\"]+)"
 _CUT_MARKS = (TRUNCATED, "...")
 _CUT_URL_SECRET = r"(://)[^/\s@:'\"]{1,200}:(?!\d*(/|$))[^\s'\"]{1,500}$"
-_OUR_OWN_WORDS = ("state", "mode", "stage", "via", "standing", "trouble")
+_OUR_OWN_WORDS = ("state", "mode", "stage", "via", "standing", "trouble", "level")
 """Fields that hold a word of ours, which the renderers look up."""
 _KEPT: dict[type, tuple[str, ...]] = {Decision: ("key",), Finding: ("kind", "severity")}
 

@@ -14,7 +14,7 @@ from fmstart.drivers.protocol import Claim, Pending, Tools
 from fmstart.endpoints.fleet import Reads, not_probed
 from fmstart.home import files
 from fmstart.home.snapshot import Snapshot
-from fmstart.model import Endpoint, Finding, Network, Progress, Supervision, Timing, Wakes
+from fmstart.model import Block, Endpoint, Finding, Network, Progress, Supervision, Timing, Wakes
 from fmstart.process.deadline import Deadline
 from fmstart.process.jobs import Pool
 from fmstart.process.journal import Journal
@@ -49,7 +49,8 @@ class Schedule:
         self._store = private
         self._journal = journal
         self._send = send
-        self._driver = drivers.choose(Tools(request, private, journal, self.pool, deadline))
+        self._tools = Tools(request, private, journal, self.pool, deadline)
+        self._driver = drivers.choose(self._tools)
         self._claim = Claim(request.caller.kind)
         self._probing = request.options.probe or not request.options.snapshot
         self._home: Snapshot | None = None
@@ -79,6 +80,9 @@ class Schedule:
         try:
             if claim.pid is not None:
                 self._begin_locked_start(claim, claim.pid)
+            self._driver, claim = drivers.after_the_lock(self._driver, self._tools, claim, self.look)
+            if claim.held:
+                self._driver.start_network(claim)
         except OSError as error:
             cause = f"error: cannot write to {self.request.layout.state}: {files.cause_of(error)}"
             claim = Claim(claim.harness, cause=cause)
@@ -100,7 +104,9 @@ class Schedule:
         self._store.notices += self._journal.recover()
         # Before the network worker, which can spawn agents that read it.
         marks.record_trace(layout, pid, self.request.env)
-        self._driver.start_network(claim)
+
+    def role(self) -> list[str] | None:
+        return self._driver.role()
 
     def bootstrap(self) -> list[Finding]:
         pending = self._driver.bootstrap(self._claim, self.look())
@@ -180,7 +186,12 @@ class Schedule:
             self._housekeeping = self._driver.housekeeping(self._claim) if self._claim.held else []
         return self._housekeeping
 
+    def printed(self, stage: str) -> list[Block]:
+        return self._driver.printed(stage)
+
     def finish(self) -> None:
+        if cut := self._driver.stopped():
+            self._send(self.redactor.scrub(cut))
         self.pool.settle()
         if self._claim.full and self._driver.swept():
             marks.settle_sweeps(self._store)

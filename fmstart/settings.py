@@ -10,7 +10,9 @@ PREFIX = "FM_SESSION_START_"
 NETWORK_TIMEOUT = "FM_STARTUP_NETWORK_TIMEOUT"
 RESUME = "FMSTART_RESUME"
 """Carries the options across a restart of our own process. No setting."""
-WAKE_MODES = ("auto", "drain", "preview")
+ENGINE = PREFIX + "ENGINE"
+CHOICES = {PREFIX + "WAKES": ("auto", "drain", "preview"), ENGINE: ("auto", "native", "script")}
+"""The first of each is the default."""
 LONGEST_BOUND = 2_000_000
 """Seconds. A longer wait overflows the 32-bit count of milliseconds that poll(2) takes."""
 LARGEST_COUNT = 2**31 - 1
@@ -42,6 +44,7 @@ class Settings(NamedTuple):
     max_bytes: int | None = None
     wakes: str = "auto"
     network_timeout: int = 120
+    engine: str = "auto"
     ignored: tuple[str, ...] = ()
     """Each value that was not used, with what was used in its place."""
 
@@ -77,7 +80,12 @@ def load(env: Mapping[str, str] = os.environ) -> Settings:
                 numbers[number.field] = value
             else:
                 ignore(name, getattr(defaults, number.field))
-    wakes = env.get(PREFIX + "WAKES", "").strip().lower() or defaults.wakes
-    if wakes not in WAKE_MODES:
-        ignore(PREFIX + "WAKES", wakes := defaults.wakes)
-    return defaults._replace(wakes=wakes, ignored=tuple(ignored), **numbers)
+
+    def choice(name: str) -> str:
+        default = CHOICES[name][0]
+        if (value := env.get(name, "").strip().lower() or default) not in CHOICES[name]:
+            ignore(name, value := default)
+        return value
+
+    wakes, engine = choice(PREFIX + "WAKES"), choice(ENGINE)
+    return defaults._replace(wakes=wakes, engine=engine, ignored=tuple(ignored), **numbers)

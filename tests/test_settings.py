@@ -47,7 +47,8 @@ def test_the_manual_gives_each_settings_default_and_range():
         name: [str(getattr(defaults, field) or "by reader"), f"{least} to {most}"]
         for name, (field, least, most) in settings.NUMBERS.items()
     }
-    assert rows == {**expected, "FM_SESSION_START_WAKES": [defaults.wakes, ", ".join(settings.WAKE_MODES)]}
+    choices = {name: [values[0], ", ".join(values)] for name, values in settings.CHOICES.items()}
+    assert rows == expected | choices
 
 
 def test_the_manual_names_every_variable_that_the_code_reads():

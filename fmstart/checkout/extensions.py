@@ -31,7 +31,14 @@ def warnings(layout: Layout, harness: str) -> list[str]:
     if loaded(watch, "watch", reports_phase and not is_older(layout)) and loaded(turn_end, "turnend", False):
         return []
     trust = "trust this project, then " if needs_trust else ""
+    # The second line of a marker is the session that loaded the extension.
+    other = files.split_lines(files.read(layout.in_state(f".{family}-watch-extension-loaded")).text)[1:2]
+    ours = str(holder.lock_pid(layout) or "")
+    cause = (
+        f"{family.upper()}_WATCH_CAUSE: it was last loaded by pid {''.join(other)}, and the lock names {ours}"
+    )
     return [
         f"{family.upper()}_WATCH_EXTENSION: not loaded - wakes and the turn-end guard are off; "
-        f"{trust}restart {harness}, or failing that start it with -e {turn_end} -e {watch}"
+        f"{trust}restart {harness}, or failing that start it with -e {turn_end} -e {watch}",
+        *([cause] if ours and any(other) and other != [ours] else []),
     ]

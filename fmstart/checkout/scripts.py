@@ -78,10 +78,17 @@ class Scripts:
     def harness(self) -> Script | None:
         return self._start("fm-harness.sh", merge=False)
 
+    def role(self) -> Script | None:
+        env = {"FM_HOME": self._layout.home, "FM_CONFIG_OVERRIDE": self._layout.config}
+        return self._start("fm-role.sh", "report", env=env, merge=False)
+
     def probe_tasks_axi(self) -> None:
         """Three Node starts, run beside the lock. Only the checkout's own function knows its floor."""
         if self.has(library := "fm-tasks-axi-lib.sh"):
             ask = '. "$0" && if fm_tasks_axi_compatible; then echo 1; else echo $((1 - $?)); fi'
+            ask += (
+                " && if declare -F fm_tasks_axi_check_reason >/dev/null; then fm_tasks_axi_check_reason; fi"
+            )
             argv = ["bash", "-c", ask, self._layout.script(library)]
             self.probe = self._keep(Script(self._pool, argv, {}, self._deadline.share(*_QUICK), merge=False))
             self.probe.name = "tasks-axi probe"
@@ -95,8 +102,10 @@ class Scripts:
             env["FM_BOOTSTRAP_DETECT_ONLY"] = "1"
             env["FM_BOOTSTRAP_LOCKED"] = str(int(held))
         # Without a verdict, bootstrap probes by itself and reports what it finds.
-        if self.probe and (verdict := self.probe.wait().lines) in (["0"], ["1"]):
+        if self.probe and (verdict := self.probe.wait().lines)[:1] in (["0"], ["1"]):
             env["FM_TASKS_AXI_COMPATIBLE"] = verdict[0]
+            if verdict[1:]:
+                env["FM_TASKS_AXI_CHECK_REASON"] = verdict[1]
         # A sweep reports what it changed only once.
         return self._start(BOOTSTRAP, bound=_SLOW, env=env, spool_for=stage if full else "")
 

@@ -11,7 +11,8 @@ from typing import Annotated, NoReturn, ParamSpec
 
 import typer
 
-from fmstart import __version__
+from fmstart import __version__, settings
+from fmstart.checkout import engine
 from fmstart.install import api
 from fmstart.install.harnesses import HARNESSES
 from fmstart.operator import demo, doctor, lock, report, status, watch
@@ -233,6 +234,8 @@ def install(
     outcome = api.install(layout, harnesses=harness or (), pages=pages, dry_run=dry_run)
     done = f"Installed. The next session in {layout.home} opens with fmstart's digest."
     _tell(outcome, dry_run, done, "Already installed: nothing to change.")
+    if layout.checkout:
+        screen.say(f"This checkout's engine: {engine.of(layout, settings.load()).summary}.")
 
 
 @app.command(epilog=_examples("fmstart uninstall --dry-run", "fmstart uninstall --home ~/firstmate"))

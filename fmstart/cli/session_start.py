@@ -35,10 +35,22 @@ def main(argv: list[str]) -> int:
             return snapshot_command.main(options)
         return digest(look_at_home(lambda: layout.resolve(options.home), options), options)
     except arguments.UsageError as error:
+        _pass_to_the_script(argv)
         emit(2, f"fm-session-start: {escape(str(error))}\n{arguments.USAGE}")
     except layout.NoHomeError as error:
         emit(2, f"fm-session-start: {escape(str(error))}\n")
     return 2
+
+
+def _pass_to_the_script(argv: list[str]) -> None:
+    """A fork's script may have flags of its own. Only it knows what they mean, so it gets the whole call."""
+    from fmstart.checkout import coverage, shell_code
+
+    with suppress(layout.NoHomeError, OSError):
+        if "FM_SCRIPT_DIR" in os.environ and (where := within(layout.resolve)).checkout:
+            added = within(lambda: coverage.of(where)).added
+            if any(("word", word.partition("=")[0]) in added for word in argv if word.startswith("-")):
+                shell_code.become(where, argv, os.environ)
 
 
 def look_at_home(look: Callable[[], T], options: Options) -> T:

@@ -13,6 +13,7 @@ from fmstart.drivers.protocol import Claim, Pending, Tools
 from fmstart.drivers.standalone import Standalone, with_earlier
 from fmstart.harnesses import named
 from fmstart.home import afk, relay, wakes
+from fmstart.home.layout import LOCK_SCRIPT
 from fmstart.home.snapshot import Snapshot
 from fmstart.model import Finding, Network, Supervision, Timing, Wakes
 from fmstart.network import worker
@@ -30,10 +31,12 @@ class Checkout(Standalone):
         self._network_start: NetworkStart | None = None
         self._guard: Script | None = None
         self._harvest: Script | None = None
+        self._role: Script | None = None
 
     def take_lock(self) -> Claim:
         asked = None if self._request.caller.under_harness else self._scripts.harness()
         self._scripts.probe_tasks_axi()
+        self._role = self._scripts.role()
         claim = super().take_lock()
         if not (result := wait(asked or (self._scripts.harness() if claim.unfamiliar else None))):
             return claim
@@ -43,6 +46,11 @@ class Checkout(Standalone):
     def _acquire(self) -> Claim:
         return checkout_lock.take(self._tools, self._scripts)
 
+    @property
+    def lock_script_refused(self) -> bool:
+        """If so, it will refuse anyone else who asks for this session."""
+        return any(call.name == LOCK_SCRIPT and call.wait().status == 1 for call in self._scripts.started)
+
     def start_network(self, claim: Claim) -> None:
         if stuck.find(self._layout, stuck.NETWORK):
             self._network_trouble = "NETWORK_CHECKS: not started: its mutex is stuck; see LOCK"
@@ -51,6 +59,17 @@ class Checkout(Standalone):
             self._network_start = NetworkStart(self._layout, self._pool.env, claim.full, seconds)
         else:
             super().start_network(claim)
+
+    def role(self) -> list[str] | None:
+        if not (result := wait(self._role)):
+            return None
+        unknown = ["The role is unknown, so publish nothing to firstmate's own repository."]
+        return [*result.lines, *result.notices, *(unknown if result.trouble or not result.lines else ())]
+
+    def detect(self, claim: Claim) -> list[Finding]:
+        """Bootstrap's checks, without its sweeps."""
+        result = wait(self._scripts.bootstrap("bootstrap", claim.held, full=False))
+        return replies.bootstrap(result) if result else []
 
     def bootstrap(self, claim: Claim, home: Snapshot) -> Pending[list[Finding]]:
         scripts = self._scripts
@@ -125,7 +144,7 @@ class Checkout(Standalone):
                 self._harvest = self._scripts.harvest(worker.TOPIC)
         result = _collect_output(call, lines, notices)
         consumed += lines
-        if not result or result.trouble or any(line.startswith("WAKE DRAIN SKIPPED") for line in lines):
+        if not result or result.trouble or replies.drain_was_skipped(lines):
             return False
         if wakes.cursors_damaged(self._layout):
             text = "state/.status-presentation-cursor is damaged, so the drain marks no line as read"
@@ -159,14 +178,14 @@ class Checkout(Standalone):
     def network(self, claim: Claim) -> Network:
         if not self._network_start:
             return super().network(claim)
-        earlier = self._undelivered_results()
+        earlier = self.undelivered_results()
         lines = [finding.text for finding in self._network_start.wait(self._pool)]
         result = wait(self._harvest or self._scripts.harvest(worker.TOPIC))
         if result:
             lines += [*result.lines, *result.notices] or [
                 "unconfirmed: the checkout's script reported nothing"
             ]
-        return with_earlier(Network(lines, not (result and replies.in_progress(result))), earlier)
+        return with_earlier(Network(lines, not (result and replies.in_progress(result.lines))), earlier)
 
     def housekeeping(self, claim: Claim) -> list[Finding]:
         return start_housekeeping(self._layout, self._store, self._pool.env, claim.full)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fmstart.checkout import side_work
+from fmstart.checkout import side_work, transcript
 from fmstart.drivers.protocol import Claim
 from fmstart.home.snapshot import Snapshot
 from fmstart.model import Finding, Unread, Wakes
@@ -46,10 +46,10 @@ def left_over(store: Store, spools: Spools) -> list[str]:
         found = spool.read_lines(path)
         if spool.origin_of(path).endswith(side_work.SCAN_LABEL):
             lines += [f"inactive outcome reconciliation: {line}" for line in found if line.strip()]
-        elif found:
-            # Its wakes are still queued, and the acknowledgement to run is the new one.
-            found = [f"(superseded) {line}" if line.startswith(ACKNOWLEDGEMENT) else line for line in found]
-            lines += ["From an earlier start that ended before it could print these lines:", *found]
+        else:
+            lines += _from_earlier(found)
+    for path in spools.inherited(transcript.TOPIC):
+        lines += _from_earlier(transcript.shown_once(spool.read_lines(path)))
     return lines
 
 
@@ -62,6 +62,12 @@ def _unparsed_questions(home: Snapshot) -> list[Finding]:
             found.append(Finding("unparsed-question", "warning", task, text, cause=line, remedy=fault))
     how = "To clear such a question, add `resolved: <answer>` to its log, with its [key=...] if it has one."
     return [*found, hint(how)] if found else []
+
+
+def _from_earlier(lines: list[str]) -> list[str]:
+    # Its wakes are still queued, and the acknowledgement to run is the new one.
+    lines = [f"(superseded) {line}" if line.startswith(ACKNOWLEDGEMENT) else line for line in lines]
+    return ["From an earlier start that ended before it could print these lines:", *lines] if lines else []
 
 
 def _gaps(home: Snapshot, drained: bool) -> list[Finding]:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from fmstart.home.snapshot import Snapshot
-from fmstart.model import Finding, Holder, Network, Supervision, Timing, Wakes
+from fmstart.model import Block, Engine, Finding, Holder, Network, Supervision, Timing, Truncation, Wakes
 from fmstart.process.deadline import Deadline
 from fmstart.process.jobs import Pool
 from fmstart.process.journal import Journal
@@ -36,6 +36,7 @@ class Claim(NamedTuple):
     reemit: bool = False
     unfamiliar: bool = False
     """The lock script found a harness that we do not know."""
+    engine: Engine | None = None
 
     @classmethod
     def refused(cls, harness: str, error: RefusedError, ending: str = "") -> "Claim":
@@ -71,6 +72,9 @@ class Driver(Protocol):
     def start_network(self, claim: Claim) -> None:
         """Only with the lock. Never waits for the checks."""
 
+    def role(self) -> list[str] | None:
+        """What the checkout says of this home's right to publish; None if it has no such notion."""
+
     def bootstrap(self, claim: Claim, home: Snapshot) -> Pending[list[Finding]]:
         """What is missing or misconfigured."""
 
@@ -91,6 +95,12 @@ class Driver(Protocol):
 
     def swept(self) -> bool:
         """Only in a full start. False when its sweeps failed, so that the next start has to do them."""
+
+    def printed(self, stage: str) -> list[Block]:
+        """After each stage. What the checkout's own digest script printed for it, if that is being run."""
+
+    def stopped(self) -> Truncation | None:
+        """Why that script did not get to its end."""
 
     def timings(self) -> list[Timing]:
         """Of the scripts that it ran."""

@@ -8,7 +8,7 @@ from fmstart.drivers.protocol import Claim, Pending, Tools
 from fmstart.endpoints.fleet import backend_of, is_local
 from fmstart.home import afk, relay
 from fmstart.home.snapshot import Snapshot
-from fmstart.model import Finding, Network, Supervision, Timing, Wakes
+from fmstart.model import Block, Finding, Network, Supervision, Timing, Truncation, Wakes
 from fmstart.network import checks, worker
 from fmstart.process import spool
 from fmstart.process.spool import Spools
@@ -48,6 +48,9 @@ class Standalone:
         except (OSError, NewerFormatError) as error:
             self._network_trouble = f"NETWORK_CHECKS: not started: {error}"
 
+    def role(self) -> list[str] | None:
+        return None
+
     def bootstrap(self, claim: Claim, home: Snapshot) -> Pending[list[Finding]]:
         return Pending(lambda: _missing_tools(home))
 
@@ -76,14 +79,14 @@ class Standalone:
 
     def network(self, claim: Claim) -> Network:
         if self._network_trouble:
-            return with_earlier(Network([self._network_trouble], False), self._undelivered_results())
+            return with_earlier(Network([self._network_trouble], False), self.undelivered_results())
         # Looked at before the claim: a result that was printed but not claimed would be printed again.
         progress = worker.progress(self._store)
-        results = self._undelivered_results()
+        results = self.undelivered_results()
         finished = progress.id in results
         return with_earlier(Network(results.pop(progress.id, progress.lines), finished), results)
 
-    def _undelivered_results(self) -> dict[str, list[str]]:
+    def undelivered_results(self) -> dict[str, list[str]]:
         """Claims them for this start. By the id of the work that they came from."""
         spools = self._journal.spools
         spools.adopt(Spools(self._store.folder, worker.UNDELIVERED).paths(worker.TOPIC))
@@ -94,6 +97,12 @@ class Standalone:
 
     def swept(self) -> bool:
         return True
+
+    def printed(self, stage: str) -> list[Block]:
+        return []
+
+    def stopped(self) -> Truncation | None:
+        return None
 
     def timings(self) -> list[Timing]:
         return []

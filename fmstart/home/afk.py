@@ -18,4 +18,5 @@ def read(layout: Layout) -> Afk:
         os.path.exists(contract),
         fields.get("entered", ""),
         fields.get("expected_return", ""),
+        fields.get("mode") == "quiet",
     )

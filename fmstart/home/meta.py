@@ -4,7 +4,7 @@ import os
 from typing import NamedTuple
 
 from fmstart.home import files
-from fmstart.home.layout import NETWORK_STATUS, Layout
+from fmstart.home.layout import NETWORK_STATUS, SECONDMATE_MARKER, Layout
 
 TASK_LIMIT = 2000
 META_LIMIT = 64 * files.KIB
@@ -48,6 +48,14 @@ def parse(text: str) -> Meta:
 def network_status(layout: Layout) -> dict[str, str]:
     """The record of a checkout's network worker, which has a meta's form."""
     return parse(files.read(layout.in_state(NETWORK_STATUS)).text).values
+
+
+def is_outgoing(layout: Layout, log: str) -> bool:
+    """A remote secondmate writes this log for its parent, so its questions are for the parent."""
+    if log != "parent-replies" or not os.path.exists(os.path.join(layout.home, SECONDMATE_MARKER)):
+        return False
+    parent = files.read(os.path.join(layout.home, ".fm-secondmate-parent"))
+    return parse(parent.text).values.get("route") == "remote"
 
 
 def list_ids(state: str) -> Listing:

@@ -61,7 +61,8 @@ class Snapshot:
         rules = decisions.Rules.of(self.env)
         cursors = {} if self.portable else wakes.read_cursors(self.layout)
         folds = {}
-        for task in sorted([*self.metas, *self.listing.orphans]):
+        orphans = [log for log in self.listing.orphans if not meta.is_outgoing(self.layout, log)]
+        for task in sorted([*self.metas, *orphans]):
             kind = (self.metas[task].parsed.values.get("kind") or "ship") if task in self.metas else ""
             ending_closes = self._endings_close and kind.lower() in ("ship", "scout")
             path = self.layout.in_state(f"{task}.status")

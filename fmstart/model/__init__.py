@@ -4,6 +4,7 @@ Imports nothing else of fmstart's.
 """
 
 from fmstart.model.digest import Digest, Failed, Finished, Mode, Progress, Timing, Truncation
+from fmstart.model.engine import Block, Engine
 from fmstart.model.files import Document, FileState
 from fmstart.model.finding import Finding, Severity
 from fmstart.model.fleet import (
@@ -29,12 +30,14 @@ __all__ = [
     "STATES",
     "Afk",
     "Backlog",
+    "Block",
     "Bootstrap",
     "Context",
     "Decision",
     "Digest",
     "Document",
     "Endpoint",
+    "Engine",
     "Failed",
     "FileState",
     "Finding",

@@ -1,7 +1,9 @@
 """The digest as a whole, and the messages from which the wrapper builds it."""
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from fmstart.model.engine import Block
 from fmstart.model.fleet import Fleet
 from fmstart.model.lock import Lock
 from fmstart.model.sections import Context
@@ -20,6 +22,8 @@ class Failed(NamedTuple):
 class Finished(NamedTuple):
     stage: str
     record: object
+    printed: Sequence[Block] = ()
+    """What the checkout's own script printed for it, if that ran."""
 
 
 class Timing(NamedTuple):
@@ -42,6 +46,8 @@ class Truncation(NamedTuple):
     missing: list[str]
     consumed: list[str]
     """What scripts had printed, for one showing only, in the stages that are missing."""
+    script_stage: str = ""
+    """Set when only the checkout's own script stopped. fmstart's stages then all ran, and none is missing."""
 
 
 class Digest:
@@ -51,6 +57,7 @@ class Digest:
         self.home = home
         self.reemit = reemit
         self.records: dict[str, object] = {}
+        self.printed: dict[str, Sequence[Block]] = {}
         self.truncation: Truncation | None = None
         self.timings: list[Timing] = []
 

@@ -31,6 +31,8 @@ class Afk(NamedTuple):
     contract: bool
     entered: str
     expected_return: str
+    quiet: bool = False
+    """The contract says that the captain is present, with or without a daemon."""
 
 
 class Row(NamedTuple):

@@ -2,6 +2,7 @@
 
 from typing import Literal, NamedTuple
 
+from fmstart.model.engine import Engine
 from fmstart.model.files import Document
 
 Standing = Literal["live", "gone", "not a harness", "reused pid", "unknown"]
@@ -67,3 +68,7 @@ class Lock(NamedTuple):
     compacted_skills: list[str] | None = None
     agents_hash: str = ""
     """Of the AGENTS.md that a new session started with."""
+    role: list[str] | None = None
+    """Whether this home may publish to firstmate's own repository, in a checkout that says."""
+    engine: Engine | None = None
+    """None where no checkout's scripts are run."""

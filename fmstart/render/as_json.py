@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from fmstart.model import Digest, Endpoint, Finding, Lock, Network, Orphan, Row, Task, Truncation
+from fmstart.model import Digest, Endpoint, Engine, Finding, Lock, Network, Orphan, Row, Task, Truncation
 from fmstart.sections import SECTIONS
 from fmstart.sections.fleet_state.tasks import endpoint_lines
 
@@ -15,7 +15,14 @@ _RENAMED: dict[tuple[type, str], str] = {
     (Network, "consumed"): "shown_once",
 }
 """Fields whose names would mislead outside their record."""
-_LEFT_OUT: set[tuple[type, str]] = {(Endpoint, "shell_only"), (Lock, "agents_hash"), (Row, "needs_task")}
+_NO_SCRIPT = Engine("native", "no checkout's digest script was looked at")
+_LEFT_OUT: set[tuple[type, str]] = {
+    (Endpoint, "shell_only"),
+    (Lock, "agents_hash"),
+    (Lock, "engine"),
+    (Engine, "usual"),
+    (Row, "needs_task"),
+}
 """Fields that only fmstart acts on, or that another field already tells."""
 
 
@@ -51,6 +58,10 @@ def document(digest: Digest) -> dict[str, Any]:
         "complete": not digest.truncation,
         "truncation": _plain(digest.truncation),
         "failures": failures,
+        "engine": _plain((digest.lock and digest.lock.engine) or _NO_SCRIPT),
+        "script_output": [
+            {"stage": stage, **_plain(block)} for stage, blocks in digest.printed.items() for block in blocks
+        ],
         "tasks": tasks,
         **stages,
     }

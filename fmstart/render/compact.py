@@ -132,7 +132,7 @@ class Compact:
                 outline.add(item.headings if item.heading else (), [])
         contract = [_CONTRACT, *self.omissions(self._left_out_indexes(), self._coarse)]
         outline.add((read_once.SECTION.title,), [_PAGED_CONTRACT] if paged else contract)
-        if owed := [item.must_read for _, item in self.left_out() if item.must_read]:
+        if owed := dict.fromkeys(item.must_read for _, item in self.left_out() if item.must_read):
             where = "the other pages carry" if paged else "is left out here"
             outline.add(
                 (next_step.SECTION.title,), [f"Before you act, read what {where}: {'; '.join(owed)}."]

@@ -23,6 +23,15 @@ def digest_items(digest: Digest) -> list[Item]:
 
 
 def stage_items(digest: Digest, stage: str) -> list[Item]:
+    own = _own_items(digest, stage)
+    if not (printed := digest.printed.get(stage)):
+        return own
+    from fmstart.render.weave import weave  # Off the fast path.
+
+    return weave(own, list(printed), digest)
+
+
+def _own_items(digest: Digest, stage: str) -> list[Item]:
     """A record that cannot be shown is marked as failed in the digest, so that its spools are kept."""
     section, record = SECTIONS[stage], digest.records[stage]
     heading = section.title.replace("{harness}", escape(digest.lock.harness) if digest.lock else "unknown")

@@ -11,7 +11,7 @@ from fmstart.sections.section import Section
 from fmstart.session import advice, lock, marks, stuck
 from fmstart.text import banners, items
 from fmstart.text.items import Item, Rank
-from fmstart.text.safe import escape
+from fmstart.text.safe import escape, quote
 from fmstart.text.styles import Styled
 
 _KIND = "lock line(s)"
@@ -30,7 +30,19 @@ def _collect(schedule: Schedule) -> Lock:
     if claim.pid and caller.server and claim.pid == caller.anchor:
         lines.append(advice.shared(caller.server, claim.pid))
     agents, skills = _outdated_agents(schedule), _compacted_skills(schedule)
-    return Lock(claim.held, claim.pid, claim.harness, claim.cause, lines, other, agents, skills, agents_hash)
+    return Lock(
+        claim.held,
+        claim.pid,
+        claim.harness,
+        claim.cause,
+        lines,
+        other,
+        agents,
+        skills,
+        agents_hash,
+        schedule.role(),
+        claim.engine,
+    )
 
 
 def _outdated_agents(schedule: Schedule) -> Document | None:
@@ -57,6 +69,10 @@ def _items(record: Lock, title: str, _digest: Digest) -> Iterator[Item]:
             yield Item([Styled(text, "good")]) if usual else items.line(text, _KIND, title, Rank.LOCK)
     else:
         yield from _read_only(record, title)
+    if record.engine and not record.engine.usual:
+        yield items.line(
+            Styled(escape(f"ENGINE: {record.engine.summary}"), "notice"), _KIND, title, Rank.LOCK
+        )
     if record.agents:
         yield items.section(title := "CURRENT AGENTS.md - INSTRUCTION REFRESH")
         yield items.line(
@@ -70,6 +86,9 @@ def _items(record: Lock, title: str, _digest: Digest) -> Iterator[Item]:
         names = [escape(f"  - {name}") for name in record.compacted_skills]
         lines = ["Load each again before you rely on it:", *names]
         yield items.block(lines, "list of compacted skills", title, Rank.SUPERVISION)
+    if record.role:
+        yield items.subsection(title := "HOME ROLE")
+        yield from (items.line(quote(text), "role line(s)", title, Rank.ALARM) for text in record.role)
 
 
 def _read_only(record: Lock, title: str) -> Iterator[Item]:

@@ -21,9 +21,14 @@ def truncation_lines(cut: Truncation) -> list[str]:
     else:
         what = f"DIED UNEXPECTEDLY (exit {cut.status}, not its runtime bound)"
         todo = "Run the session start again, and report it if it dies again. A longer bound will not help."
-    return [
-        banner_line(f"STARTUP TRUNCATED - SESSION START {what}"),
-        banner_line(f'It stopped during the "{cut.stage}" stage. Assume nothing about these stages:'),
-        banner_line(" ".join(cut.missing)),
-        banner_line(todo),
+    rest = [
+        f'It stopped during the "{cut.stage}" stage. Assume nothing about these stages:',
+        " ".join(cut.missing),
     ]
+    if cut.script_stage:
+        rest = [
+            f'The checkout\'s own script stopped during the "{cut.script_stage}" stage.',
+            "fmstart filled in the sections that it knows. Whatever else the script prints later is missing.",
+        ]
+        todo = "Mend the cause, or report it, and run the session start again."
+    return [banner_line(text) for text in (f"STARTUP TRUNCATED - SESSION START {what}", *rest, todo)]

@@ -5,6 +5,7 @@ from enum import IntEnum, auto
 from typing import NamedTuple
 
 from fmstart.model import FileState
+from fmstart.model.engine import Level
 from fmstart.text.safe import clip, escape
 from fmstart.text.styles import Styled, style_of
 
@@ -88,6 +89,8 @@ class Item(NamedTuple):
     """What a page shows in place of `lines`."""
     must_read: str = ""
     """If it is left out, NEXT STEP orders the agent to read it, by this name."""
+    opens: tuple[Level, str] | None = None
+    """The heading that its first lines are, in the full text."""
     repeated: bool = False
     """Another item's block holds it, so it is not needed when pages bring every block."""
 
@@ -107,11 +110,11 @@ NONE = Item(["(none)"])
 
 def section(title: str) -> Item:
     rule = Styled("=" * 80, "dim")
-    return Item(["", rule, Styled(escape(title), "title"), rule])
+    return Item(["", rule, Styled(escape(title), "title"), rule], opens=("section", title))
 
 
 def subsection(title: str) -> Item:
-    return Item(["", Styled(title, "title"), Styled("-" * 80, "dim")])
+    return Item(["", Styled(title, "title"), Styled("-" * 80, "dim")], opens=("subsection", title))
 
 
 def block(lines: list[str], kind: str, heading: str, rank: Rank) -> Item:

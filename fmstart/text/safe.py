@@ -19,6 +19,7 @@ _OWN_PREFIXES = (
     "-" * 40,
     "WAKE_",
     "FULL DIGEST:",
+    "ENGINE: ",
     "PAGE ",
     "SESSION START",
     "SESSION_START_",
@@ -35,6 +36,7 @@ _OWN_PREFIXES = (
 )
 _OWN_LINES = {
     "LOCK",
+    "HOME ROLE",
     "BOOTSTRAP",
     "WAKE QUEUE",
     "READ-ONCE CONTRACT",

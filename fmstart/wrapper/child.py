@@ -18,7 +18,7 @@ def collect_sections(schedule: Schedule, names: Iterable[str], send: Send) -> No
             record = SECTIONS[name].collect(schedule)
         except Exception as error:
             record = Failed(describe_error(error))
-        send(Finished(name, schedule.redactor.scrub(record)))
+        send(Finished(name, *schedule.redactor.scrub([record, schedule.printed(name)])))
         if schedule.request.options.timings:
             send(Timing("stage", name, time.monotonic() - began))
     schedule.finish()

@@ -96,6 +96,8 @@ class Run:
                     self.digest.timings.append(message)
                 elif isinstance(message, Progress):
                     watcher.progress(message)
+                elif isinstance(message, Truncation):
+                    self.digest.truncation = message
                 elif message.stage == self._stages[-1]:
                     # Held back until the child has reaped every read and ended well.
                     self._last = message
@@ -113,6 +115,7 @@ class Run:
             with suppress(TimeoutError):
                 within(self._journal.hold)
         self.digest.records[finished.stage] = finished.record
+        self.digest.printed[finished.stage] = finished.printed
         watcher.finished(self.digest, finished.stage)
 
     def _cancelled(self, number: int) -> None:

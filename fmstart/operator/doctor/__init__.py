@@ -18,7 +18,7 @@ def examine(layout: Layout) -> Checkup:
         programs = with_pool(lambda pool: backends.ask_versions(pool, bound), bound + 30, latch)
     hooks = api.inspect(layout)
     checkup = {
-        "Home": home.place(layout),
+        "Home": [*home.place(layout), *home.engine_of(layout, chosen)],
         "Backends": backends.findings(programs, digest.fleet),
         "Lock": home.fleet_lock(layout),
         "Hooks": delivery.hook_findings(hooks),

@@ -3,6 +3,7 @@
 import os
 
 from fmstart import model
+from fmstart.checkout import engine
 from fmstart.home.layout import LOCK_SCRIPT, Layout
 from fmstart.model import Bootstrap, Digest
 from fmstart.operator import lock
@@ -10,7 +11,7 @@ from fmstart.render.views.doctor import Finding
 from fmstart.render.views.lock import LockState
 from fmstart.render.views.status import gaps
 from fmstart.session import advice
-from fmstart.settings import NUMBERS, WAKE_MODES, Settings
+from fmstart.settings import CHOICES, ENGINE, NUMBERS, PREFIX, Settings
 from fmstart_backends import registry
 
 _MOST_LINES = 10
@@ -28,6 +29,16 @@ def _mode(layout: Layout) -> Finding:
         detail = f"read-only, because firstmate has used this home but {script} is missing"
         return Finding("FAIL", "mode", detail, "set FM_ROOT_OVERRIDE to the firstmate checkout")
     return Finding("ok", "mode", f"standalone, because there is no {script}")
+
+
+def engine_of(layout: Layout, settings: Settings) -> list[Finding]:
+    if not layout.checkout:
+        return []
+    chosen = engine.of(layout, settings)
+    if chosen.skipped:
+        remedy = f"unset {ENGINE} and {PREFIX}WAKES, unless you can do without what is skipped"
+        return [Finding("warn", "engine", chosen.summary, remedy)]
+    return [Finding("ok", "engine", chosen.summary)]
 
 
 def _state(layout: Layout) -> Finding:
@@ -68,7 +79,7 @@ def ignored_settings(settings: Settings) -> list[Finding]:
     for entry in settings.ignored:
         name = entry.partition("=")[0]
         number = NUMBERS.get(name)
-        valid = f"a whole number from {number.least} to {number.most}" if number else ", ".join(WAKE_MODES)
+        valid = f"a whole number from {number.least} to {number.most}" if number else ", ".join(CHOICES[name])
         remedy = f"unset {name}, or set it to {valid if number else f'one of {valid}'}"
         findings.append(Finding("FAIL", "setting", f"ignored {entry}", remedy))
     return findings or [Finding("ok", "settings", "none is ignored")]

@@ -15,6 +15,8 @@ from fmstart.text.safe import escape, quote
 from fmstart.text.styles import Styled
 
 _OTHER = "other fleet line(s)"
+_QUIET = "quiet mode: the captain is present, nothing is held for a return, and only /quiet off ends it"
+_AWAY = "the captain is away, and `bin/fm-afk-contract.sh readback` gives the mandate"
 _ORPHANS = "Orphan status logs (state/*.status without matching .meta)"
 
 
@@ -80,6 +82,7 @@ def _afk(afk: Afk) -> str:
     if afk.contract:
         back = f", expected back {afk.expected_return}" if afk.expected_return else ""
         parts.append(f"state/.afk-contract was entered {afk.entered or 'at an unknown time'}{back}")
+        parts += [_QUIET if afk.quiet else _AWAY]
         parts += [] if afk.daemon else ["no daemon is running"]
     return f"present - {'; '.join(parts)}" if parts else "absent"
 

@@ -67,14 +67,14 @@ def task_item(task: Task, heading: str, briefs: Briefs) -> Item:
         *_tail(task.status, task.status_tail),
     ]
     lean = briefs.block(task, _name(task.id))
-    return Item(lines, TASK, heading, briefs.forms(task), task.urgency, lean=lean)
+    return Item(lines, TASK, heading, briefs.forms(task), task.urgency, lean=lean, opens=("task", task.id))
 
 
 def orphan_item(orphan: Orphan, heading: str) -> Item:
     brief = Form(Rank.ORPHAN, [clip(quote(f"{orphan.id}: {orphan.status.last}"), 200)], echo=True)
     lines = ["", _name(orphan.id), *_tail(orphan.status, orphan.status_tail)]
     order, lean = (-(orphan.status.modified or 0),), orphan_block(orphan, _name(orphan.id))
-    return Item(lines, "orphan log(s)", heading, (brief,), order, lean=lean)
+    return Item(lines, "orphan log(s)", heading, (brief,), order, lean=lean, opens=("task", orphan.id))
 
 
 def _name(task: str) -> str:
