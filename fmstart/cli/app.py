@@ -15,7 +15,7 @@ from fmstart import __version__, settings
 from fmstart.checkout import engine
 from fmstart.install import api
 from fmstart.install.harnesses import HARNESSES
-from fmstart.operator import demo, doctor, lock, report, status, watch
+from fmstart.operator import compare, demo, doctor, lock, report, status, watch
 from fmstart.operator.errors import CancelledError, OperatorError, UsageError
 from fmstart.operator.home import resolve, resolve_to_change
 from fmstart.render.as_json import dumps
@@ -180,6 +180,37 @@ def demo_command(
         else "`fmstart demo --status` is the view for people"
     )
     screen.say("", *filter(None, [demo.missing_tmux()]), f"The demo fleet is gone. Next: {onward}.", fd=2)
+
+
+@app.command(
+    "compare",
+    epilog=_examples("fmstart compare ~/firstmate", "fmstart compare --with fixtures/ --save out/"),
+)
+@_reporting_errors
+def compare_command(
+    checkout: Annotated[
+        str, typer.Argument(metavar="CHECKOUT", help="Default: the working directory.")
+    ] = ".",
+    harness: Annotated[
+        str, typer.Option(metavar="NAME", help="The harness to stand in for.")
+    ] = compare.USUAL_HARNESS,
+    extra: Annotated[
+        str | None, typer.Option("--with", metavar="DIR", help="Copy these files over the made-up home.")
+    ] = None,
+    save: Annotated[str | None, typer.Option(metavar="DIR", help="Write both digests there.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Also list the reworded lines.")] = False,
+) -> None:
+    """List what a checkout's own digest gives that fmstart's does not.
+
+    Both run on a made-up home in a throwaway copy. The exit status is 1 if anything is lost.
+    """
+    screen.say("Starting two sessions in a copy of the checkout. This takes half a minute or so.", fd=2)
+    comparison = compare.compare(checkout, harness, extra)
+    screen.say(*comparison.lines(everything))
+    if save:
+        comparison.save(save)
+    if comparison.lost:
+        raise typer.Exit(1)
 
 
 @app.command("report", epilog=_examples("fmstart report", "fmstart report --wait"))

@@ -23,7 +23,7 @@ def test_every_command_has_examples_takes_a_home_and_is_in_the_manual():
     manual = MANUAL.read_text()
     for path, command in commands():
         flags = [flag for parameter in command.params for flag in parameter.opts if flag.startswith("--")]
-        assert "Examples:" in command.epilog and ("--home" in flags or not path)
+        assert "Examples:" in command.epilog and ("--home" in flags or path in ((), ("compare",)))
         assert [word for word in (" ".join(["fmstart", *path]), *flags) if word not in manual] == []
 
 
