@@ -45,6 +45,7 @@ class Settings(NamedTuple):
     wakes: str = "auto"
     network_timeout: int = 120
     engine: str = "auto"
+    drain_timeout: int = 1800
     ignored: tuple[str, ...] = ()
     """Each value that was not used, with what was used in its place."""
 
@@ -61,6 +62,7 @@ NUMBERS = {
     PREFIX + "STATUS_TAIL": Number("status_tail", 0, LARGEST_COUNT),
     PREFIX + "QUEUED_LIMIT": Number("queued_limit", 1, LARGEST_COUNT),
     PREFIX + "MAX_BYTES": Number("max_bytes", 0, LARGEST_COUNT),
+    PREFIX + "DRAIN_TIMEOUT": Number("drain_timeout", 1, LONGEST_BOUND),
     NETWORK_TIMEOUT: Number("network_timeout", 1, LONGEST_BOUND),
 }
 

@@ -1,26 +1,12 @@
-"""Whether a checkout's drain has work to do. It is slow, so it runs only then."""
-
-import os
-import re
+"""Whether a checkout's drain has work that a preview leaves undone."""
 
 from fmstart.checkout.generation import is_older
-from fmstart.home import backlog_store, status, wakes
+from fmstart.home import backlog_store, unread, wakes
 from fmstart.home.snapshot import Snapshot
-from fmstart.model.lines import verb_of
-
-_ROUTINE = ("working", "paused", "resolved", "captain-held")
-_OUTCOME_WORDS = r"(?i)PR ready|checks green|ready in branch|merged"
-
-
-def wants_drain(home: Snapshot, mode: str) -> bool:
-    path = home.layout.in_state(".wake-queue")
-    if mode == "auto" and os.path.exists(path) and not os.path.isfile(path):
-        return False  # The drain would block on a FIFO until its bound.
-    return mode == "drain" or (mode == "auto" and is_owed(home))
 
 
 def is_owed(home: Snapshot) -> bool:
-    """Whether the drain has anything to do that the preview cannot. Any doubt counts."""
+    """Any doubt counts."""
     layout, folds, listing = home.layout, home.folds.values(), home.listing
     return (
         any(home.queue)
@@ -28,21 +14,9 @@ def is_owed(home: Snapshot) -> bool:
         or wakes.has_branch_outcomes(layout)
         or bool(listing.tasks_past_limit or listing.orphans_past_limit)
         or any(fold.unread_count or fold.problem for fold in folds)
-        or (not is_older(layout) and _outcome_unshown(home))
+        or (not is_older(layout) and unread.has_outcome(home))
         or _records_may_diverge(home)
     )
-
-
-def _outcome_unshown(home: Snapshot) -> bool:
-    """Newer drains present an outcome once, also one in free text that ends a log."""
-    pattern = "" if "FM_CAPTAIN_RE" in home.env else _OUTCOME_WORDS
-    for task, fold in home.folds.items():
-        last = [] if fold.all_shown else status.read_tail(home.layout.in_state(f"{task}.status"), 1).lines
-        if fold.unread_outcome or any(
-            verb_of(line) not in _ROUTINE and re.search(pattern, line) for line in last
-        ):
-            return True
-    return False
 
 
 def _records_may_diverge(home: Snapshot) -> bool:

@@ -56,10 +56,6 @@ def in_progress(harvest: list[str]) -> bool:
     return any(line.startswith("IN PROGRESS") for line in harvest)
 
 
-def drain_was_skipped(lines: list[str]) -> bool:
-    return any(line.startswith("WAKE DRAIN SKIPPED") for line in lines)
-
-
 def is_read_only(lines: list[str]) -> bool:
     """Of what a digest script printed under LOCK."""
     return any(line.lstrip("● ").startswith("READ-ONLY SESSION") for line in lines)

@@ -5,6 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 
 from fmstart import store
+from fmstart.checkout.detached_drain import TOPIC
 from fmstart.checkout.generation import NETWORK, SCAN, scan_is_ours_to_start
 from fmstart.checkout.scripts import home_variables
 from fmstart.home import files, meta
@@ -21,7 +22,6 @@ from fmstart.store import Store
 
 SCAN_LABEL = "scan"
 _SCAN_OWNER = "scanning"
-_SCAN_TOPIC = "wake-queue"
 _SCAN_GIVEN_UP = 600
 """Seconds. The scan bounds itself far below this."""
 _FINISHED = ("done", "timeout", "failed")
@@ -110,5 +110,5 @@ def _start_scan(layout: Layout, own: Store, env: Mapping[str, str]) -> None:
     """Its output waits in a spool for the next start. One scan runs at a time."""
     scans = Spools(own.folder, _SCAN_OWNER)
     if os.path.exists(layout.script(SCAN)) and scan_is_ours_to_start(layout) and not scans.paths():
-        output = scans.new(_SCAN_TOPIC, f"{store.token()}-{SCAN_LABEL}")
+        output = scans.new(TOPIC, f"{store.token()}-{SCAN_LABEL}")
         _launch([layout.script(SCAN), "scan", "--startup"], {**env, **home_variables(layout)}, output=output)

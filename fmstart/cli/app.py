@@ -11,7 +11,7 @@ from typing import Annotated, NoReturn, ParamSpec
 
 import typer
 
-from fmstart import __version__, settings
+from fmstart import __version__, settings, store
 from fmstart.checkout import engine
 from fmstart.install import api
 from fmstart.install.harnesses import HARNESSES
@@ -217,14 +217,16 @@ def compare_command(
 @_reporting_errors
 def report_command(
     home: Home = None,
-    wait: Annotated[bool, typer.Option("--wait", help="Wait for checks that are still running.")] = False,
+    wait: Annotated[bool, typer.Option("--wait", help="Wait for work that is still running.")] = False,
 ) -> None:
-    """Show the result of the network checks.
+    """Show the result of the network checks, and what the wake drain found after the digest.
 
-    A session start sets them going and never waits for them.
+    A session start sets both going and does not wait for their ends.
     """
     found = report.report(resolve(home), wait)
     screen.say(*found.lines)
+    for path in found.spools:
+        store.remove(path)
     if found.trouble:
         _fail(found.trouble)
 

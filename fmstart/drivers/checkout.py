@@ -1,23 +1,21 @@
 """A firstmate checkout: its own scripts do each step. Where it lacks one, the step is done as standalone."""
 
-import shlex
 from collections.abc import Callable
-from typing import Literal
 
-from fmstart.checkout import extensions, owed, replies
+from fmstart.checkout import extensions, replies
 from fmstart.checkout.generation import NETWORK
-from fmstart.checkout.scripts import BOOTSTRAP, DRAIN, SWEEPERS, Scripts, wait
+from fmstart.checkout.scripts import BOOTSTRAP, SWEEPERS, Scripts, wait
 from fmstart.checkout.side_work import NetworkStart, start_housekeeping
-from fmstart.drivers import checkout_lock, preview
+from fmstart.drivers import checkout_lock
+from fmstart.drivers.checkout_wakes import CheckoutWakes
 from fmstart.drivers.protocol import Claim, Pending, Tools
 from fmstart.drivers.standalone import Standalone, with_earlier
-from fmstart.harnesses import named
-from fmstart.home import afk, relay, wakes
+from fmstart.home import afk, relay
 from fmstart.home.layout import LOCK_SCRIPT
 from fmstart.home.snapshot import Snapshot
 from fmstart.model import Finding, Network, Supervision, Timing, Wakes
 from fmstart.network import worker
-from fmstart.process.script import Script, ScriptResult
+from fmstart.process.script import Script
 from fmstart.session import stuck
 
 
@@ -78,7 +76,7 @@ class Checkout(Standalone):
         cleanup = scripts.herdr_cleanup("bootstrap") if claim.full else None
         calls = [call for call in (cleanup, scripts.bootstrap("bootstrap", claim.held, claim.full)) if call]
         self._pool.pump()
-        if self._guard_can_overlap(claim, home):
+        if self._guard_can_overlap(claim):
             self._guard = scripts.guard(claim.held)
 
         def result() -> list[Finding]:
@@ -87,70 +85,22 @@ class Checkout(Standalone):
 
         return Pending(result, lambda: all(call.job.done for call in calls))
 
-    def _guard_can_overlap(self, claim: Claim, home: Snapshot) -> bool:
-        """Not where a drain is likely, which runs the guard, or where bootstrap may change its input."""
-        if not claim.held:
-            return True
+    def _guard_can_overlap(self, claim: Claim) -> bool:
+        """Not where the drain that we wait for runs the guard, or where bootstrap may change its input."""
         if claim.full and (relay.is_on(self._layout, self._request.env) or relay.x_mode(self._layout)):
             return False
-        try:
-            return not owed.wants_drain(home, self._request.settings.wakes)
-        except OSError:
-            return False
+        return not claim.held or self._request.settings.wakes != "drain"
 
     def wakes(self, claim: Claim, look: Callable[[], Snapshot]) -> Wakes:
-        scripts, mode = self._scripts, self._request.settings.wakes
-        consumed: list[str] = []
-        notices: list[Finding] = []
-        if claim.held:
-            consumed += preview.left_over(self._store, self._journal.spools)
-            _collect_output(scripts.seed_outcome_tail(), [], notices)
-            if named(claim.harness).replays_outcomes:
-                _collect_output(scripts.sweep_leases(), consumed, notices)
-                _collect_output(scripts.replay_outcomes(preview.TOPIC), consumed, notices)
+        wakes = CheckoutWakes(self._tools, self._scripts, claim, self._guard, self._harvest_during)
+        return wakes.collect(look)
 
-        home = look()
-        before = preview.of(home, claim, [])
-        drained = False
-        via: Literal["preview", "drain"] = "preview"
-        if claim.held and scripts.has(DRAIN):
-            if stuck.find(self._layout, stuck.DRAIN):
-                command = shlex.quote(self._layout.script(DRAIN))
-                text = f"WAKE_DRAIN_REQUIRED: its mutex is stuck (see LOCK); free it, then run {command}"
-                notices.append(Finding("drain-required", "warning", DRAIN, text))
-            elif owed.wants_drain(home, mode):
-                via, drained = "drain", self._drain(consumed, notices)
-            elif mode == "preview" and owed.is_owed(home):
-                command = shlex.quote(self._layout.script(DRAIN))
-                text = f"WAKE_DRAIN_REQUIRED: only a preview is shown; run {command}"
-                notices.append(Finding("drain-required", "warning", DRAIN, text))
-
-        alarms: list[str] = []
-        # A drain that got to its end has run the guard.
-        _collect_output(self._guard or (None if drained else scripts.guard(claim.held)), alarms, notices)
-        found = preview.of(look() if drained else home, claim, consumed, notices, drained=drained)
-        if claim.held and found.decisions and not drained:
-            how = "To answer a decision: bin/fm-send.sh <task> --resolve-key <key> '<answer>'"
-            found.notices.append(preview.hint(how))
-        return found._replace(via=via, alarms=alarms, queued=before.queued, unread=before.unread)
-
-    def _drain(self, consumed: list[str], notices: list[Finding]) -> bool:
-        """True when it has shown the wakes and unread lines. It also exits 0 when it could not."""
-        lines: list[str] = []
-        if (call := self._scripts.drain(preview.TOPIC)) and (network := self._network_start):
-            # Until its result is collected, the network worker keeps a core busy.
+    def _harvest_during(self, call: Script) -> None:
+        """Until its result is collected, the network worker keeps a core busy."""
+        if network := self._network_start:
             self._pool.wait_until(lambda: call.job.done or network.has_result(), 0.2)
             if not call.job.done:
                 self._harvest = self._scripts.harvest(worker.TOPIC)
-        result = _collect_output(call, lines, notices)
-        consumed += lines
-        if not result or result.trouble or replies.drain_was_skipped(lines):
-            return False
-        if wakes.cursors_damaged(self._layout):
-            text = "state/.status-presentation-cursor is damaged, so the drain marks no line as read"
-            notices.append(Finding("unreadable", "warning", DRAIN, text))
-            return False
-        return True
 
     def supervision(self, claim: Claim) -> Supervision:
         layout = self._layout
@@ -198,10 +148,3 @@ class Checkout(Standalone):
 
     def timings(self) -> list[Timing]:
         return [Timing("companion", script.name, script.job.took) for script in self._scripts.started]
-
-
-def _collect_output(call: Script | None, lines: list[str], notices: list[Finding]) -> ScriptResult | None:
-    if result := wait(call):
-        lines += result.lines
-        notices += result.findings
-    return result

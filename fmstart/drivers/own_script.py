@@ -7,7 +7,7 @@ in the rest, but never with a sweep or a drain: the script may have begun those.
 import shlex
 from collections.abc import Callable
 
-from fmstart.checkout import replies, transcript
+from fmstart.checkout import detached_drain, drain_lines, replies, transcript
 from fmstart.checkout.coverage import Coverage
 from fmstart.checkout.engine import SCRIPT
 from fmstart.checkout.generation import NETWORK
@@ -17,6 +17,7 @@ from fmstart.drivers import preview
 from fmstart.drivers.checkout import Checkout
 from fmstart.drivers.protocol import Claim, Pending, Tools
 from fmstart.drivers.standalone import with_earlier
+from fmstart.home import unread
 from fmstart.home.snapshot import Snapshot
 from fmstart.model import Block, Finding, Network, Supervision, Timing, Truncation, Wakes
 from fmstart.process.script import script_failed
@@ -37,7 +38,9 @@ class OwnScript:
         self._native, self._tools, self._claim = native, tools, claim
         request = tools.request
         # The script holds its drain's output in memory, where it is lost if the script stops.
-        self._before = preview.of(home, claim, [])
+        self._queued, self._notes = home.queue.wakes, unread.all_notes(home)
+        if claim.held:
+            preview.keep(tools.journal.spools, "unread", [note.text for note in self._notes.lines])
         arguments = ["--reemit"] if claim.reemit and covered.takes("--reemit") else []
         if request.options.source and covered.takes("--source"):
             arguments += ["--source", request.options.source]
@@ -87,17 +90,16 @@ class OwnScript:
         lines = _findings_in(block)
         if not claim.held:
             return preview.of(look(), claim, [])._replace(alarms=lines)
-        drained = bool(block and block.whole) and not replies.drain_was_skipped(lines)
+        drained = bool(block and block.whole) and not drain_lines.was_skipped(lines)
         notices = []
         if self._run.stopped and not drained:
             command = shlex.quote(self._tools.request.layout.script(DRAIN))
             text = f"WAKE_DRAIN_REQUIRED: {SCRIPT} stopped, so only a preview is shown; run {command}"
             notices.append(Finding("drain-required", "warning", DRAIN, text))
+        detached_drain.recover(self._tools.request, self._tools.store)
         left_over = preview.left_over(self._tools.store, self._tools.journal.spools)
-        found = preview.of(look(), claim, [*left_over, *lines], notices, drained=drained)
-        return found._replace(
-            via="drain" if block else "preview", queued=self._before.queued, unread=self._before.unread
-        )
+        found = preview.of(look(), claim, [*left_over, *lines], notices, drained=drained, unshown=self._notes)
+        return found._replace(via="drain" if block else "preview", queued=self._queued)
 
     def supervision(self, claim: Claim) -> Supervision:
         if not ((block := self._block("supervision-instructions")) and block.whole):

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 
-from fmstart.checkout import side_work, transcript
+from fmstart.checkout import detached_drain, side_work, transcript
+from fmstart.checkout.detached_drain import TOPIC
 from fmstart.drivers.protocol import Claim
 from fmstart.home.snapshot import Snapshot
-from fmstart.model import Finding, Unread, Wakes
+from fmstart.home.unread import Unshown, latest_notes
+from fmstart.model import Finding, Wakes
 from fmstart.model.wakes import ACKNOWLEDGEMENT
 from fmstart.process import spool
 from fmstart.process.spool import Spools
 from fmstart.store import Store
 
-TOPIC = "wake-queue"
 _QUESTIONS_SHOWN = 10
 
 
@@ -22,15 +23,18 @@ def of(
     notices: Sequence[Finding] = (),
     *,
     drained: bool = False,
+    unshown: Unshown | None = None,
 ) -> Wakes:
     """`consumed` and `notices` are the driver's. With `drained`, the former hold the wakes."""
     queued = home.queue.wakes
-    unread = [Unread(task, line) for task, fold in home.folds.items() for line in fold.unread]
+    unread, omitted = unshown or latest_notes(home)
     decisions = [decision for fold in home.folds.values() for decision in fold.open.values()]
-    notices = [*notices, *_unparsed_questions(home), *_gaps(home, drained)]
+    notices = [*notices, *_unparsed_questions(home), *_gaps(home, {} if drained else omitted)]
     if queued and not claim.held:
         notices.append(hint("These wakes stay queued for the session that holds the lock."))
-    clear = not (consumed or notices or decisions or (not drained and (queued or unread)))
+    clear = not (
+        consumed or notices or decisions or ((unshown or not drained) and unread) or (not drained and queued)
+    )
     return Wakes("preview", queued, decisions, unread, not drained, clear, consumed, [], notices)
 
 
@@ -38,18 +42,31 @@ def hint(text: str) -> Finding:
     return Finding("hint", "info", "", text)
 
 
+def keep(spools: Spools, label: str, lines: list[str]) -> None:
+    """On disk until the reader has them, because the drain will not give them again. Raises OSError."""
+    if lines:
+        spool.write_lines(spools.new(TOPIC, label), lines)
+
+
 def left_over(store: Store, spools: Spools) -> list[str]:
-    """The last scan's output, and what a killed start had consumed but not printed."""
+    """What scans and drains found after their digests, and what a killed start consumed but never printed."""
     side_work.claim_finished_scans(store, spools)
-    lines = []
+    spools.adopt(Spools(store.folder, spool.UNDELIVERED).paths(TOPIC))
+    lines: list[str] = []
+    earlier: set[str] = set()
     for path in spools.inherited(TOPIC):
-        found = spool.read_lines(path)
+        # A note that fmstart kept before a drain may be in that drain's output too.
+        found = [line for line in spool.read_lines(path) if line not in earlier]
+        earlier.update(found)
         if spool.origin_of(path).endswith(side_work.SCAN_LABEL):
             lines += [f"inactive outcome reconciliation: {line}" for line in found if line.strip()]
+        elif found and spool.origin_of(path).endswith(detached_drain.LABEL):
+            lines += [detached_drain.HEADING, *found]
         else:
             lines += _from_earlier(found)
     for path in spools.inherited(transcript.TOPIC):
-        lines += _from_earlier(transcript.shown_once(spool.read_lines(path)))
+        found = transcript.shown_once(spool.read_lines(path))
+        lines += _from_earlier([line for line in found if line not in earlier])
     return lines
 
 
@@ -70,7 +87,7 @@ def _from_earlier(lines: list[str]) -> list[str]:
     return ["From an earlier start that ended before it could print these lines:", *lines] if lines else []
 
 
-def _gaps(home: Snapshot, drained: bool) -> list[Finding]:
+def _gaps(home: Snapshot, omitted: dict[str, int]) -> list[Finding]:
     """What the preview could not cover."""
     gaps = [("", text) for text in home.queue.problems]
     for task, fold in home.folds.items():
@@ -79,7 +96,7 @@ def _gaps(home: Snapshot, drained: bool) -> list[Finding]:
             gaps.append((task, f"{task}: decisions were not folded ({fold.problem}): {path}"))
         if (earlier := len(fold.unparsed) - _QUESTIONS_SHOWN) > 0:
             gaps.append((task, f"{task}: {earlier} earlier question(s) that do not parse omitted: {path}"))
-        if not drained and (earlier := fold.unread_count - len(fold.unread)):
+        if earlier := omitted.get(task, 0):
             gaps.append((task, f"{task}: {earlier} earlier unread line(s) omitted: {path}"))
     if past := home.listing.tasks_past_limit + home.listing.orphans_past_limit:
         gaps.append(("", f"decisions were not folded for the {past} task(s) and log(s) past the limit"))

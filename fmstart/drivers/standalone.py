@@ -89,7 +89,7 @@ class Standalone:
     def undelivered_results(self) -> dict[str, list[str]]:
         """Claims them for this start. By the id of the work that they came from."""
         spools = self._journal.spools
-        spools.adopt(Spools(self._store.folder, worker.UNDELIVERED).paths(worker.TOPIC))
+        spools.adopt(Spools(self._store.folder, spool.UNDELIVERED).paths(worker.TOPIC))
         return {spool.origin_of(path): spool.read_lines(path) for path in spools.inherited(worker.TOPIC)}
 
     def housekeeping(self, claim: Claim) -> list[Finding]:

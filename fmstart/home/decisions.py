@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping
 from typing import BinaryIO, NamedTuple
 
 from fmstart.home import files
+from fmstart.home.wakes import Cursor
 from fmstart.model import Decision
 from fmstart.model.lines import cap, verb_of
 
 FOLD_LIMIT = 64 * files.MIB
-UNREAD_KEPT = 20
 _MOST_KEYS = 10_000
 _CHUNK = 256 * files.KIB
 _LONGEST_LINE = 64 * files.KIB
@@ -29,6 +29,16 @@ class Unparsed(NamedTuple):
 
     line: str
     fault: str
+
+
+class Kept(NamedTuple):
+    """How many of a log's latest unread notes a fold keeps."""
+
+    lines: int
+    characters: int
+
+
+LATEST, ALL = Kept(20, _LONGEST_LINE), Kept(10_000, 4 * files.MIB)
 
 
 class Rules(NamedTuple):
@@ -49,7 +59,7 @@ class Rules(NamedTuple):
 class Fold:
     """One log's state after the lines fed so far."""
 
-    def __init__(self, task: str, rules: Rules, ending_closes: bool) -> None:
+    def __init__(self, task: str, rules: Rules, ending_closes: bool, kept: Kept = LATEST) -> None:
         self._task = task
         self._rules = rules
         self._ending_closes = ending_closes
@@ -57,18 +67,15 @@ class Fold:
         self.unparsed: dict[str, Unparsed] = {}
         """Those still unanswered, by the letters and digits of their keys."""
         self.resolved: set[str] = set()
-        self.unread: deque[str] = deque(maxlen=UNREAD_KEPT)
+        self.unread: deque[str] = deque()
+        self._kept = kept
+        self._unread_size = 0
         self.unread_count = 0
-        self.unread_outcome = False
-        """An event that the captain should hear of lies past the cursor."""
-        self.all_shown = True
-        """No line at all lies past the cursor."""
         self.problem = ""
         """Why the log, or a part of it, was not folded."""
 
     def feed(self, line: str, unread: bool) -> None:
         verb = verb_of(line)
-        self.unread_outcome |= unread and verb in (*_OPENING, *_ENDING)
         if verb == "note":
             self._show(line, unread)
             return
@@ -104,8 +111,9 @@ class Fold:
         if unread:
             self.unread.append(line)
             self.unread_count += 1
-            while len(self.unread) > 1 and sum(map(len, self.unread)) > _LONGEST_LINE:
-                self.unread.popleft()
+            self._unread_size += len(line)
+            while len(self.unread) > (self._kept.lines if self._unread_size <= self._kept.characters else 1):
+                self._unread_size -= len(self.unread.popleft())
 
     def _fault(self, key: str | None, note: str) -> str:
         """Why firstmate passes over a line with this key and note; empty when it does not."""
@@ -142,9 +150,10 @@ def _without_stamps(line: str) -> str:
     return re.sub(r"(?s) ?\[at=[^]]{0,100}\]|(:.*)", r"\1", line)
 
 
-def fold(path: str, task: str, rules: Rules, ending_closes: bool, cursor: tuple[str, int] = ("", 0)) -> Fold:
-    """`cursor` is the drain's record for this log: the file that it read, and how far."""
-    result = Fold(task, rules, ending_closes)
+def fold(
+    path: str, task: str, rules: Rules, ending_closes: bool, cursor: Cursor | None = None, kept: Kept = LATEST
+) -> Fold:
+    result = Fold(task, rules, ending_closes, kept)
     try:
         with files.open_regular(path) as file:
             found = os.fstat(file.fileno())
@@ -152,9 +161,7 @@ def fold(path: str, task: str, rules: Rules, ending_closes: bool, cursor: tuple[
                 raise OSError("a symbolic link")
             if found.st_size > FOLD_LIMIT:
                 raise OSError(f"larger than {files.size_name(FOLD_LIMIT)}")
-            same_file = f":{found.st_dev}:{found.st_ino}:" in f":{cursor[0]}:"
-            shown = cursor[1] if same_file and cursor[1] <= found.st_size else 0
-            result.all_shown = shown == found.st_size
+            shown = cursor.within(found).shown if cursor else 0
             for end, line in _event_lines(file, found.st_size, rules):
                 if line is None:
                     result.problem = files.NOT_UTF_8

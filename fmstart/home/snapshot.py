@@ -57,17 +57,27 @@ class Snapshot:
         return wakes.read_queue(self.layout)
 
     @cached_property
-    def folds(self) -> dict[str, decisions.Fold]:
-        rules = decisions.Rules.of(self.env)
-        cursors = {} if self.portable else wakes.read_cursors(self.layout)
-        folds = {}
+    def cursors(self) -> wakes.Cursors:
+        return {} if self.portable else wakes.read_cursors(self.layout)
+
+    @property
+    def logs(self) -> list[str]:
+        """The ids of the status logs that are addressed to this home."""
         orphans = [log for log in self.listing.orphans if not meta.is_outgoing(self.layout, log)]
-        for task in sorted([*self.metas, *orphans]):
-            kind = (self.metas[task].parsed.values.get("kind") or "ship") if task in self.metas else ""
-            ending_closes = self._endings_close and kind.lower() in ("ship", "scout")
-            path = self.layout.in_state(f"{task}.status")
-            folds[task] = decisions.fold(path, task, rules, ending_closes, cursors.get(task, ("", 0)))
-        return folds
+        return sorted([*self.metas, *orphans])
+
+    @cached_property
+    def folds(self) -> dict[str, decisions.Fold]:
+        return {task: self.fold(task, self.cursors) for task in self.logs}
+
+    def fold(
+        self, task: str, cursors: wakes.Cursors, kept: decisions.Kept = decisions.LATEST
+    ) -> decisions.Fold:
+        """Reads the log anew."""
+        kind = (self.metas[task].parsed.values.get("kind") or "ship") if task in self.metas else ""
+        ending_closes = self._endings_close and kind.lower() in ("ship", "scout")
+        path, rules = self.layout.in_state(f"{task}.status"), decisions.Rules.of(self.env)
+        return decisions.fold(path, task, rules, ending_closes, cursors.get(task), kept)
 
     @property
     def backlog_path(self) -> str:

@@ -1,6 +1,7 @@
 """The wake queue and the drain's records of what it has shown. All only read, never written."""
 
 import os
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -18,6 +19,31 @@ _EXAMPLES = 5
 class Queue(NamedTuple):
     wakes: list[Wake]
     problems: list[str]
+
+
+class Recovery(NamedTuple):
+    """A lapse of supervision that the agent has yet to acknowledge."""
+
+    generation: str
+    begun: bool
+    """A drain has taken it up, so it can be acknowledged."""
+
+
+class Cursor(NamedTuple):
+    """How much of a status log the drain has presented."""
+
+    log: str = ""
+    """The device and inode of the file that it read."""
+    shown: int = 0
+    outcome_shown: int = 0
+
+    def within(self, found: os.stat_result) -> "Cursor":
+        """Nothing of a file that has been replaced or cut short counts as shown."""
+        same_file = f":{found.st_dev}:{found.st_ino}:" in f":{self.log}:"
+        return self if same_file and self.shown <= found.st_size else Cursor()
+
+
+Cursors = dict[str, Cursor]
 
 
 def parse_queue(text: str) -> Queue:
@@ -56,6 +82,12 @@ def recovery_pending(layout: Layout) -> bool:
     return marker.state != "absent" and not marker.text.startswith("acked:")
 
 
+def recovery(layout: Layout) -> Recovery | None:
+    marker = files.read(layout.in_state(".watcher-down")).text.strip()
+    found = re.fullmatch(r"(?:pending|announced):(downtime|handling):([A-Za-z0-9._-]+)", marker)
+    return Recovery(found[2], found[1] == "handling") if found else None
+
+
 def has_branch_outcomes(layout: Layout) -> bool:
     """Which of them were presented is the drain's own business, so any at all is a doubt."""
     path = layout.in_state("branch-outcomes.jsonl")
@@ -66,18 +98,19 @@ def _read_cursor_file(layout: Layout) -> files.Content:
     return files.read(layout.in_state(".status-presentation-cursor"), files.MIB)
 
 
-def _cursor_rows(content: files.Content) -> Iterator[tuple[str, str, int | None]]:
-    rows = ([*line.split("\t"), "", ""] for line in files.iter_lines(content.text) if line)
-    return ((task, identity, files.whole_number(offset)) for task, identity, offset, *_ in rows)
+def _cursor_rows(content: files.Content) -> Iterator[tuple[str, str, int | None, int | None]]:
+    for line in filter(None, files.iter_lines(content.text)):
+        task, log, shown, outcome_shown, *_ = [*line.split("\t"), "", "", ""]
+        # Only later drains write a fourth column.
+        yield task, log, files.whole_number(shown), files.whole_number(outcome_shown or shown)
 
 
-def read_cursors(layout: Layout) -> dict[str, tuple[str, int]]:
-    """For each task, the identity of its log and the offset shown. What cannot be read counts as unshown."""
-    return {
-        task: (identity, offset or 0) for task, identity, offset in _cursor_rows(_read_cursor_file(layout))
-    }
+def read_cursors(layout: Layout) -> Cursors:
+    """By task. What cannot be read counts as unshown."""
+    rows = _cursor_rows(_read_cursor_file(layout))
+    return {task: Cursor(log, shown or 0, outcome or 0) for task, log, shown, outcome in rows}
 
 
 def cursors_damaged(layout: Layout) -> bool:
     content = _read_cursor_file(layout)
-    return content.state == "unreadable" or any(offset is None for _, _, offset in _cursor_rows(content))
+    return content.state == "unreadable" or any(row[2] is None for row in _cursor_rows(content))

@@ -41,6 +41,10 @@ class Unread(NamedTuple):
     task: str
     line: str
 
+    @property
+    def text(self) -> str:
+        return f"{self.task} {self.line}"
+
 
 class Wakes(NamedTuple):
     via: Literal["preview", "drain"]
@@ -55,3 +59,5 @@ class Wakes(NamedTuple):
     """What the checkout's scripts printed and may not print again."""
     alarms: list[str]
     notices: list[Finding]
+    draining: bool = False
+    """A drain runs on in the background, and marks the `unread` lines as read."""

@@ -14,13 +14,11 @@ from fmstart.process.detach import Detached
 from fmstart.process.jobs import Pool
 from fmstart.process.journal import identities, try_flock
 from fmstart.process.scope import Scope
-from fmstart.process.spool import spool_name, write_lines
+from fmstart.process.spool import UNDELIVERED, spool_name, write_lines
 from fmstart.redact import Redactor
 from fmstart.store import Store
 
 TOPIC = "network-checks"
-UNDELIVERED = "undelivered"
-"""Owns the results that no digest has claimed yet. They lie directly in the store."""
 _RECORD = "network.json"
 _LOCK = "network.lock"
 _SHAPE: dict[str, type] = {"id": str, "started": float, "bound": int, "clones": bool, "worker": list}

@@ -1,20 +1,26 @@
-"""The result of the deferred network checks."""
+"""What a start's detached work has found since: the network checks, and the rest of the wake drain."""
 
 import os
 import time
+from contextlib import suppress
 from typing import NamedTuple
 
 from fmstart import settings
+from fmstart.checkout import detached_drain
 from fmstart.checkout.generation import NETWORK
 from fmstart.checkout.scripts import environment, home_variables
 from fmstart.home.layout import NETWORK_STATUS, Layout
 from fmstart.network import worker
 from fmstart.operator.errors import OperatorError
 from fmstart.operator.running import cancellable, with_pool
+from fmstart.process import spool
 from fmstart.process.deadline import Deadline
 from fmstart.process.jobs import Pool
 from fmstart.process.script import Script
 from fmstart.redact import Redactor
+from fmstart.request import Request
+from fmstart.session import holder, lock
+from fmstart.settings import Options
 from fmstart.store import NewerFormatError, Store
 
 _SCRIPT_BOUND = 10
@@ -24,6 +30,8 @@ class Report(NamedTuple):
     lines: list[str]
     trouble: str = ""
     """Why the lines are not the result that was asked for."""
+    spools: tuple[str, ...] = ()
+    """To be removed once the lines have been printed."""
 
 
 def report(layout: Layout, wait: bool) -> Report:
@@ -34,7 +42,28 @@ def report(layout: Layout, wait: bool) -> Report:
         )
     patience = settings.load().network_timeout + worker.OVERDUE if wait else 0
     by_script = layout.checkout and os.path.exists(layout.script(NETWORK))
-    return Redactor(layout).scrub((_from_script if by_script else _from_worker)(layout, patience))
+    network = (_from_script if by_script else _from_worker)(layout, patience)
+    drain = _from_drains(layout, wait)
+    lines = [*drain.lines, "", "Network checks:", *network.lines] if drain.lines else network.lines
+    return Redactor(layout).scrub(Report(lines, network.trouble))._replace(spools=drain.spools)
+
+
+def _from_drains(layout: Layout, wait: bool) -> Report:
+    private, deadline = Store.of(layout.state), Deadline(settings.load().drain_timeout if wait else 0)
+    while (running := detached_drain.running(private)) and not deadline.passed:
+        time.sleep(0.05)
+    # The lines are for the agent, so another's look at them does not count as their delivery.
+    request = Request.of(layout, Options())
+    if delivers := lock.is_ours(layout, request.caller, holder.examine(layout)):
+        detached_drain.recover(request, private)
+    paths = spool.Spools(private.folder, spool.UNDELIVERED).paths(detached_drain.TOPIC)
+    lines = []
+    for path in paths:
+        # A start may have claimed it since.
+        with suppress(FileNotFoundError):
+            lines += [detached_drain.HEADING, *spool.read_lines(path)]
+    lines += ["A wake drain is still running. It queues a wake if it finds anything new."] if running else []
+    return Report(lines, spools=tuple(paths) if delivers else ())
 
 
 def _from_worker(layout: Layout, patience: int) -> Report:

@@ -1,5 +1,6 @@
 """Running one command inside a job, until it ends or the deadline passes."""
 
+import fcntl
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -51,6 +52,9 @@ def run(
     try:
         if into:
             ends.append(os.open(into, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600))
+            # The command inherits this with its stdout, so it lasts while the file can grow.
+            with suppress(OSError):
+                fcntl.flock(ends[0], fcntl.LOCK_SH | fcntl.LOCK_NB)
         else:
             for _ in range(1 if merge else 2):
                 read_end, write_end = os.pipe()

@@ -8,6 +8,9 @@ from fmstart import store
 from fmstart.home import files
 from fmstart.process.command import OUTPUT_LIMIT
 
+UNDELIVERED = "undelivered"
+"""Owns the results of detached work that no digest has claimed yet. They lie directly in the store."""
+
 
 def spool_name(owner: str, topic: str, origin: str) -> str:
     return f"{owner}.{topic}.{origin}{store.TEXT_SUFFIX}"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from fmstart.model import CONCERNS, Digest, Fleet, Wakes
+from fmstart.model.lines import verb_of
 from fmstart.schedule import Schedule
 from fmstart.sections.section import Section
 from fmstart.text import items
@@ -13,6 +14,7 @@ from fmstart.text.styles import Styled
 
 _DECISIONS_HEADING = "OPEN DECISIONS (from the whole of each status log):"
 _UNREAD_HEADING = "UNREAD STATUS (previewed, not marked as read):"
+_DRAINING_HEADING = "UNREAD STATUS (events since the last drain, shown once; not current state):"
 _MISSED_HEADING = "UNREAD STATUS (left out by the drain):"
 
 
@@ -47,10 +49,13 @@ def _preview(record: Wakes, title: str, urgencies: Urgencies) -> Iterator[Item]:
     notes, note_rank = (
         (_UNREAD_HEADING, Rank.OLD_NEWS) if record.previewed else (_MISSED_HEADING, Rank.SHOWN_ONCE)
     )
+    if record.draining:
+        notes, note_rank = _DRAINING_HEADING, Rank.SHOWN_ONCE
     decisions = [decision for decision in record.decisions if decision.name not in printed]
+    progress = {found.text for found in record.unread if verb_of(found.line) == "working"}
     groups = [
         (title, WAKE, Rank.WAKE, [("", wake.line) for wake in record.queued if record.previewed]),
-        (notes, UNREAD, note_rank, [(task, f"{task} {text}") for task, text in record.unread]),
+        (notes, UNREAD, note_rank, [(found.task, found.text) for found in record.unread]),
         (_DECISIONS_HEADING, DECISION, Rank.DECISION, [(found.task, found.line) for found in decisions]),
     ]
     for heading, kind, rank, lines in groups:
@@ -58,8 +63,9 @@ def _preview(record: Wakes, title: str, urgencies: Urgencies) -> Iterator[Item]:
         if lines and heading != title:
             yield Item([Styled(heading, "notice")])
         for task, text in lines:
+            own_rank = Rank.OLD_PROGRESS if text in progress else rank
             item = items.line(
-                quote(text), kind, title, rank, rank == Rank.SHOWN_ONCE, urgencies.get(task, ())
+                quote(text), kind, title, own_rank, rank == Rank.SHOWN_ONCE, urgencies.get(task, ())
             )
             yield item._replace(subheading="" if heading == title else heading)
 

@@ -15,6 +15,7 @@ from tests.support.stand_ins import (
     NETWORK,
     OUTCOME,
     SEPTEMBER,
+    UNREAD,
     queue_wake,
 )
 from tests.support.world import wait_for
@@ -64,32 +65,33 @@ def arrange(world, files):
 
 
 def wakes(world, mode):
-    return part(world.digest(env={"FM_SESSION_START_WAKES": mode}), "WAKE QUEUE")
+    lines = part(world.digest(env={"FM_SESSION_START_WAKES": mode}), "WAKE QUEUE")
+    wait_for(lambda: not world.processes(), "the detached work to end")
+    return lines
 
 
 @pytest.mark.parametrize("reason", OWED)
-def test_what_is_owed_is_drained_by_auto_and_announced_by_preview(world, september, reason):
+def test_what_is_owed_is_announced_by_preview(world, september, reason):
     arrange(world, OWED[reason])
     september.script(DRAIN, "echo drained")
     (required,) = [line for line in wakes(world, "preview") if line.startswith("WAKE_DRAIN_REQUIRED:")]
     assert required.endswith(f" {world.home}/bin/{DRAIN}")
     assert not september.calls(DRAIN)
-    assert wakes(world, "auto")[0] == "drained"
 
 
 @pytest.mark.parametrize("case", NOT_OWED)
-def test_with_nothing_owed_the_guard_runs_in_place_of_the_drain(world, september, case):
+def test_with_nothing_owed_there_are_only_the_guards_alarms(world, september, case):
     arrange(world, NOT_OWED[case])
     september.script(GUARD, "echo 'WARNING: an alarm' >&2")
-    assert wakes(world, "auto") == ["(no queued wakes)", "WARNING: an alarm"]
-    assert not september.calls(DRAIN)
+    assert wakes(world, "preview") == wakes(world, "auto") == ["(no queued wakes)", "WARNING: an alarm"]
+    assert len(september.calls(DRAIN)) == 1
 
 
-def test_an_outcome_is_owed_only_where_the_drain_would_present_it(world, checkout):
+def test_an_outcome_is_shown_only_where_the_drain_would_present_it(world, checkout):
     world.task("t1", "needs-decision: which?", "done: shipped", window=None)
     lines = wakes(world, "auto")
     newer = checkout.generation == SEPTEMBER
-    assert bool(checkout.calls(DRAIN)) == newer
+    assert ("t1 done: shipped" in lines) == newer
     assert ("t1 needs-decision: which?" in lines) != newer
 
 
@@ -98,28 +100,28 @@ def test_drain_mode_drains_with_nothing_owed_and_preview_mode_asks_for_nothing(w
     assert len(checkout.calls(DRAIN)) == 1
 
 
-def test_the_preview_consumes_nothing_and_the_drain_shows_a_note_once(world, checkout):
+@pytest.mark.parametrize(("mode", "heading"), [("drain", []), ("auto", [UNREAD])])
+def test_the_preview_consumes_nothing_and_the_drain_shows_a_note_once(world, checkout, mode, heading):
     row = queue_wake(world)
     world.task("t1", "note: look", window=None)
     assert {row, "t1 note: look"} <= {*wakes(world, "preview")} & {*wakes(world, "preview")}
     assert not (world.state / ".status-presentation-cursor").exists()
-    assert wakes(world, "auto") == [row, ACK, "t1 note: look"]
-    assert wakes(world, "auto") == [row, ACK]
+    assert wakes(world, mode) == [row, ACK, *heading, "t1 note: look"]
+    assert wakes(world, mode) == [row, ACK]
 
 
-@pytest.mark.parametrize("reason", ["a queued row", "a note", "a resolved key that is held"])
-def test_the_guard_speaks_once_when_the_drain_runs_it(world, august, reason):
-    arrange(world, OWED[reason])
+@pytest.mark.parametrize("mode", ["auto", "drain"])
+def test_the_guard_speaks_once_when_the_drain_runs_it(world, august, mode):
+    queue_wake(world)
     august.script(GUARD, "echo 'WARNING: an alarm' >&2")
-    assert wakes(world, "auto").count("WARNING: an alarm") == 1
+    assert wakes(world, mode).count("WARNING: an alarm") == 1
 
 
-def test_a_note_that_arrives_during_bootstrap_is_owed(world, august):
+def test_a_note_that_arrives_during_bootstrap_is_shown(world, august):
     world.task("t1", "working: on", window=None)
     august.script(BOOTSTRAP, f'until grep -q {GUARD} "$calls"; do sleep 0.01; done')
     august.extend(BOOTSTRAP, "echo 'note: just now' >>state/t1.status")
-    assert wakes(world, "auto") == ["t1 note: just now"]
-    assert august.calls(DRAIN)
+    assert wakes(world, "auto") == [UNREAD, "t1 note: just now"]
 
 
 def test_decisions_that_the_drain_left_out_are_added(world, august):
@@ -133,7 +135,7 @@ def test_decisions_that_the_drain_left_out_are_added(world, august):
 def test_a_note_that_the_drain_does_not_recognise_is_added(world, checkout, line):
     world.task("t1", line, "note: plain", window=None)
     missed = f"t1 {line.removeprefix(chr(0xFEFF))}"
-    assert wakes(world, "auto") == ["t1 note: plain", "UNREAD STATUS (left out by the drain):", missed]
+    assert wakes(world, "drain") == ["t1 note: plain", "UNREAD STATUS (left out by the drain):", missed]
 
 
 def test_a_previewed_decision_says_how_to_answer_it(world, august):
@@ -164,12 +166,13 @@ def kill_at(start, hung, number=signal.SIGKILL):
     return start.finish()
 
 
-@pytest.mark.parametrize("stuck_in", [DRAIN, NETWORK])
-def test_a_note_consumed_by_a_killed_run_is_printed_by_the_next_start_only(world, checkout, stuck_in):
+@pytest.mark.parametrize(("mode", "stuck_in"), [("drain", DRAIN), ("drain", NETWORK), ("auto", NETWORK)])
+def test_a_note_consumed_by_a_killed_run_is_printed_by_the_next_start_only(world, checkout, mode, stuck_in):
     queue_wake(world)
     world.task("t1", "note: shown once", window=None)
     hung = hang_once(checkout, stuck_in, '[ "$1" != start ]')
-    assert kill_at(world.start("--source", "startup", "--max-bytes", "10000"), hung).out == ""
+    start = world.start("--source", "startup", "--max-bytes", "10000", env={"FM_SESSION_START_WAKES": mode})
+    assert kill_at(start, hung).out == ""
     checkout.settle()
     assert "t1 note: shown once" not in world.digest("--read-only").lines
     lines = wakes(world, "auto")
@@ -181,7 +184,7 @@ def test_a_note_consumed_by_a_killed_run_is_printed_by_the_next_start_only(world
 def test_a_cancelled_run_prints_what_the_drain_had_consumed(world, august):
     world.task("t1", "note: shown once", window=None)
     hung = hang_once(august, DRAIN)
-    cancelled = kill_at(world.start(), hung, signal.SIGTERM)
+    cancelled = kill_at(world.start(env={"FM_SESSION_START_WAKES": "drain"}), hung, signal.SIGTERM)
     assert "STARTUP TRUNCATED" in cancelled.out
     assert "t1 note: shown once" in cancelled.lines
     assert "t1 note: shown once" not in wakes(world, "auto")
@@ -231,7 +234,7 @@ def test_a_drain_that_could_not_present_gains_the_preview(world, august, says, c
     world.task("t1", "note: look", window=None)
     world.write("state/.status-presentation-cursor", cursor)
     august.script(DRAIN, f"echo '{says}'")
-    assert "t1 note: look" in wakes(world, "auto")
+    assert "t1 note: look" in wakes(world, "drain")
 
 
 def test_what_bootstrap_printed_survives_a_cancellation(world, august):

@@ -13,6 +13,7 @@ CLEANUP, SUPERVISION = "fm-herdr-session-cleanup.sh", "fm-supervision-instructio
 PUBLIC, SUMMARY = "fm-public-followup.sh", "fm-home-summary-refresh.sh"
 OUTCOME, LEASE = "fm-branch-outcome.sh", "fm-lease.sh"
 ACK = "WAKE_ACK_REQUIRED: run bin/fm-wake-drain.sh --ack-through 1 --recovery-generation g1"
+UNREAD = "UNREAD STATUS (events since the last drain, shown once; not current state):"
 HANG = "sleep 100000"
 
 _PRELUDE = r"""
@@ -84,6 +85,9 @@ printf %s "$moved" >"$cursors"
 "$here/{GUARD}" by-the-drain
 """,
 }
+_WAKE_LIBRARY = r"""
+fm_wake_append() { printf '1700000000\t9\t%s\t%s\t%s\n' "$@" >>"$FM_STATE_OVERRIDE/.wake-queue"; }
+"""
 _INSTRUCTIONS = f"""
 printf '%s\\n' {"=" * 80} "SUPERVISION OPERATING INSTRUCTIONS - primary harness: $2" {"=" * 80}
 echo "the checkout's instructions"
@@ -129,6 +133,7 @@ class Checkout:
         for name, body in self._bodies.items():
             self.script(name, body)
         world.write(self.root / "bin/fm-tasks-axi-lib.sh", "fm_tasks_axi_compatible() { return 0; }\n")
+        world.write(self.root / "bin/fm-wake-lib.sh", _WAKE_LIBRARY)
         world.write(self.root / "AGENTS.md", "# Instructions\n")
 
     def script(self, name, body):
@@ -137,6 +142,9 @@ class Checkout:
 
     def extend(self, name, more):
         self.script(name, f"{self._bodies[name]}\n{more}")
+
+    def insert(self, name, lines, before):
+        self.script(name, self._bodies[name].replace(before, f"{lines}\n{before}", 1))
 
     def end_with(self, name, lines, when=""):
         """Like `extend`, but the next call replaces the lines. `when` limits them to a first argument."""
