@@ -33,7 +33,8 @@ def main(argv: list[str]) -> int:
             from fmstart.cli import snapshot_command
 
             return snapshot_command.main(options)
-        return digest(look_at_home(lambda: layout.resolve(options.home), options), options)
+        by_hand = options.source is None
+        return digest(look_at_home(lambda: layout.resolve(options.home, climb=by_hand), options), options)
     except arguments.UsageError as error:
         _pass_to_the_script(argv)
         emit(2, f"fm-session-start: {escape(str(error))}\n{arguments.USAGE}")

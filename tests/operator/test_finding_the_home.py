@@ -13,6 +13,11 @@ def test_from_a_subfolder(world, fmstart, folder):
     assert home_seen(fmstart, world.home / folder) == str(world.home)
 
 
+def test_the_digest_by_hand_looks_above_but_not_for_a_hook(world):
+    assert f"SESSION START - {world.home}" in world.digest("--read-only", cwd=world.home / "data").lines
+    assert world.start("--source", "startup", cwd=world.home / "data").finish().status == 2
+
+
 def test_a_projects_own_data_and_state_do_not_hide_the_home_above(world, fmstart):
     world.write("projects/shop/data/prices.csv", "")
     world.write("projects/shop/state/reducer.js", "")
