@@ -2,7 +2,6 @@
 
 import io
 import sys
-import time
 from pathlib import Path
 
 from rich.console import Console
@@ -10,7 +9,7 @@ from rich.terminal_theme import MONOKAI
 
 from fmstart.operator import demo
 from fmstart.render.views import screen
-from fmstart.render.views.status import StatusView
+from fmstart.render.views.status import status_view
 
 COLUMNS = 84
 # rich's own template loads a font from the web.
@@ -41,10 +40,9 @@ TEMPLATE = """\
 def main() -> None:
     if missing := demo.missing_tmux():
         sys.exit(missing)
-    digest = demo.records()
-    digest.home = "~/firstmate"
+    overview = demo.records()._replace(home="~/firstmate")
     console = Console(file=io.StringIO(), width=COLUMNS, record=True)
-    console.print(screen.joined(screen.lines_of(StatusView(digest, time.time()), console)))
+    console.print(screen.joined(screen.lines_of(status_view(overview), console)))
     picture = console.export_svg(
         title="fmstart status",
         theme=MONOKAI,

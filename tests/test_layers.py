@@ -9,8 +9,8 @@ SOURCE = sorted((PROJECT / "fmstart").rglob("*.py"))
 # Each imports only from those after it.
 LAYERS = """
     pytest_plugin testing cli operator api reproducible install hooks wrapper render sections schedule
-    drivers checkout network endpoints request session process settings redact store home text harnesses
-    model fallback
+    drivers checkout network overview endpoints request session process settings redact store home text
+    harnesses model fallback
 """.split()  # noqa: SIM905
 
 

@@ -15,20 +15,25 @@ from fmstart import __version__, settings, store
 from fmstart.checkout import engine
 from fmstart.install import api
 from fmstart.install.harnesses import HARNESSES
-from fmstart.operator import compare, demo, doctor, lock, report, status, watch
+from fmstart.operator import compare, demo, doctor, lock, report, status
 from fmstart.operator.errors import CancelledError, OperatorError, UsageError
 from fmstart.operator.home import resolve, resolve_to_change
+from fmstart.overview.document import document_of
+from fmstart.overview.filters import NEED_CHOICES
 from fmstart.render.as_json import dumps
 from fmstart.render.views import screen
-from fmstart.render.views.doctor import count, doctor_view
+from fmstart.render.views.doctor import count, doctor_document, doctor_view
 from fmstart.render.views.lock import lock_view
+from fmstart.render.views.status import status_view, waiting_view
+from fmstart.render.views.task import task_view
 
 P = ParamSpec("P")
 
 Home = Annotated[
     str | None,
-    typer.Option("--home", metavar="DIR", help="The home. Default: FM_HOME, else the working directory."),
+    typer.Option("--home", metavar="DIR", help="The home. Default: FM_HOME, else here or the nearest above."),
 ]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="List the changes without making them.")]
 
 
@@ -107,9 +112,11 @@ def _task_ids(context: typer.Context) -> list[str]:
     epilog=_examples(
         "fmstart status",
         "fmstart status checkout-tax",
+        "fmstart status --all --need captain  # who waits on me, in any home",
+        "fmstart status --since 2h --project shop",
         "fmstart status --watch",
         "fmstart status --check >/dev/null    # for cron",
-        "fmstart status --json | jq -r '.tasks[].endpoint.state'",
+        "fmstart status --json | jq -r '.waiting_on_captain[].id'",
     ),
 )
 @_reporting_errors
@@ -118,12 +125,29 @@ def status_command(
         str | None, typer.Argument(metavar="TASK", autocompletion=_task_ids, help="Show this task in full.")
     ] = None,
     home: Home = None,
-    watching: Annotated[bool, typer.Option("--watch", help="Refresh in place until Ctrl-C.")] = False,
+    every_home: Annotated[
+        bool, typer.Option("--all", help="Add each secondmate's home; remote ones over ssh.")
+    ] = False,
+    since: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Only tasks with news in that time, such as 2h.")
+    ] = None,
+    project: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Only this project's tasks; may be repeated.")
+    ] = None,
+    need: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="WHAT",
+            autocompletion=lambda: NEED_CHOICES,
+            help=f"Only tasks with this need; may be repeated. One of {', '.join(NEED_CHOICES)}.",
+        ),
+    ] = None,
+    watching: Annotated[bool, typer.Option("--watch", help="Open the live view.")] = False,
     interval: Annotated[float, typer.Option(metavar="SECONDS", help="The pause between refreshes.")] = 2,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the digest's JSON object.")] = False,
+    as_json: Json = False,
     check: Annotated[bool, typer.Option("--check", help="Exit 1 if a task is dead or in error.")] = False,
 ) -> None:
-    """Show the fleet, with what needs attention on top.
+    """Show who waits on you, who supervises, and the tasks, worst first.
 
     Takes no lock, writes nothing and runs no script of the checkout's.
     """
@@ -131,30 +155,39 @@ def status_command(
         raise UsageError("--watch never ends, so it cannot go with --json or --check. Drop one.")
     if not 0.1 <= interval <= 86400:
         raise UsageError("--interval takes a number of seconds from 0.1 to 86400.")
+    chosen = status.filter_of(task, since, project or (), need or ())
     layout = resolve(home)
     if task is not None:
         status.require_task(layout, task)
     if watching:
-        return watch.watch(layout, task, interval)
-    digest = status.read(layout)
+        # Textual takes longer to load than a fleet takes to read.
+        from fmstart.operator.watch import watch
+
+        raise typer.Exit(watch(layout, chosen, every_home, interval))
+    overview = status.read(layout, chosen, every_home)
     if as_json:
-        screen.write(status.json_text(digest, task))
+        screen.write(dumps(document_of(overview, every_home)))
+    elif task is not None:
+        screen.show(task_view(overview, task))
     else:
-        screen.show(status.view(digest, task))
-    if failure := status.failure(digest, task, check):
+        screen.show(waiting_view(overview) if chosen.only_waiting else status_view(overview))
+    if failure := status.failure(overview, task, check):
         _fail(failure)
-    return None
 
 
-@app.command("doctor", epilog=_examples("fmstart doctor", "fmstart doctor --home ~/firstmate"))
+@app.command("doctor", epilog=_examples("fmstart doctor", "fmstart doctor --home ~/firstmate --json"))
 @_reporting_errors
-def doctor_command(home: Home = None) -> None:
-    """Check the home, backends, lock, hooks and settings.
+def doctor_command(home: Home = None, as_json: Json = False) -> None:
+    """Check the home, backends, lock, watcher, hooks, secondmates and settings.
 
     Each problem comes with its remedy, and makes the exit status 1.
     """
-    checkup = doctor.examine(resolve(home))
-    screen.show(doctor_view(checkup))
+    layout = resolve(home)
+    checkup = doctor.examine(layout)
+    if as_json:
+        screen.write(dumps(doctor_document(layout.home, checkup)))
+    else:
+        screen.show(doctor_view(checkup))
     if count(checkup, "FAIL"):
         raise typer.Exit(1)
 
@@ -171,7 +204,7 @@ def demo_command(
     """
     screen.say("Starting a throwaway fleet. One task's backend hangs, so this takes a few seconds.", fd=2)
     if table:
-        screen.show(status.view(demo.records(), None))
+        screen.show(status_view(demo.records()))
     else:
         screen.write(demo.digest_text(coloured=bool(screen.console().color_system)))
     onward = (
@@ -293,7 +326,7 @@ def _tell(outcome: api.Outcome, dry_run: bool, done: str, idle: str) -> None:
 def lock_command(
     context: typer.Context,
     home: Home = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print it as one JSON object.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Show who holds the fleet lock, or release it."""
     context.obj = home

@@ -19,7 +19,8 @@ _LEAST_FOR_A_LOOK = 0.5
 
 
 def backend_of(meta: Mapping[str, str]) -> str:
-    return meta.get("backend", "").lower() or "tmux"
+    remote = meta.get("remote_host") and meta.get("remote_backend")
+    return (remote or meta.get("backend", "")).lower() or "tmux"
 
 
 def is_local(meta: Mapping[str, str]) -> bool:

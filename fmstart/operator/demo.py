@@ -10,14 +10,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from fmstart import api, settings
-from fmstart.home import files
+from fmstart import settings
+from fmstart.home import files, layout
 from fmstart.install import commands
-from fmstart.model import Digest
+from fmstart.operator import survey
 from fmstart.operator.demo_fleet import SESSION, TASKS, write_home
 from fmstart.operator.errors import OperatorError
 from fmstart.operator.running import cancellable, with_pool
-from fmstart.process import command
+from fmstart.overview.records import Overview
+from fmstart.process import command, spawned
 from fmstart.process.deadline import Deadline
 from fmstart.process.fork import describe_exit
 from fmstart.process.jobs import Pool
@@ -49,11 +50,11 @@ def digest_text(coloured: bool) -> str:
     return files.decode(outcome.stdout)
 
 
-def records() -> Digest:
+def records() -> Overview:
     """What `fmstart status` shows."""
 
-    def read(_folder: Path, _deadline: Deadline, env: dict[str, str]) -> Digest:
-        return api.collect(env["FM_HOME"], env=env)
+    def read(_folder: Path, deadline: Deadline, env: dict[str, str]) -> Overview:
+        return spawned.call(survey.alone, (layout.resolve(env=env), survey.Reach()), env, deadline.left)
 
     return _in_demo_fleet(read)
 

@@ -62,23 +62,38 @@ def read_fleet(layout: Layout, latch: Latch, watcher: Watcher) -> Digest:
     return read_only_digest(layout, latch, watcher, FLEET_STAGES, use_scripts=False)
 
 
-def with_pool(
+@contextmanager
+def meanwhile(
     work: Callable[[Pool], T], seconds: float, latch: Latch, env: Mapping[str, str] = os.environ
-) -> T:
-    """Call `work` in a process of its own, and end all that it started. Raises OperatorError."""
+) -> Iterator[Callable[[], T]]:
+    """Start `work` in a process of its own, and at the block's end, end all that it started.
+
+    The block gets a function that waits for the result, or raises OperatorError.
+    """
     marker = f"operator-{os.getpid()}-{store.token()}/"
     identity = table.identify(os.getpid())
     deadline = Deadline(seconds)
     child = Supervised(
         lambda send: send(work(Pool(marker, env))), marker, identity.started if identity else 0.0, latch
     )
-    values: list[T] = []
+
+    def result() -> T:
+        values: list[T] = child.receive(0)
+        while not values and child.code is None and not deadline.passed and not latch.caught:
+            values = child.receive(0.1)
+        if not values:
+            ending = f"took over {seconds:.0f}s" if child.code is None else describe_exit(child.code)
+            raise OperatorError(f"{child.error or f'a process of fmstart {ending}'}. Try again.")
+        return values[0]
+
     try:
-        while child.code is None and not deadline.passed and not latch.caught:
-            values += child.receive(0.1)
+        yield result
     finally:
         child.end()
-    if not values:
-        ending = f"took over {seconds:.0f}s" if child.code is None else describe_exit(child.code)
-        raise OperatorError(f"{child.error or f'a process of fmstart {ending}'}. Try again.")
-    return values[0]
+
+
+def with_pool(
+    work: Callable[[Pool], T], seconds: float, latch: Latch, env: Mapping[str, str] = os.environ
+) -> T:
+    with meanwhile(work, seconds, latch, env) as result:
+        return result()

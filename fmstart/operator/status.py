@@ -1,20 +1,31 @@
-"""`fmstart status`: the digest's own records, for a person or a script."""
+"""`fmstart status`: its arguments, and its exit status."""
 
 import difflib
 import os
-import time
-
-from rich.console import Group, RenderableType
+from collections.abc import Sequence
 
 from fmstart.home.layout import Layout
-from fmstart.model import Digest, Task
+from fmstart.operator import survey
 from fmstart.operator.errors import UsageError
-from fmstart.operator.running import cancellable, progress_line, read_fleet
-from fmstart.render import as_json
-from fmstart.render.views.screen import text
-from fmstart.render.views.status import StatusView, gap_lines, gaps
-from fmstart.render.views.task import task_view
+from fmstart.operator.running import cancellable, progress_line
+from fmstart.overview.filters import NEED_CHOICES, Filter, seconds_in
+from fmstart.overview.records import Overview
 from fmstart.store import names_in
+
+
+def filter_of(task: str | None, since: str | None, projects: Sequence[str], needs: Sequence[str]) -> Filter:
+    seconds = None if since is None else seconds_in(since)
+    if since is not None and seconds is None:
+        raise UsageError(f"--since takes a length of time, such as 30m, 2h or 1d, not '{since}'.")
+    needs = [need.strip().lower().replace(" ", "-") for given in needs for need in given.split(",")]
+    if wrong := [need for need in needs if need not in NEED_CHOICES]:
+        raise UsageError(f"there is no need '{wrong[0]}'. Choose from {', '.join(NEED_CHOICES)}.")
+    chosen = Filter(
+        task, seconds, tuple(name.strip() for given in projects for name in given.split(",")), tuple(needs)
+    )
+    if task is not None and chosen != Filter(task):
+        raise UsageError("a TASK cannot go with --since, --project or --need. Drop one.")
+    return chosen
 
 
 def require_task(layout: Layout, task_id: str) -> None:
@@ -36,39 +47,26 @@ def task_ids(layout: Layout) -> list[str]:
     return [name.removesuffix(".meta") for name in names if name.endswith(".meta") and name[0] != "."]
 
 
-def read(layout: Layout) -> Digest:
+def read(layout: Layout, chosen: Filter, every_home: bool) -> Overview:
     with cancellable() as latch, progress_line() as watcher:
-        return read_fleet(layout, latch, watcher)
+        reach = survey.Reach(local=every_home, remote=every_home, only=chosen.task)
+        return chosen.apply(survey.read(layout, latch, watcher, reach))
 
 
-def _chosen(digest: Digest, task_id: str | None) -> list[Task]:
-    return [task for task in (digest.fleet.tasks if digest.fleet else ()) if task_id in (None, task.id)]
-
-
-def view(digest: Digest, task_id: str | None) -> RenderableType:
-    now = time.time()
-    if task_id is None:
-        return StatusView(digest, now)
-    shown = [task_view(task, now) for task in _chosen(digest, task_id)]
-    return Group(*gap_lines(digest), *(shown or [text(f"There is no record of {task_id}.")]))
-
-
-def json_text(digest: Digest, task_id: str | None) -> str:
-    document = as_json.document(digest)
-    document["tasks"] = [task for task in document["tasks"] if task_id in (None, task["id"])]
-    return as_json.dumps(document)
-
-
-def failure(digest: Digest, task_id: str | None, check: bool) -> str:
+def failure(overview: Overview, task_id: str | None, check: bool) -> str:
     """Why the command should exit 1; empty when it should not."""
-    tasks = _chosen(digest, task_id)
-    if found := gaps(digest):
-        return f"the fleet was not read in full. {found[0]}"
-    if task_id is not None and not tasks:
+    for home in overview.homes():
+        if home.gaps:
+            subject = f"the home of {home.owner}" if home.owner else "the fleet"
+            return f"{subject} was not read in full. {home.gaps[0]}"
+    if task_id is not None and not overview.cards:
         return f"{task_id} was torn down while it was being read."
-    down = [
-        f"{task.id} ({task.endpoint.state})" for task in tasks if task.endpoint.state in ("dead", "error")
-    ]
+    down = sorted(
+        f"{home.name(card.task.id)} ({card.task.endpoint.state})"
+        for home in overview.homes()
+        for card in home.cards
+        if card.task.endpoint.state in ("dead", "error")
+    )
     if not (check and down):
         return ""
     return f"check failed: {', '.join(down[:10])}{f' and {len(down) - 10} more' if down[10:] else ''}"

@@ -26,22 +26,22 @@ _LEFT_OUT: set[tuple[type, str]] = {
 """Fields that only fmstart acts on, or that another field already tells."""
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     if isinstance(value, Finding):
         return value.text
     if hasattr(value, "_asdict"):
         fields = (((type(value), key), item) for key, item in value._asdict().items())
         return {
-            _RENAMED.get(field, field[1]): _plain(item) for field, item in fields if field not in _LEFT_OUT
+            _RENAMED.get(field, field[1]): plain(item) for field, item in fields if field not in _LEFT_OUT
         }
-    return list(map(_plain, value)) if isinstance(value, list) else value
+    return list(map(plain, value)) if isinstance(value, list) else value
 
 
 def document(digest: Digest) -> dict[str, Any]:
     """A stage that failed, or was never reached, is null."""
     failures = digest.failures
     stages: dict[str, Any] = {
-        section.key: None if stage in failures else _plain(digest.records.get(stage))
+        section.key: None if stage in failures else plain(digest.records.get(stage))
         for stage, section in SECTIONS.items()
     }
     tasks = []
@@ -56,12 +56,13 @@ def document(digest: Digest) -> dict[str, Any]:
         "home": digest.home,
         "mode": digest.mode,
         "complete": not digest.truncation,
-        "truncation": _plain(digest.truncation),
+        "truncation": plain(digest.truncation),
         "failures": failures,
-        "engine": _plain((digest.lock and digest.lock.engine) or _NO_SCRIPT),
+        "engine": plain((digest.lock and digest.lock.engine) or _NO_SCRIPT),
         "script_output": [
-            {"stage": stage, **_plain(block)} for stage, blocks in digest.printed.items() for block in blocks
+            {"stage": stage, **plain(block)} for stage, blocks in digest.printed.items() for block in blocks
         ],
+        "waiting_on_captain": plain(digest.waiting_on_captain),
         "tasks": tasks,
         **stages,
     }

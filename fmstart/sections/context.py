@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 
 from fmstart.home import files
+from fmstart.home.layout import CONTEXT_FILES
 from fmstart.model import Context, Digest, Document
 from fmstart.schedule import Schedule
 from fmstart.sections.section import Section
@@ -11,7 +12,6 @@ from fmstart.text import items
 from fmstart.text.items import Item, Rank
 from fmstart.text.safe import quote
 
-NAMES = ("projects.md", "secondmates.md", "captain.md", "captain-shared.md", "learnings.md")
 _REMARKS = {"data/captain-shared.md": " (read-only in secondmate homes)"}
 _CAPTAINS = ("data/captain.md", "data/captain-shared.md")
 _SMALL = 1_000
@@ -32,7 +32,7 @@ def document_item(document: Document, heading: str, rank: Rank) -> Item:
 
 def _collect(schedule: Schedule) -> Context:
     data = schedule.request.layout.data
-    return Context([read_document(f"data/{name}", os.path.join(data, name)) for name in NAMES])
+    return Context([read_document(f"data/{name}", os.path.join(data, name)) for name in CONTEXT_FILES])
 
 
 def _size(document: Document) -> int:

@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import time
@@ -5,6 +6,8 @@ import time
 import pytest
 
 from tests.operator.pane import Pane
+from tests.support.schema import validate
+from tests.support.world import age
 
 
 @pytest.fixture
@@ -46,10 +49,48 @@ def fleet(world, tmux):
     world.task("tax", "working: reproduced it", "working: running the tests")
     world.task("index", "working: 40% done", backend="zellij", window="fleet:3")
     world.task("far", "working: elsewhere", remote_host="box")
-    for hours, log in enumerate(sorted(world.state.glob("*.status")), 1):
-        os.utime(log, (time.time() - 3600 * hours,) * 2)
+    for hours, task in enumerate(["api", "long", "db", "docs", "far", "index", "tax"], 1):
+        age(world.state / f"{task}.status", hours)
     world.env["FM_SESSION_START_ENDPOINT_TIMEOUT"] = "60"
     return world
+
+
+BACKLOG = """\
+## In flight
+- [ ] tax - Fix the rounding of tax at checkout (repo: shop)
+- [ ] docs - Describe the new API (repo: site)
+- [ ] wedged - Lint the schema (repo: shop)
+
+## Queued
+- [ ] nat - Buy a gateway (repo: infra) (hold: approve 400 USD a month) (hold-kind: captain)
+- [ ] later - Sell gift cards (repo: shop) (hold: after the launch) (hold-kind: parked)
+"""
+
+
+@pytest.fixture
+def busy_fleet(fleet, tmux):
+    """`fleet`, with a backlog, a stuck task, an orphan log and a secondmate whose crew is in trouble."""
+    fleet.write("data/backlog.md", BACKLOG)
+    tmux.task("wedged", "working: reading logs")
+    tmux.task("audit", "done: report at data/audit/report.md", kind="scout")
+    fleet.task("export", "done: PR https://example.com/acme/shop/pull/3 checks green", project="/p/shop")
+    fleet.write("state/old.status", "needs-decision [key=drop]: drop the jobs table?\n")
+    tmux.task("mate", "working: refunds", kind="secondmate", home=fleet.dir / "mate", projects="billing")
+    tmux.window("fm-refund-api")
+    for task, line in {"refund-api": "blocked: no sandbox account", "refund-ui": "working: the form"}.items():
+        fleet.write(fleet.dir / f"mate/state/{task}.meta", f"window=firstmate:fm-{task}\nproject=billing\n")
+        age(fleet.write(fleet.dir / f"mate/state/{task}.status", f"{line}\n"), hours=1)
+    for task, hours in {"wedged": 49, "audit": 9, "export": 10, "old": 11, "mate": 12}.items():
+        age(fleet.state / f"{task}.status", hours)
+    wake = "stale\tfirstmate:fm-wedged\tstale: firstmate:fm-wedged (idle 9000s, possible wedge)"
+    fleet.write("state/.wake-queue", f"{int(time.time()) - 3600}\t1\t{wake}\n")
+    return fleet
+
+
+@pytest.fixture
+def status(fmstart):
+    """The object that `fmstart status --json` prints, checked against the schema."""
+    return lambda *args, **options: validate(json.loads(fmstart("status", "--json", *args, **options).out))
 
 
 @pytest.fixture

@@ -45,17 +45,18 @@ class Pane:
         script = self.world.dir / "command"
         # The trap keeps the script going after Ctrl-C, so that it can print the status.
         script.write_text(
-            f"trap : INT; printf '\\033[H\\033[2J'\n{command}\necho \"[end {self._count}: $?]\"\n"
+            f"trap : INT; printf '\\033[H\\033[2J\\033[3J'\n{command}\necho \"[end {self._count}: $?]\"\n"
         )
         self.press(f"bash {script}", "Enter")
 
-    def finish(self):
+    def finish(self, scrollback=False):
         """What is on the screen, and the exit status."""
         mark = f"[end {self._count}: "
         wait_for(lambda: mark in self.raw, "the command to end")
-        before, _, after = self.wait_for(mark).partition(mark)
+        screen = self.wait_for(mark)
+        before, _, after = (self.text("-S", "-") if scrollback else screen).partition(mark)
         return before.rstrip("\n"), int(after.partition("]")[0])
 
-    def run(self, command):
+    def run(self, command, scrollback=False):
         self.start(command)
-        return self.finish()
+        return self.finish(scrollback)

@@ -9,21 +9,39 @@ from tests.support.schema import validate
 from tests.support.scrub import stable
 from tests.support.world import wait_for
 
+VIEWS = {
+    "table": "",
+    "dead": "tax",
+    "decision": "api",
+    "all": "--all --need attention",
+    "waiting": "--all --need captain",
+    "secondmate": "--all mate",
+    "since": "--since 150m",
+}
 
-@pytest.mark.parametrize("columns", [80, 160])
-def test_views_in_a_real_terminal(fleet, terminal, snapshot, columns):
-    pane = terminal(columns)
-    for name, command in [("table", "status"), ("dead", "status tax"), ("decision", "status api")]:
-        screen, status = pane.run(f"fmstart {command}")
+
+@pytest.mark.parametrize("size", [(80, 24), (160, 50)], ids=["80", "160"])
+def test_views_in_a_real_terminal(busy_fleet, tmux, terminal, snapshot, size):
+    pane = terminal(*size)
+
+    def view(arguments):
+        screen, status = pane.run(f"fmstart status {arguments}", scrollback=True)
         assert status == 0
-        assert stable(screen, fleet) == snapshot(name=name)
+        return stable(screen, busy_fleet)
+
+    for name, arguments in VIEWS.items():
+        assert view(arguments) == snapshot(name=name)
+    tmux.stop()
+    assert view("") == snapshot(name="server gone")
 
 
 @pytest.mark.parametrize("columns", [1, 30, 59, 60, 139, 140])
-def test_no_line_is_too_wide_and_no_task_is_lost(fleet, fmstart, columns):
+def test_only_a_link_is_too_wide_and_nothing_is_lost(fleet, fmstart, columns):
     fleet.task("界" * 60, "failed: " + "界x" * 100, backend="b" * 40, pr="https://example.com/" + "p" * 90)
     done = fmstart("status", env={"COLUMNS": columns})
-    assert max(len(line) + line.count("界") for line in done.lines) <= max(columns, 20)
+    lines = [line for line in done.lines if "https://" not in line]
+    assert max(len(line) + line.count("界") for line in lines) <= max(columns, 20)
+    assert all(link in done.out for link in ("https://example.com/acme/shop/pull/7", "/" + "p" * 90))
     assert all(any(line.startswith(f"{task} ") for line in done.lines) for task in ("tax", "db", "quiet"))
     assert done.out.count("界") == 160
 
@@ -58,6 +76,7 @@ def test_a_read_that_hits_the_bound_is_shown_and_fails(hung, fmstart):
 
 
 def test_a_state_that_cannot_be_listed_is_not_an_empty_fleet(world, fmstart):
+    world.write("data/captain.md", "")
     world.state.rmdir()
     world.write("state", "a file")
     done = fmstart("status", "--check")

@@ -32,7 +32,7 @@ def test_no_escape_code(world, terminal, command):
     (world.home / "claude").symlink_to(shutil.which("bash"))
     pane = terminal(100, 200)
     pane.run(command)
-    printed = pane.raw.partition("\x1b[2J")[2]
+    printed = pane.raw.partition("\x1b[3J")[2]
     assert str(world.home) in printed and "\x1b" not in printed
 
 

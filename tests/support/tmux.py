@@ -4,6 +4,8 @@ import os
 import shutil
 import signal
 
+from tests.support.world import running, wait_for
+
 AGENT = ("sleep", "100000")
 
 
@@ -32,6 +34,14 @@ class Tmux:
     @property
     def pid(self):
         return int(self("display-message", "-p", "#{pid}"))
+
+    def stop(self):
+        """End the server, and remove its socket as a reboot does."""
+        pid, socket = self.pid, self("display-message", "-p", "#{socket_path}").strip()
+        self("kill-server")
+        wait_for(lambda: not running(pid), "the server to end")
+        os.unlink(socket)
+        self._sessions.clear()
 
     def wedge(self):
         """Stop the server, and return its pid."""

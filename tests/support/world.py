@@ -31,6 +31,11 @@ def wait_for(condition, what="the condition", seconds=PATIENCE):
     return value
 
 
+def age(path, hours):
+    """Make the file look as if it had been written that long ago."""
+    os.utime(path, (time.time() - 3600 * hours,) * 2)
+
+
 def running(pid):
     try:
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE

@@ -9,7 +9,6 @@ from fmstart.model import Bootstrap, Digest
 from fmstart.operator import lock
 from fmstart.render.views.doctor import Finding
 from fmstart.render.views.lock import LockState
-from fmstart.render.views.status import gaps
 from fmstart.session import advice
 from fmstart.settings import CHOICES, ENGINE, NUMBERS, PREFIX, Settings
 from fmstart_backends import registry
@@ -85,11 +84,9 @@ def ignored_settings(settings: Settings) -> list[Finding]:
     return findings or [Finding("ok", "settings", "none is ignored")]
 
 
-def last_run(digest: Digest) -> list[Finding]:
+def last_run(digest: Digest, gaps: list[str]) -> list[Finding]:
     see = "`fm-session-start --read-only --timings` shows where it stops"
-    findings = [Finding("FAIL", "digest", gap, see) for gap in gaps(digest)]
-    if digest.fleet and (needy := sum(bool(task.concern) for task in digest.fleet.tasks)):
-        findings.append(Finding("warn", "fleet", f"{needy} task(s) need attention", "see `fmstart status`"))
+    findings = [Finding("FAIL", "digest", gap, see) for gap in gaps]
     record = digest.records.get("bootstrap")
     # Backends and settings have findings of their own.
     lines = [

@@ -1,12 +1,12 @@
 """`fmstart doctor`."""
 
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from rich.console import Group, RenderableType
-from rich.table import Table
 from rich.text import Text
 
 from fmstart.render.views.screen import text
+from fmstart.render.views.wrapping import Lines, hanging, padded, wrap
 
 Level = Literal["ok", "unused", "warn", "FAIL"]
 _STYLES: dict[Level, str] = {"ok": "green", "unused": "dim", "warn": "yellow", "FAIL": "bold red"}
@@ -27,21 +27,35 @@ def count(checkup: Checkup, level: Level) -> int:
     return sum(finding.level == level for findings in checkup.values() for finding in findings)
 
 
-def doctor_view(checkup: Checkup) -> RenderableType:
-    width = min(12, max(len(finding.subject) for findings in checkup.values() for finding in findings))
-    parts: list[RenderableType] = []
-    for heading, findings in checkup.items():
-        grid = Table.grid(padding=(0, 1))
-        for size in (0, len("unused"), width, None):
-            grid.add_column(width=size, overflow="fold")
-        for level, subject, detail, remedy in findings:
-            unused = level == "unused"
-            lines = [text(detail, "dim" if unused else "")]
-            if remedy:
-                lines.append(text(f"{'to use' if unused else 'fix'}: {remedy}", "dim" if unused else "cyan"))
-            grid.add_row("", text(level, _STYLES[level]), text(subject), Group(*lines))
-        parts += [text(heading, "bold"), grid, ""]
-    return Group(*parts, _verdict(checkup))
+def doctor_document(home: str, checkup: Checkup) -> dict[str, object]:
+    findings = [
+        {"section": heading.lower(), **finding._asdict(), "level": finding.level.lower()}
+        for heading, findings in checkup.items()
+        for finding in findings
+    ]
+    return {"schema": 1, "home": home, "ok": not count(checkup, "FAIL"), "findings": findings}
+
+
+def doctor_view(checkup: Checkup) -> Lines:
+    subjects = min(12, max(len(finding.subject) for findings in checkup.values() for finding in findings))
+    column = len(" unused ") + subjects + 1
+
+    def lay_out(width: int) -> Iterator[Text]:
+        for heading, findings in checkup.items():
+            if not findings:
+                continue
+            yield text(heading, "bold")
+            for level, subject, detail, remedy in findings:
+                unused = level == "unused"
+                head = Text.assemble(" ", padded(text(level, _STYLES[level]), len("unused ")), text(subject))
+                yield from hanging(head, text(detail, "dim" if unused else ""), column, width)
+                if remedy:
+                    fix = text(f"{'to use' if unused else 'fix'}: {remedy}", "dim" if unused else "cyan")
+                    yield from hanging(Text(), fix, column, width)
+            yield Text()
+        yield from wrap(_verdict(checkup), width)
+
+    return Lines(lay_out)
 
 
 def _verdict(checkup: Checkup) -> Text:

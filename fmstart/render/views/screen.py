@@ -25,6 +25,10 @@ def text(value: str, style: str = "") -> Text:
     return Text(shown, style, overflow="fold")
 
 
+def ellipsis() -> str:
+    return "…" if _encoding().lower().startswith("utf") else "..."
+
+
 def fields(rows: list[tuple[str, RenderableType]]) -> Table:
     """Names on the left, values on the right."""
     table = Table.grid(padding=(0, 2))
@@ -42,7 +46,8 @@ def console() -> Console:
 
 def lines_of(view: RenderableType, screen: Console) -> list[Line]:
     """Without the spaces that tables put at the end of each line."""
-    lines = screen.render_lines(view, screen.options.update_width(max(screen.width, _NARROWEST)), pad=False)
+    options = screen.options.update_width(max(screen.width, _NARROWEST))
+    lines = list(Segment.split_lines(screen.render(view, options)))
     for line in lines:
         while line and not line[-1].text.strip(" "):
             line.pop()

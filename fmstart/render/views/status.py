@@ -1,190 +1,202 @@
-"""`fmstart status`: the counts, what is wrong with the fleet as a whole, then the tasks, worst first."""
+"""`fmstart status`: who supervises, what waits on the captain, the tasks, then each secondmate."""
 
-from rich import box
-from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
-from rich.padding import Padding
-from rich.table import Table
+from collections.abc import Iterator
+
 from rich.text import Text
 
-from fmstart.home.meta import TASK_LIMIT
-from fmstart.model import Digest, Failed, Fleet, Task, Wakes
-from fmstart.render.views import task as pieces
+from fmstart.model.waiting import WAITING_KINDS, pull_request
+from fmstart.overview import advice, attention
+from fmstart.overview.attention import Outage
+from fmstart.overview.records import Card, Overview, Secondmate
+from fmstart.render.views import pieces
 from fmstart.render.views.screen import text
+from fmstart.render.views.wrapping import Lines, cut, hanging, padded, wrap
 
 _WIDE = 140
-"""Columns from which each fact has a column of its own."""
+"""Columns from which a task takes one line."""
 _NARROW = 60
-"""Columns below which there is no table."""
+"""Columns below which nothing is lined up."""
 _LONGEST_ID = 28
+_LABEL = len("  died midway")
+_OUTAGE_HEADINGS = {"dead": "Died midway", "failed": "Had failed", "finished": "Had finished"}
 
 
-def gaps(digest: Digest) -> list[str]:
-    """Why the records are not the whole truth. Empty when they are."""
-    found = [
-        f'The "{stage}" stage failed: {record.cause}'
-        for stage, record in digest.records.items()
-        if isinstance(record, Failed)
-    ]
-    if (cut := digest.truncation) and cut.reason == "bound":
-        found.append(
-            f'The read hit its {cut.bound}s bound in the "{cut.stage}" stage. Raise FM_SESSION_START_TIMEOUT.'
-        )
-    elif cut:
-        cause = ": ".join(filter(None, [f"exit {cut.status}", cut.detail]))
-        found.append(f'The read died in the "{cut.stage}" stage ({cause}). Try again.')
-    if digest.fleet and (count := digest.fleet.tasks_not_read):
-        found.append(f"{count} task(s) were not read: the limit is {TASK_LIMIT}.")
-    return found
+def status_view(overview: Overview) -> Lines:
+    return Lines(lambda width: _Home(overview, width).lines(top=True, waiting=True))
 
 
-def gap_lines(digest: Digest) -> list[Text]:
-    return [text(f"INCOMPLETE: {gap}", "bold red") for gap in gaps(digest)]
+def waiting_view(overview: Overview) -> Lines:
+    """The first block alone, with whatever could be hiding more."""
+    return Lines(lambda width: _Home(overview, width).waiting_lines())
 
 
-class StatusView:
-    """Laid out afresh for each width."""
+def secondmate_lines(secondmate: Secondmate, owner: str, width: int, waiting: bool = False) -> Iterator[Text]:
+    where = f"{secondmate.host}:{secondmate.home}" if secondmate.host else secondmate.home
+    yield Text()
+    yield from wrap(
+        Text.assemble(text(f"Secondmate {owner}", "bold underline"), text(f" {where}", "dim")), width, 2
+    )
+    if secondmate.overview:
+        for line in _Home(secondmate.overview, width - 2).lines(top=False, waiting=waiting):
+            yield Text.assemble("  " if line.cell_len <= width - 2 else "", line)
+    else:
+        yield from wrap(text(f"unknown: {secondmate.cause}", "yellow"), width, 4, 2)
+        yield from wrap(text(f"fix: {secondmate.fix}", "cyan"), width, 4, 2) if secondmate.fix else ()
 
-    def __init__(self, digest: Digest, now: float) -> None:
-        self._digest = digest
-        self._now = now
 
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        fleet = self._digest.fleet
-        if fleet:
-            yield _counts(fleet)
-        yield text(" | ".join([self._digest.home, *_waiting(self._digest)]), "dim")
-        yield from gap_lines(self._digest)
-        if not fleet:
+def _longest(cells: list[str], most: int) -> int:
+    return min(most, max((text(cell).cell_len for cell in cells), default=0))
+
+
+def _heading(title: str, count: int) -> list[Text]:
+    return [Text(), text(f"{title} ({count})", "bold underline")]
+
+
+class _Home:
+    def __init__(self, overview: Overview, width: int) -> None:
+        self._overview = overview
+        self._width = width
+        cards = overview.cards
+        ids = _longest([card.task.id for card in cards], min(_LONGEST_ID, width // 4))
+        self._gutter = max(ids, _LABEL) + 2 if width >= _NARROW else 2
+        self._state = _longest([card.task.endpoint.state for card in cards], 7) + 1
+        self._backend = _longest([attention.backend_of(card.task) for card in cards], 10) + 2
+        self._project = _longest([card.project for card in cards], 16)
+        self._title = _longest([card.title for card in cards], width // 4)
+
+    def _wrap(self, line: Text) -> list[Text]:
+        return wrap(line, self._width, 2)
+
+    def _header(self, top: bool) -> Iterator[Text]:
+        overview = self._overview
+        place = [pieces.place_line(overview)] if top else []
+        header = [pieces.counts_line(overview), *place, pieces.oversight_line(overview)]
+        for line in (*header, *pieces.gap_lines(overview), *pieces.notice_lines(overview)):
+            yield from self._wrap(line)
+
+    def waiting_lines(self) -> Iterator[Text]:
+        yield from self._header(top=True)
+        yield from list(self._waiting()) or _heading("Waiting on you", 0)
+        for home in self._overview.homes():
+            for mate in home.secondmates:
+                if not mate.overview or mate.overview.gaps:
+                    yield from secondmate_lines(mate, home.name(mate.id), self._width)
+
+    def lines(self, top: bool, waiting: bool) -> Iterator[Text]:
+        overview = self._overview
+        outages = attention.outages(overview)
+        yield from self._header(top)
+        if waiting:
+            yield from self._waiting()
+        for outage in outages:
+            yield from self._outage(outage)
+        in_outage = {card.task.id for outage in outages for card in outage.cards}
+        rest = [card for card in overview.cards if card.task.id not in in_outage]
+        needy, healthy = [card for card in rest if card.need], [card for card in rest if not card.need]
+        for title, cards in (
+            ("Needs attention", needy),
+            ("Other tasks" if needy or outages else "Tasks", healthy),
+        ):
+            yield from _heading(title, len(cards)) if cards else ()
+            if cards is needy and needy and not outages and (first := advice.first_step(overview)):
+                yield from self._wrap(text(first, "cyan"))
+            for card in cards:
+                yield from self._troubled(card) if card.need else self._brief(card)
+        for secondmate in overview.secondmates:
+            yield from secondmate_lines(secondmate, overview.name(secondmate.id), self._width)
+        if top:
+            yield from self._footer()
+
+    def _waiting(self) -> Iterator[Text]:
+        found = [(home, request) for home in self._overview.homes() for request in home.requests]
+        found.sort(key=lambda pair: WAITING_KINDS.index(pair[1].item.kind))
+        if not found:
             return
-        for finding in fleet.findings:
-            yield text(finding.text, "bold red" if finding.severity == "error" else "yellow")
-        tasks = sorted(fleet.tasks, key=lambda task: task.urgency)
-        if not tasks:
-            return
-        yield ""
-        # rich marks a cut with a character that other encodings lack.
-        rows = [_Row(task, self._now, may_cut=not options.ascii_only) for task in tasks]
-        width = options.max_width
-        yield (
-            _wide(rows, width)
-            if width >= _WIDE
-            else _stacked(rows, width)
-            if width >= _NARROW
-            else _list(rows)
+        yield from _heading("Waiting on you", len(found))
+        ids = _longest([home.name(request.item.id) for home, request in found], max(20, self._width // 5))
+        for home, (item, title, _, since) in found:
+            name, age = text(home.name(item.id), "bold"), pieces.age(since, home) if since else ""
+            head = Text.assemble(padded(pieces.kind_of(item), 9), text(f"{age:>3} ", "dim"), name)
+            question, column = pieces.question(item, title), len("decision 12m ") + ids + 2
+            if self._width < _NARROW:
+                yield from self._wrap(Text(" ").join([pieces.kind_of(item), name, question]))
+            elif name.cell_len > ids:
+                yield from self._wrap(head)
+                yield from hanging(Text(), question, column, self._width)
+            else:
+                yield from hanging(head, question, column, self._width)
+
+    def _outage(self, outage: Outage) -> Iterator[Text]:
+        yield Text()
+        yield from self._wrap(pieces.outage_line(outage))
+        for step in advice.outage_steps(outage, self._overview):
+            yield from hanging(Text("-"), text(step, "cyan"), 2, self._width)
+        for need in dict.fromkeys(card.need for card in outage.cards):
+            cards = [card for card in outage.cards if card.need == need]
+            yield from _heading(_OUTAGE_HEADINGS.get(need or "", "Not read"), len(cards))
+            for card in cards:
+                yield from self._brief(card, why=False)
+
+    def _row(self, card: Card, more: Text) -> list[Text]:
+        """A task's own line. `more` goes beside its title where there is room, and else below."""
+        task, width = card.task, self._width
+        name = text(task.id, "bold" if card.need else "")
+        age = text(f"{pieces.age(task.status.modified, self._overview):>3}  ", "dim")
+        cells = [padded(pieces.state_of(task), self._state), age]
+        if width >= _WIDE:
+            cells.append(padded(text(attention.backend_of(task), "dim"), self._backend))
+        if self._project:
+            cells.append(padded(cut(text(card.project, "blue"), self._project), self._project + 2))
+        if width >= _WIDE and self._title:
+            cells.append(padded(cut(text(card.title, "italic"), self._title), self._title + 2))
+        room = width - max(self._gutter, name.cell_len + 1) - sum(cell.cell_len for cell in cells)
+        needed = more.cell_len if "://" in more.plain else min(more.cell_len, _NARROW // 2)
+        beside = width >= _WIDE or (not card.title and room >= needed)
+        last = more if beside else text(card.title, "italic")
+        lines = hanging(
+            name, Text.assemble(*cells, cut(last, room) if room > 8 else last), self._gutter, width
         )
-        if tasks[0].concern:
-            doctor = "; `fmstart doctor` checks the backends" if fleet.counts["error"] else ""
-            yield ""
-            yield text(f"`fmstart status <task>` says what to do{doctor}.", "dim")
+        if more and not beside:
+            lines += hanging(Text(), cut(more, width - self._gutter), self._gutter, width)
+        return lines
 
+    def _below(self, label: Text | str, body: Text) -> list[Text]:
+        head = Text.assemble("  ", text(label, "dim") if isinstance(label, str) else label)
+        return hanging(head, body, self._gutter, self._width) if body else []
 
-def _counts(fleet: Fleet) -> Text:
-    counts = fleet.counts
-    if not (total := sum(counts.values())):
-        return text("No tasks", "bold")
-    states = [text(f"{n} {state}", pieces.STATE_STYLES[state] if n else "dim") for state, n in counts.items()]
-    line = Text.assemble((f"{_plural(total, 'task')}: ", "bold"), Text(", ").join(states))
-    if needy := sum(bool(task.concern) for task in fleet.tasks):
-        line.append(f" - {needy} need{'s' * (needy == 1)} attention", "bold")
-    return line
+    def _extras(self, card: Card) -> Iterator[Text]:
+        for wake in card.wakes:
+            yield from self._below("wake", pieces.wake_line(wake, self._overview))
+        if (link := pull_request(card.task)) and all(item.url != link for item in card.waiting):
+            yield from self._below("PR", text(link, "cyan"))
 
+    def _brief(self, card: Card, why: bool = True) -> Iterator[Text]:
+        yield from self._row(card, pieces.last_status(card.task))
+        yield from self._below("note", text(advice.why(card, self._overview) if why else ""))
+        yield from self._extras(card)
 
-def _plural(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
+    def _troubled(self, card: Card) -> Iterator[Text]:
+        yield from self._row(card, Text())
+        last, why = pieces.last_status(card.task), text(advice.why(card, self._overview))
+        yield from self._below(pieces.need_of(card), why or last)
+        yield from () if last.plain.endswith(why.plain) else self._below("last", last)
+        yield from self._extras(card)
+        yield from self._below("next", text(advice.next_step(card, self._overview), "cyan"))
 
-
-def _waiting(digest: Digest) -> list[str]:
-    wakes, fleet = digest.records.get("wake-queue"), digest.fleet
-    counts = {
-        "queued wake": len(wakes.queued) if isinstance(wakes, Wakes) else 0,
-        "open decision": len(wakes.decisions) if isinstance(wakes, Wakes) else 0,
-        "orphan log": len(fleet.orphans) + fleet.orphans_not_read if fleet else 0,
-    }
-    return [_plural(count, noun) for noun, count in counts.items() if count]
-
-
-class _Row:
-    def __init__(self, task: Task, now: float, may_cut: bool) -> None:
-        self.id = text(task.id, "bold" if task.concern else "")
-        self.backend = text(task.endpoint.backend)
-        self.state = pieces.state_of(task)
-        self.why = pieces.why(task)
-        self.age = text(pieces.age(task, now), "dim")
-        self.status = pieces.last_status(task)
-        if may_cut and not task.concern:
-            self.status.no_wrap, self.status.overflow = True, "ellipsis"
-        self.decisions = list(map(pieces.decision_line, task.open_decisions))
-        self.link = text(pieces.pull_request(task), "cyan")
-
-    def details(self) -> Table | None:
-        named = [("why", self.why), *(("decide", line) for line in self.decisions), ("PR", self.link)]
-        grid = Table.grid(padding=(0, 1))
-        grid.add_column(style="dim", width=8)
-        grid.add_column(overflow="fold")
-        for name, value in named:
-            if value:
-                grid.add_row(name, value)
-        return grid if grid.rows else None
-
-
-def _table(widths: dict[str, int]) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=0, border_style="dim")
-    for name, width in widths.items():
-        table.add_column(name, width=width, overflow="fold")
-    return table
-
-
-def _longest(cells: list[Text], heading: str, most: int) -> int:
-    return max(len(heading), min(most, max((cell.cell_len for cell in cells), default=0)))
-
-
-def _wide(rows: list[_Row], width: int) -> RenderableType:
-    endpoints = [Text.assemble(row.state, ": ", row.why) if row.why else row.state for row in rows]
-    owed = [[*row.decisions, *filter(None, [row.link])] for row in rows]
-    last = "Open decisions and PR"
-    # A link that is broken across lines cannot be clicked.
-    link_width = _longest([row.link for row in rows], last, width // 3)
-    widths = {
-        "Task": _longest([row.id for row in rows], "Task", min(_LONGEST_ID, width // 6)) + 1,
-        "Backend": _longest([row.backend for row in rows], "Backend", 12) + 1,
-        "Endpoint": _longest(endpoints, "Endpoint", width // 5) + 1,
-        "Age": 4,
-        "Last status": 0,
-        last: max(link_width, _longest([line for lines in owed for line in lines], last, width // 4)),
-    }
-    room = width - sum(widths.values()) - (len(widths) - 1)
-    widths["Last status"] = min(room, _longest([row.status for row in rows], "Last status", room) + 1)
-    table = _table(widths)
-    for row, endpoint, lines in zip(rows, endpoints, owed, strict=True):
-        cells = (row.id, row.backend, endpoint, row.age, row.status)
-        table.add_row(*(Padding(cell, (0, 1, 0, 0)) for cell in cells), Group(*lines))
-    return table
-
-
-def _stacked(rows: list[_Row], width: int) -> RenderableType:
-    """The long facts go on lines of their own, under the short ones."""
-    id_width = _longest([row.id for row in rows], "Task", min(_LONGEST_ID, width // 4)) + 1
-    backend_width = _longest([row.backend for row in rows], "Backend", 10)
-
-    def first_line(*cells: RenderableType) -> Table:
-        grid = Table.grid(padding=(0, 1))
-        for size in (len("Endpoint"), backend_width, 4, None):
-            grid.add_column(width=size, overflow="fold")
-        grid.add_row(*cells)
-        return grid
-
-    table = _table({"Task": id_width})
-    table.add_column(first_line("Endpoint", "Backend", "Age", "Last status"), width=width - id_width - 1)
-    for row in rows:
-        first = first_line(row.state, row.backend, row.age, row.status)
-        table.add_row(row.id, Group(first, *filter(None, [row.details()])))
-    return table
-
-
-def _list(rows: list[_Row]) -> RenderableType:
-    blocks: list[RenderableType] = []
-    for row in rows:
-        blocks.append(Text(" ").join([row.id, row.state, row.backend, row.age]))
-        below = filter(None, [row.why, row.status, *row.decisions, row.link])
-        blocks.append(Padding(Group(*below), (0, 0, 0, 2)))
-    return Group(*blocks)
+    def _footer(self) -> Iterator[Text]:
+        overview, notes = self._overview, []
+        tasks = sum(home.hidden_tasks for home in overview.homes())
+        requests = sum(home.hidden_requests for home in overview.homes())
+        asked = sum(len(home.requests) for home in overview.homes())
+        if asked and not (tasks or requests):
+            # The top of a long table has scrolled away by now.
+            notes.append(f"{asked} waiting on you: `--need captain` shows only those.")
+        if tasks or requests:
+            needs = sum(home.hidden_needs for home in overview.homes())
+            needy = f" ({needs} in need of attention)" if needs else ""
+            waiting = f", and {requests} of the things that wait on you" if requests else ""
+            notes.append(f"The filter leaves out {pieces.plural(tasks, 'task')}{needy}{waiting}.")
+        if any(attention.is_secondmate(card.task) and not card.secondmate for card in overview.cards):
+            notes.append("`--all` adds the secondmates' own crews.")
+        for line in [Text(), *(text(note, "dim") for note in notes)] if notes else ():
+            yield from self._wrap(line)

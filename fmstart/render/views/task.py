@@ -1,92 +1,85 @@
-"""One task: the pieces that the table shows of it, and `fmstart status <id>`."""
+"""One task in full: `fmstart status <id>`, and the detail pane of `--watch`."""
 
-import re
+from collections.abc import Iterator
 
-from rich.console import Group, RenderableType
 from rich.text import Text
 
-from fmstart.model import Decision, Task
-from fmstart.model.lines import verb_of
-from fmstart.render.views.screen import fields, text
-from fmstart.session.advice import duration
+from fmstart.model import Waiting
+from fmstart.model.waiting import pull_request
+from fmstart.overview import advice, attention
+from fmstart.overview.records import Card, Overview, Request
+from fmstart.render.views import pieces
+from fmstart.render.views.screen import text
+from fmstart.render.views.status import secondmate_lines
+from fmstart.render.views.wrapping import Lines, hanging, wrap
 from fmstart.text.items import marker
 
-STATE_STYLES = {"alive": "green", "dead": "bold red", "error": "bold magenta", "unknown": "yellow"}
-_VERB_STYLES = {"failed": "red", "blocked": "yellow", "needs-decision": "yellow", "done": "green"}
-_PULL_REQUEST = re.compile(r"https?://[^\s<>\"'()]+/(?:pulls?|merge_requests|pull-requests)/\d+")
-_ADVICE = {
-    "dead": "Unless it runs elsewhere, have the session that holds the lock relaunch it or tear it down.",
-    "error": "The task may still be running, so do not restart it. `fmstart doctor` checks its backend.",
-    "failed": "The task reports that it failed. Read its log, then retry it or tear it down.",
-    "blocked": "The task is waiting. Clear what blocks it, and tell it so.",
-    "shell only": "Its window is open, but holds no agent. Look there for why the agent left.",
-    "unknown": "fmstart cannot tell whether it runs. Look at its window before you act.",
-}
+_GUTTER = len("Attention  ")
+_Fields = list[tuple[str, list[Text]]]
 
 
-def pull_request(task: Task) -> str:
-    """The meta's, else the latest one in the status tail."""
-    mentioned = _PULL_REQUEST.findall("\n".join([*task.status_tail, task.status.last]))
-    return task.meta.get("pr") or (mentioned[-1] if mentioned else "")
+def task_view(overview: Overview, task_id: str) -> Lines:
+    """Of an overview that has been narrowed to that task."""
+
+    def lay_out(width: int) -> Iterator[Text]:
+        missing = [] if overview.cards else [text(f"There is no record of {task_id}.")]
+        for line in (*pieces.gap_lines(overview), *missing):
+            yield from wrap(line, width, 2)
+        for card in overview.cards:
+            yield from card_lines(card, overview, width)
+            if card.secondmate:
+                yield from secondmate_lines(card.secondmate, overview.name(card.task.id), width, waiting=True)
+
+    return Lines(lay_out)
 
 
-def state_of(task: Task) -> Text:
-    return text(task.endpoint.state, STATE_STYLES[task.endpoint.state])
+def _lines(name: str, title: str, fields: _Fields, width: int) -> Iterator[Text]:
+    yield from wrap(Text.assemble(text(name, "bold"), "  ", text(title, "italic")), width, 2)
+    for label, values in fields:
+        for number, value in enumerate(filter(None, values)):
+            yield from hanging(text("" if number else label, "dim"), value, _GUTTER, width)
 
 
-def why(task: Task) -> Text:
-    endpoint = task.endpoint
-    note = endpoint.note
-    if not endpoint.window:
-        note = note or "no window recorded"
-    elif endpoint.state == "dead":
-        note = note or f"{endpoint.window} is gone"
-    elif endpoint.bound is not None:
-        note = f"{note} ({endpoint.bound}s bound)"
-    return text(note, "yellow" if endpoint.state == "alive" else STATE_STYLES[endpoint.state].split()[-1])
+def _asked(item: Waiting) -> Text:
+    key = f" [{item.key}]" if item.key not in ("", "default") else ""
+    return Text.assemble(pieces.kind_of(item), text(f"{key}: "), pieces.question(item, ""))
 
 
-def age(task: Task, now: float) -> str:
-    return duration(now - task.status.modified) if task.status.modified else "-"
-
-
-def status_line(line: str) -> Text:
-    shown = text(line)
-    if style := _VERB_STYLES.get(verb := verb_of(line)):
-        shown.stylize(style, 0, len(verb))
-    return shown
-
-
-def last_status(task: Task) -> Text:
-    if task.status.state == "unreadable":
-        return text(marker("unreadable", task.status.cause)[0], "red")
-    return status_line(task.status.last) if task.status.last else text("no status yet", "dim")
-
-
-def decision_line(decision: Decision) -> Text:
-    key = "" if decision.key == "default" else f"[{decision.key}] "
-    return text(f"{key}{decision.note or decision.verb}", "yellow")
-
-
-def task_view(task: Task, now: float) -> RenderableType:
-    endpoint = state_of(task)
-    if reason := why(task):
-        endpoint = Text.assemble(endpoint, ": ", reason)
-    log = task.status
-    written = f" (written {age(task, now)} ago)" if log.modified else ""
+def card_lines(card: Card, overview: Overview, width: int) -> Iterator[Text]:
+    task, log = card.task, card.task.status
+    note = advice.endpoint_note(card)
+    why = "" if card.need == "blocked" and card.waiting else advice.why(card, overview)
+    link = pull_request(task)
+    written = f" (written {pieces.age(log.modified, overview)} ago)" if log.modified else ""
     meta = [*marker(task.meta_state, task.meta_cause), *task.meta_lines]
-    rows: list[tuple[str, list[Text]]] = [
-        ("Endpoint", [endpoint]),
-        ("Backend", [text(task.endpoint.backend)]),
-        ("Window", [text(task.endpoint.window)]),
-        ("PR", [text(pull_request(task), "cyan")]),
-        ("Decisions", list(map(decision_line, task.open_decisions))),
-        ("Status", list(map(status_line, task.status_tail)) or [last_status(task)]),
+    fields: _Fields = [
+        ("Waiting", list(map(_asked, card.waiting))),
+        ("Attention", [Text.assemble(pieces.need_of(card), text(why and f": {why}"))] if card.need else []),
+        ("Next", [text(advice.in_full(card, overview), "cyan")]),
+        (
+            "Endpoint",
+            [Text.assemble(pieces.state_of(task), text(f": {note}" if note and not card.need else ""))],
+        ),
+        ("Wakes", [pieces.wake_line(wake, overview) for wake in card.wakes]),
+        ("PR", [text(link, "cyan")] if all(item.url != link for item in card.waiting) else []),
+        ("Status", list(map(pieces.status_line, task.status_tail)) or [pieces.last_status(task)]),
         ("Log", [text(log.path + written)] if log.state != "absent" else []),
+        ("Project", [text(card.project)]),
+        ("Backend", [text(attention.backend_of(task))]),
+        ("Window", [text(task.meta.get("remote_target") or task.endpoint.window)]),
         ("Meta", list(map(text, meta))),
     ]
-    return Group(
-        text(task.id, "bold"),
-        fields([(name, Group(*lines)) for name, lines in rows if any(lines)]),
-        *([Text(), text(_ADVICE[task.concern])] if task.concern else []),
-    )
+    return _lines(overview.name(task.id), card.title, fields, width)
+
+
+def request_lines(requests: list[Request], overview: Overview, width: int) -> Iterator[Text]:
+    """For a backlog row or an orphan log, which has no task."""
+    item, title, project, _ = requests[0]
+    source = "a row of the backlog" if item.kind == "hold" else "a status log whose task has been torn down"
+    fields: _Fields = [
+        ("Waiting", [_asked(request.item) for request in requests]),
+        ("Next", [text(f"{advice.first_step(overview)} {advice.answer(item, overview)}".strip(), "cyan")]),
+        ("From", [text(source)]),
+        ("Project", [text(project)]),
+    ]
+    return _lines(overview.name(item.id), title, fields, width)
