@@ -43,8 +43,9 @@ class Standalone:
         return Claim(caller.kind, pid, (lock.acquired_line(pid),))
 
     def start_network(self, claim: Claim) -> None:
+        bounds = self._request.settings.network_timeout, self._request.settings.endpoint_timeout
         try:
-            worker.start(self._layout, self._store, claim.full, self._request.settings.network_timeout)
+            worker.start(self._layout, self._store, claim.full, *bounds)
         except (OSError, NewerFormatError) as error:
             self._network_trouble = f"NETWORK_CHECKS: not started: {error}"
 

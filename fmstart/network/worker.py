@@ -34,8 +34,10 @@ class Progress(NamedTuple):
     id: str = ""
 
 
-def _subject(clones: bool) -> str:
-    return "GitHub authentication and project clones" if clones else "GitHub authentication"
+def _subject(record: dict[str, Any]) -> str:
+    if record.get("remote_homes"):
+        return "GitHub authentication, project clones and remote homes"
+    return "GitHub authentication and project clones" if record["clones"] else "GitHub authentication"
 
 
 def _machine_is_ours(record: dict[str, Any]) -> bool:
@@ -55,7 +57,7 @@ def _look(own: Store, lock: int) -> tuple[bool, dict[str, Any] | None]:
         time.sleep(0.005)
 
 
-def start(layout: Layout, own: Store, clones: bool, bound: int) -> None:
+def start(layout: Layout, own: Store, clones: bool, bound: int, host_bound: int) -> None:
     """Start a worker unless one is at work. Raises OSError or NewerFormatError."""
     lock = own.open_lock(_LOCK)
     try:
@@ -76,18 +78,24 @@ def start(layout: Layout, own: Store, clones: bool, bound: int) -> None:
             own.save(_RECORD, record)
 
         # The worker inherits the flock, so there is no moment at which a second one could start.
-        Detached(announce, partial(_work, layout, own, record), lock)
+        Detached(announce, partial(_work, layout, own, record, host_bound), lock)
         if unfinished:
             own.notices.append("RECOVERY: the last network checks never finished; they were started again")
     finally:
         os.close(lock)
 
 
-def _work(layout: Layout, own: Store, record: dict[str, Any]) -> None:
+def _work(layout: Layout, own: Store, record: dict[str, Any], host_bound: int) -> None:
+    # Here, so that the start does not wait for it to load.
+    from fmstart.overview.report import RemoteHomes
+
     deadline = Deadline(record["bound"])
     # An ssh master or credential cache that a fetch starts is the user's to keep.
     pool = Pool(f"network-{record['id']}/", adopt=False)
     jobs = {"GitHub authentication": pool.submit(checks.github, deadline.left)}
+    remote = RemoteHomes(layout, pool, min(host_bound, record["bound"])) if record["clones"] else None
+    if remote and remote.asked:
+        own.save(_RECORD, record := record | {"remote_homes": True})
     for clone in checks.clones(layout) if record["clones"] else ():
         pool.wait_until(lambda: sum(not job.done for job in jobs.values()) < _AT_ONCE)
         jobs[f"clone {os.path.basename(clone)}"] = pool.submit(partial(checks.drift, clone), deadline.left)
@@ -98,8 +106,9 @@ def _work(layout: Layout, own: Store, record: dict[str, Any]) -> None:
         cause = (job.failure and job.failure.cause) or "no answer in time"
         unchecked = f"NETWORK_CHECKS: {name} is unconfirmed: {cause}"
         findings += [unchecked] if job.value is None else job.value
+    findings += remote.lines() if remote else []
     when = time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime())
-    result = [f"finished at {when}: {_subject(record['clones'])}.", *(findings or ["(no problems found)"])]
+    result = [f"finished at {when}: {_subject(record)}.", *(findings or ["(no problems found)"])]
     result = Redactor(layout).scrub(result)
     write_lines(own.path(spool_name(UNDELIVERED, TOPIC, record["id"])), result)
     own.save(_RECORD, record | {"result": result})
@@ -117,7 +126,7 @@ def progress(own: Store) -> Progress:
         return Progress("none", ["not started - no network checks have run for this home yet."])
     if isinstance(result := record.get("result"), list):
         return Progress("done", list(map(str, result)), record["id"])
-    subject = _subject(record["clones"])
+    subject = _subject(record)
     if at_work:
         lines = [
             f"IN PROGRESS - not yet confirmed: {subject}.",
