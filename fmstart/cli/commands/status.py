@@ -1,0 +1,93 @@
+"""`fmstart status`."""
+
+from typing import Annotated
+
+import typer
+
+from fmstart.cli.commands.shared import Home, Json, examples, fail, reporting_errors
+from fmstart.operator import status
+from fmstart.operator.errors import OperatorError, UsageError
+from fmstart.operator.home import resolve
+from fmstart.overview.document import document_of
+from fmstart.overview.filters import NEED_CHOICES
+from fmstart.render.as_json import dumps
+from fmstart.render.views import screen
+from fmstart.render.views.status import status_view, waiting_view
+from fmstart.render.views.task import task_view
+
+app = typer.Typer()
+
+
+def _task_ids(context: typer.Context) -> list[str]:
+    try:
+        return status.task_ids(resolve(context.params.get("home")))
+    except OperatorError:
+        return []
+
+
+@app.command(
+    "status",
+    epilog=examples(
+        "fmstart status",
+        "fmstart status checkout-tax",
+        "fmstart status --all --need captain  # who waits on me, in any home",
+        "fmstart status --since 2h --project shop",
+        "fmstart status --watch",
+        "fmstart status --check >/dev/null    # for cron",
+        "fmstart status --json | jq -r '.waiting_on_captain[].id'",
+    ),
+)
+@reporting_errors
+def status_command(
+    task: Annotated[
+        str | None, typer.Argument(metavar="TASK", autocompletion=_task_ids, help="Show this task in full.")
+    ] = None,
+    home: Home = None,
+    every_home: Annotated[
+        bool, typer.Option("--all", help="Add each secondmate's home; remote ones over ssh.")
+    ] = False,
+    since: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Only tasks with news in that time, such as 2h.")
+    ] = None,
+    project: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Only this project's tasks; may be repeated.")
+    ] = None,
+    need: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="WHAT",
+            autocompletion=lambda: NEED_CHOICES,
+            help=f"Only tasks with this need; may be repeated. One of {', '.join(NEED_CHOICES)}.",
+        ),
+    ] = None,
+    watching: Annotated[bool, typer.Option("--watch", help="Open the live view.")] = False,
+    interval: Annotated[float, typer.Option(metavar="SECONDS", help="The pause between refreshes.")] = 2,
+    as_json: Json = False,
+    check: Annotated[bool, typer.Option("--check", help="Exit 1 if a task is dead or in error.")] = False,
+) -> None:
+    """Show who waits on you, who supervises, and the tasks, worst first.
+
+    Takes no lock, writes nothing and runs no script of the checkout's.
+    """
+    if watching and (as_json or check):
+        raise UsageError("--watch never ends, so it cannot go with --json or --check. Drop one.")
+    if not 0.1 <= interval <= 86400:
+        raise UsageError("--interval takes a number of seconds from 0.1 to 86400.")
+    chosen = status.filter_of(task, since, project or (), need or ())
+    layout = resolve(home)
+    if task is not None:
+        status.require_task(layout, task)
+    if watching:
+        # Textual takes longer to load than a fleet takes to read.
+        from fmstart.operator.watch import watch
+
+        raise typer.Exit(watch(layout, chosen, every_home, interval))
+    overview = status.read(layout, chosen, every_home)
+    if as_json:
+        screen.write(dumps(document_of(overview, every_home)))
+    elif task is not None:
+        screen.show(task_view(overview, task))
+    else:
+        screen.show(waiting_view(overview) if chosen.only_waiting else status_view(overview))
+    if failure := status.failure(overview, task, check):
+        fail(failure)
