@@ -1,14 +1,16 @@
 """`fm-sessionstart-run`, `-nudge` and `-cursor`. A session that is not eligible hears nothing."""
 
 import os
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TypeVar
 
 from fmstart.cli import session_start
 from fmstart.cli.arguments import hook_source
-from fmstart.home.layout import Layout
+from fmstart.home.layout import Layout, is_home
 from fmstart.hooks import payload, routing
-from fmstart.hooks.eligibility import eligible_home, why_no_home
+from fmstart.hooks.eligibility import eligible_home, is_gate_agent, why_no_home
 from fmstart.render.as_json import cursor_reply
 from fmstart.session.harness import ancestors, identify_caller
 from fmstart.settings import Options
@@ -22,6 +24,8 @@ _STAND_DOWN = 3
 
 
 def run(argv: list[str]) -> int:
+    if refusal := _serve_own_home("text"):
+        return _say(refusal, "text")
     if not (where := _look(eligible_home)):
         return _STAND_DOWN if "--pi-prerequisite" in argv else _say(_look(_lost_home), "text")
     if not (source := hook_source(argv)):
@@ -32,6 +36,8 @@ def run(argv: list[str]) -> int:
 
 
 def cursor(argv: list[str]) -> int:
+    if refusal := _serve_own_home("cursor"):
+        return _say(refusal, "cursor")
     where = _look(eligible_home, "cursor")
     return (
         _route(where, hook_source(argv), "cursor") if where else _say(_look(_lost_home, "cursor"), "cursor")
@@ -42,6 +48,33 @@ def nudge(_argv: list[str]) -> int:
     if where := _look(eligible_home):
         emit(1, _look(lambda: routing.nudge(where)))
     return os.EX_OK
+
+
+def _serve_own_home(form: str) -> str:
+    """Start over for the folder that the session opened in, if the hook was copied or linked there.
+
+    Returns a line for the session when that folder is no home.
+    """
+    if not os.environ.get("FM_HOME") or not (project := _look(_other_project, form)):
+        return ""
+    if _look(lambda: is_home(project), form):
+        os.execve(sys.executable, sys.orig_argv, {**os.environ, "FM_HOME": project})
+    why = (
+        f"SESSION START DID NOT RUN - this hook was installed for {os.environ['FM_HOME']}, and {project} "
+        "is not a home. Run `fmstart install --home .` in it to make it one, or remove the hook."
+    )
+    return f"{escape(why)}\n"
+
+
+def _other_project() -> str:
+    # The agent may have changed folders by the time of a compaction.
+    home, opened_in = os.environ["FM_HOME"], os.environ.get("CLAUDE_PROJECT_DIR") or "."
+    with suppress(OSError):
+        if not is_gate_agent("") and not (os.path.exists(home) and os.path.samefile(home, opened_in)):
+            from fmstart.install import origin
+
+            return origin.other_project(home, opened_in)
+    return ""
 
 
 def _route(where: Layout, source: str, form: str) -> int:

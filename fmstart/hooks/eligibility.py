@@ -20,14 +20,14 @@ def why_no_home() -> str:
     try:
         resolve()
     except NoHomeError as error:
-        if isinstance(error, LostHomeError) and not _is_gate_agent(""):
+        if isinstance(error, LostHomeError) and not is_gate_agent(""):
             return f"SESSION START DID NOT RUN - {error} If it has moved, run `fmstart install` in it."
     return ""
 
 
 def _is_eligible(layout: Layout) -> bool:
     top, own, common = _git_folders(root := os.path.realpath(layout.root))
-    if _is_gate_agent(common):
+    if is_gate_agent(common):
         return False
     if not layout.checkout:
         return True
@@ -40,7 +40,7 @@ def _is_eligible(layout: Layout) -> bool:
     )
 
 
-def _is_gate_agent(common: str) -> bool:
+def is_gate_agent(common: str) -> bool:
     if os.environ.get("FM_GATE_REFUSE_BYPASS") == "1":
         return False
     return "NO_MISTAKES_GATE" in os.environ or ("/.no-mistakes/repos/" in common and common.endswith(".git"))

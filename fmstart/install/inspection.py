@@ -10,7 +10,7 @@ from fmstart.fallback import OFF, switched_off
 from fmstart.harnesses.record import Target
 from fmstart.home import files
 from fmstart.home.layout import Layout
-from fmstart.install import commands, disk, handover, remnants
+from fmstart.install import commands, handover, remnants
 from fmstart.install.harnesses import CLAUDE, HARNESSES, PAGES, RESTS
 from fmstart.install.hookfile import HookFile
 from fmstart.install.plan import InstallError
@@ -102,14 +102,7 @@ def _registered(layout: Layout, trial: Trial, target: Target) -> Hook:
     option = f"--pages {len(calls) or DEFAULT_PAGES}" if target == PAGES else f"--harness {harness}"
     if not calls:
         problem = f"not registered in {file.path}"
-    elif not (
-        problem := next(filter(None, (trial.fault(call) or _elsewhere(call, layout) for call in calls)), "")
-    ):
+    elif not (problem := next(filter(None, map(trial.fault, calls)), "")):
         what = f"{len(calls)} page(s)" if target == PAGES else calls[0].program
         return Hook(target.name, "working", f"{what} in {file.path}", handlers=len(calls))
     return Hook(target.name, "broken" if calls else "absent", problem, f"{INSTALL} {option}")
-
-
-def _elsewhere(call: commands.Call, layout: Layout) -> str:
-    there = call.variables.get("FM_HOME", layout.home)
-    return "" if disk.same_file(there, layout.home) else f"registered for another folder, {there}"

@@ -1,6 +1,5 @@
 import json
 import os
-import shutil
 
 import pytest
 
@@ -225,13 +224,8 @@ def test_changing_a_tracked_file_is_pointed_out(site):
     assert site.status() == f" M {CLAUDE}\n"
 
 
-def test_inspect_notices_a_moved_home_and_a_broken_file(site):
+def test_inspect_notices_a_broken_file(site):
     site.install()
-    moved = shutil.copytree(site.home, site.world.dir / "moved")
-    assert f"another folder, {site.home}" in site.hooks(moved)["claude"].detail
-    site.install(moved)
-    assert site.hooks(moved)["claude"].installed
-
     site.world.write(CLAUDE, (site.home / CLAUDE).read_text() + ",")
     assert "not valid JSON" in site.hooks()["claude"].detail
     with pytest.raises(api.InstallError, match="not valid JSON"):
