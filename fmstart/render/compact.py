@@ -22,6 +22,8 @@ _CONTRACT = (
     "the FULL DIGEST file: read those lines when you need them, and omitted wakes before you acknowledge."
 )
 _PAGED_CONTRACT = "Do not re-read what the pages show. If one of them is missing, read the FULL DIGEST file."
+_LOST_IF_UNREAD = {Rank.WAKE: "more wakes", Rank.SHOWN_ONCE: "more unread lines"}
+"""The acknowledgement covers every wake, shown or not, and no later start prints an unread line."""
 
 Step = tuple[int, int]
 """An item's index, and which of its forms."""
@@ -47,6 +49,11 @@ def _steps(pieces: list[Item]) -> list[Step]:
             # One that may be passed over must not hold up those behind it.
             used[rank] += min(cost, BULKY)
     return sorted(turns, key=turns.__getitem__)
+
+
+def _owed(item: Item) -> str:
+    """The name by which NEXT STEP orders the agent to read it, if it must."""
+    return item.must_read or (_LOST_IF_UNREAD.get(item.forms[0].rank, "") if item.forms else "")
 
 
 def whole_within(budget: Budget, digest: Digest, pieces: list[Item]) -> list[str]:
@@ -132,7 +139,7 @@ class Compact:
                 outline.add(item.headings if item.heading else (), [])
         contract = [_CONTRACT, *self.omissions(self._left_out_indexes(), self._coarse)]
         outline.add((read_once.SECTION.title,), [_PAGED_CONTRACT] if paged else contract)
-        if owed := dict.fromkeys(item.must_read for _, item in self.left_out() if item.must_read):
+        if owed := dict.fromkeys(filter(None, (_owed(item) for _, item in self.left_out()))):
             where = "the other pages carry" if paged else "is left out here"
             outline.add(
                 (next_step.SECTION.title,), [f"Before you act, read what {where}: {'; '.join(owed)}."]

@@ -50,7 +50,7 @@ class Rank(IntEnum):
 
 
 SHARES = {rank: 1.0 for rank in Rank if Rank.ALARM <= rank <= Rank.HEALTHY} | {
-    Rank.SMALL_FILE: 4.0,
+    Rank.SMALL_FILE: 10.0,
     Rank.HEALTHY: 0.5,
 }
 """How many bytes a rank may take for each byte of another's, while both have more to show."""

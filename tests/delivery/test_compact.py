@@ -158,7 +158,9 @@ def test_the_work_grows_no_faster_than_the_fleet_and_the_backlog(deliver, grown)
     def calls(count):
         made = digest(**{grown: fleet(count) if grown == "tasks" else [row(f"r{n}") for n in range(count)]})
         with cProfile.Profile() as profile:
-            deliver(made, 10_000, pages=8)
+            got = deliver(made, 10_000, pages=2)
+        # Pages that hold everything take fewer passes, so both sizes must overflow them.
+        assert "The pages had no room" in got.pages[-1]
         return pstats.Stats(profile).total_calls
 
     assert calls(8_000) < 5 * calls(2_000)

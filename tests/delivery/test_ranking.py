@@ -2,6 +2,7 @@
 
 import pytest
 
+from fmstart.home.layout import CONTEXT_FILES
 from fmstart.model import Decision, Lock
 from tests.delivery.digests import ACK, BULK, digest, document, fleet, row, task, verdicts, wake
 
@@ -39,6 +40,29 @@ def test_a_flood_of_one_kind_hides_no_other_kind_and_no_small_file(deliver, floo
     assert [words for words in (*wanted, ACK, "Watch the fleet") if words not in text] == []
 
 
+def test_five_small_files_and_one_of_each_kind_outlast_every_flood_at_once(deliver):
+    kinds = one_of_each(1_000)
+    parts = {name: value for made, _ in kinds.values() for name, value in made.items()}
+    small = [
+        document(name.removesuffix(".md"), [f"all of {name} ".ljust(999, "x")]) for name in CONTEXT_FILES
+    ]
+    text = deliver(digest(**parts, context=small), 10_000).text
+    wanted = [words for _, words in kinds.values()] + [each.lines[0] for each in small]
+    assert [words[:30] for words in wanted if words not in text] == []
+
+
+@pytest.mark.parametrize("drained", [True, False], ids=["drained", "previewed"])
+def test_next_step_orders_the_agent_to_read_wakes_that_are_left_out(deliver, drained):
+    def next_step(count, pages=0):
+        wakes = [wake(n, "x" * 100) for n in range(count)]
+        queue = {"consumed": [*(each.line for each in wakes), ACK]} if drained else {"wakes": wakes}
+        return deliver(digest(**queue, context=[BULK]), 10_000, pages).text.partition("\nNEXT STEP\n")[2]
+
+    assert next_step(120).startswith("Before you act, read what is left out here: more wakes.\n")
+    assert next_step(120, 31).startswith("Before you act, read what the other pages carry: more wakes.\n")
+    assert "Before you act" not in next_step(5)
+
+
 def test_what_waits_for_the_captain_and_their_rules_come_before_ready_rows_and_old_progress(deliver):
     earlier = "wake annotation: unread wake-EVENT since last drain, not current state: t0001.status:"
     made = digest(
@@ -59,7 +83,7 @@ def test_what_waits_for_the_captain_and_their_rules_come_before_ready_rows_and_o
 @pytest.mark.parametrize("held", [True, False], ids=["locked", "read-only"])
 def test_next_step_orders_the_agent_to_read_a_captains_file_that_is_left_out(deliver, name, held):
     def next_step(lines, budget):
-        made = digest(wakes=[wake(n) for n in range(100)], context=[document(name, lines), BULK])
+        made = digest(tasks=fleet(1_000), context=[document(name, lines), BULK])
         if not held:
             made.records["lock"] = Lock(False, None, "claude", "another session holds it", [])
         return deliver(made, budget).text.partition("\nNEXT STEP\n")[2]
