@@ -143,7 +143,7 @@ HARNESSES = (
     Harness(
         "grok",
         Signs("grok", loosely=True, variables=(("GROK_AGENT", "1"),)),
-        Caps(hook=_SMALLEST.hook, tool=20_000),
+        Caps(hook=_SMALLEST.hook, tool=20_000, tool_drops_tabs=True),
         hook=None,
     ),
     Harness(

@@ -85,6 +85,7 @@ class Caps(NamedTuple):
     """The most lines that the tool passes on; 0 for any number. No harness counts a hook's lines."""
     tool_width: int = 0
     """The tool cuts a line after this many bytes; 0 if it does not."""
+    tool_drops_tabs: bool = False
     raised: int = 0
     """From a hook whose handler asks for more, as ours do; 0 if none can."""
 

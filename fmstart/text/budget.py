@@ -14,6 +14,7 @@ class Budget(NamedTuple):
     lines: int = 0
     width: int = 0
     """Of one line, in bytes. For this and `lines`, 0 means any."""
+    drops_tabs: bool = False
 
     def less(self, room: int) -> "Budget":
         return self._replace(size=self.size - room)
@@ -31,7 +32,9 @@ class Budget(NamedTuple):
         return sum(max(least, len(line.encode()) + 1) for line in lines)
 
     def fold(self, lines: list[str]) -> list[str]:
-        """Splits those that are too wide."""
+        """Splits those that are too wide, and keeps a wake's fields apart where its tabs would be lost."""
+        if self.drops_tabs:
+            lines = [line.replace("\t", " ") for line in lines]
         if not self.width:
             return lines
         folded = []

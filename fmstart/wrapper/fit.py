@@ -45,7 +45,7 @@ def budget_of(request: Request) -> Budget | None:
     # An agent that is not among our ancestors, or that we do not know, shows only in its variables.
     marked = caller.harness is not UNKNOWN or AI_AGENT in request.env
     if caller.under_harness or (marked and not os.isatty(1)):
-        return Budget(caps.tool, caps.tool_lines, caps.tool_width)
+        return Budget(caps.tool, caps.tool_lines, caps.tool_width, caps.tool_drops_tabs)
     return None
 
 

@@ -75,6 +75,13 @@ def test_the_budget(world, harness, options, variable, budget):
     assert budget - 600 < size <= budget if budget else size > 600_000
 
 
+@pytest.mark.parametrize(("harness", "gap"), [("grok", " "), ("claude", "\t")])
+def test_a_wakes_fields_stay_apart_where_the_tool_drops_tabs(world, harness, gap):
+    fields = ["1700000000", "7", "signal", "api.status", "signal: api"]
+    world.write("state/.wake-queue", "\t".join(fields) + "\n")
+    assert gap.join(fields) in world.shell(harness).run("fm-session-start", "--read-only").lines
+
+
 def test_the_compact_text(world, home, snapshot):
     world.write("data/learnings.md", "a line of learnings\n" * 1_000)
     # The network worker may or may not have finished, and a read-only run starts none.
