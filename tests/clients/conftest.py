@@ -5,6 +5,8 @@ import pytest
 from tests.clients.clients import CLIENTS
 from tests.clients.sandbox import Sandbox, obstacle
 
+pytest.register_assert_rewrite("tests.clients.checks")
+
 
 @pytest.fixture
 def sandbox(world):

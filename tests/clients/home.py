@@ -8,6 +8,7 @@ TASKS = [f"task-{n:02}" for n in range(25)]
 DEAD = ("task-21", "task-24")
 ASKING = ("task-03", "task-23")
 WOKEN = ("task-05", "task-22", "task-24")
+RULE = "- Never merge billing on a Friday."
 
 
 class Facts(NamedTuple):
@@ -19,10 +20,26 @@ class Facts(NamedTuple):
 def write_context(world, size, word="note"):
     """Every line is unique, and has characters that the two clients count differently."""
     for name in CONTEXT_FILES:
-        text = ""
+        text = f"{RULE}\n" if name == "captain" else ""
         while len(text.encode()) < size // len(CONTEXT_FILES):
             text += f"- {word} {len(text)} of {name}: the café's release 🚢 waits for a green build on main\n"
         world.write(f"data/{name}.md", text)
+
+
+def meta(world, task):
+    """The keys that firstmate writes when it starts a task."""
+    return {
+        "endpoint_task_id": task,
+        "worktree": world.dir / "trees" / task,
+        "project": world.home / "projects/billing",
+        "harness": "claude",
+        "mode": "no-mistakes",
+        "yolo": "off",
+        "tasktmp": world.tmp / f"fm-{task}",
+        "model": "default",
+        "effort": "high",
+        "spawn_gen": f"s1700000000.4242.{task[-2:]}",
+    }
 
 
 def build(sandbox, context):
@@ -34,7 +51,7 @@ def build(sandbox, context):
         status = [f"working: step {n} of {task}, with the tests of the billing export" for n in steps]
         if task in ASKING:
             status.insert(0, f"needs-decision [key=api]: should {task} keep the old API?")
-        world.task(task, *status, project="billing", worktree=world.dir / "trees" / task, harness="claude")
+        world.task(task, *status, **meta(world, task))
         if task not in DEAD:
             tmux += [";", "new-window", "-d", "-t", "=firstmate:", "-n", f"fm-{task}", "sleep", "100000"]
     sandbox.run(*tmux)

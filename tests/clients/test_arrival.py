@@ -2,15 +2,18 @@
 
 import json
 import re
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from tests.clients import home
+from tests.clients.checks import (
+    assert_the_essentials_arrived,
+    assert_the_pages_brought_the_rest,
+    assert_the_supervision_arrived,
+    missing,
+)
 from tests.support import reading
-
-SUPERVISION = "SUPERVISION OPERATING INSTRUCTIONS"
 
 
 @pytest.fixture(autouse=True)
@@ -35,47 +38,12 @@ def install_one_capped_hook(client):
         path.write_text(json.dumps(hooks))
 
 
-def saved_digest(request):
-    text = Path(re.search(r"(?m)^FULL DIGEST: (.+)$", request)[1]).read_text()
-    return SimpleNamespace(out=text, lines=text.split("\n"))
-
-
-def missing(lines, request):
-    arrived = set(request.split("\n"))
-    return [line for line in lines if line and line not in arrived]
-
-
-def assert_the_essentials_arrived(client, request, facts):
-    assert client.cut_mark not in request
-    assert dict(re.findall(r"(?m)^(task-\d\d) (alive|dead|error|unknown)\b", request)) == facts.verdicts
-    supervision = reading.part(saved_digest(request), SUPERVISION)
-    assert f"{SUPERVISION} - primary harness: {client.name}\n" + "\n".join(supervision) in request
-    assert missing([*facts.wakes, *facts.decisions], request) == []
-    assert "\nlock acquired: harness pid " in request
-    return supervision
-
-
-def assert_every_fact_arrived(client, request):
-    """The compact text has its own layout and contract; every other line of the full text must be there."""
-    saved = saved_digest(request)
-    assert len(saved.out.encode()) >= 70_000
-    titles = {n - 1 for n, line in enumerate(saved.lines) if line in (reading.SECTION, reading.SUBSECTION)}
-    layout = {reading.SECTION, reading.SUBSECTION, "(none)", *reading.part(saved, "READ-ONCE CONTRACT")}
-    facts = [
-        line
-        for n, line in enumerate(saved.lines)
-        if not (n in titles or line in layout or re.fullmatch(r"[a-z ]+ \(\d+\):|●[━ ]*", line))
-    ]
-    assert missing(facts, request) == []
-    total = int(re.search(r"(?m)^PAGE 1 of (\d+)\. .* you need not read the file", request)[1])
-    assert sorted(map(int, re.findall(r"\(end of page (\d+)\)", request))) == list(range(2, total + 1))
-    assert client.cut_mark not in request
-
-
 def test_one_hook_brings_every_verdict_the_wakes_the_decisions_and_supervision(client):
     facts = home.build(client.sandbox, context=40_000)
     install_one_capped_hook(client)
-    assert assert_the_essentials_arrived(client, client.first_request(), facts)
+    request = client.first_request()
+    assert_the_essentials_arrived(request, facts)
+    assert assert_the_supervision_arrived(client, request) and client.cut_mark not in request
 
 
 def test_the_client_would_cut_the_full_text(client):
@@ -91,8 +59,8 @@ def test_pages_bring_all_of_a_70_kb_digest(claude):
     facts = home.build(claude.sandbox, context=55_000)
     install(claude)
     request = claude.first_request()
-    assert_the_essentials_arrived(claude, request, facts)
-    assert_every_fact_arrived(claude, request)
+    assert_the_essentials_arrived(request, facts)
+    assert_the_pages_brought_the_rest(claude, request)
 
 
 def assert_the_full_text_arrived(codex, request, facts):
@@ -121,33 +89,13 @@ def test_a_truncation_banner_arrives(client):
     assert missing(facts.wakes, request) == []
 
 
-def test_one_hook_in_a_real_checkout(peer, client):
-    facts = home.build(client.sandbox, context=40_000)
-    install_one_capped_hook(client)
-    request = client.first_request()
-    supervision = assert_the_essentials_arrived(client, request, facts)
-    assert len("\n".join(supervision)) > 1_000
-    assert re.search(r"(?m)^WAKE_ACK_REQUIRED: .* --ack-through 3 --recovery-generation \S+$", request)
-
-
 def test_pages_in_a_real_checkout(peer, claude):
     facts = home.build(claude.sandbox, context=50_000)
     install(claude)
     assert claude.world.call("git", "status", "--porcelain") == ""
     request = claude.first_request()
-    assert_the_essentials_arrived(claude, request, facts)
-    assert_every_fact_arrived(claude, request)
-
-
-def test_the_documented_edit_lifts_codexs_cap_in_a_real_checkout(peer, codex):
-    facts = home.build(codex.sandbox, context=50_000)
-    install(codex)
-    hooks = json.loads((path := peer / ".codex/hooks.json").read_text())
-    handler = hooks["hooks"]["SessionStart"][0]["hooks"][0]
-    handler["additionalContextLimit"] = 128_000
-    handler["command"] = "FM_SESSION_START_MAX_BYTES=512000 " + handler["command"]
-    path.write_text(json.dumps(hooks))
-    assert_the_full_text_arrived(codex, codex.first_request(), facts)
+    assert_the_essentials_arrived(request, facts)
+    assert_the_pages_brought_the_rest(claude, request)
 
 
 def test_a_resume_gets_the_nudge_and_no_new_page(claude):
@@ -175,4 +123,4 @@ def test_a_session_that_lost_its_context_gets_fresh_pages(claude, command, word)
     request = claude.sandbox.request_with("prompt-two")
     assert "SESSION START (CONTEXT RE-EMIT) - " in request
     assert set(re.findall(r"(?m)^- (\w+) \d+ of ", request)) == {word}
-    assert_every_fact_arrived(claude, request)
+    assert_the_pages_brought_the_rest(claude, request)

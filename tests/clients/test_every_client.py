@@ -1,0 +1,51 @@
+"""What the model gets from each real client, when the digest is larger than its cap."""
+
+import shutil
+
+import pytest
+
+from tests.clients import checks, home
+
+# A checkout has a hook or an extension that brings these the digest. The others are told to run it.
+BROUGHT = ("claude", "codex", "pi")
+
+
+@pytest.fixture(autouse=True)
+def real_tmux(real):
+    real("tmux")
+
+
+def test_an_agent_that_runs_the_digest_itself(any_client):
+    world = any_client.world
+    facts = home.build(any_client.sandbox, context=55_000)
+    request = any_client.last_request(str(world.commands / "fm-session-start"))
+    checks.assert_the_essentials_arrived(request, facts)
+    checks.assert_the_supervision_arrived(any_client, request)
+    assert "\nNEXT STEP\n" in request
+
+
+def test_a_session_in_a_real_checkout(peer, any_client):
+    world = any_client.world
+    facts = home.build(any_client.sandbox, context=55_000)
+    world.call(world.commands / "fmstart", "install")
+    if any_client.name in BROUGHT:
+        request = any_client.first_request()
+    else:
+        request = any_client.last_request("bin/fm-session-start.sh")
+    checks.assert_the_essentials_arrived(request, facts)
+    checks.assert_the_acknowledgement_arrived(request)
+
+
+def test_the_pages_are_at_most_three_quarters_of_what_the_checkouts_script_prints(peer, claude):
+    world = claude.world
+    home.build(claude.sandbox, context=28_000)
+    # The script consumes lines and takes the lock, so it gets a state of its own.
+    other = shutil.copytree(world.state, world.dir / "home-state")
+    theirs = world.agent.run(peer / "bin/fm-session-start.sh", env={"FM_STATE_OVERRIDE": other})
+    assert "NEXT STEP" in theirs.lines
+    world.call(world.commands / "fmstart", "install")
+    claude.first_request()
+    ours = [text for text in claude.sandbox.texts() if "\nPAGE 1 of " in text or "(end of page " in text]
+    sizes = len("".join(ours).encode()), len(theirs.raw)
+    print("bytes of the pages, and of the checkout's script:", *sizes)
+    assert 28_000 < sizes[0] <= 0.75 * sizes[1]
