@@ -11,7 +11,7 @@ from fmstart.home.layout import LOCK_SCRIPT
 from fmstart.model import Holder
 from fmstart.process.script import Script, ScriptResult
 from fmstart.session import advice, holder, lock, sight, stuck
-from fmstart.session.harness import agent_of, ancestors, holder_kind, kind_of
+from fmstart.session.harness import agent_of, ancestors, holder_kind, kind_of, server_of
 from fmstart.session.mutex import Mutex
 
 _READ_ONLY = "; operate read-only until resolved"
@@ -141,11 +141,11 @@ def _record(tools: Tools, claim: Claim, pid: int) -> Claim:
         chosen = lineage[pids.index(pid)]
         if not holder_kind(chosen) and caller.anchor not in pids[: pids.index(pid)]:
             claim = claim._replace(unfamiliar=True)
-        elif pid in caller.run:
+        elif pid in caller.run and not server_of(chosen):
             # A launcher lasts as long as its session, but it may have launched others.
             agent = None if agent_of(chosen) else caller.anchor
         elif caller.anchor or not kind_of(chosen):
-            agent, what = caller.anchor, chosen.script or chosen.title
+            agent, what = caller.anchor, server_of(chosen) or chosen.script or chosen.title
             claim = claim._replace(lines=(*claim.lines, advice.misnamed(pid, what, caller)))
     try:
         holder.record(layout, tools.store, pid, agent)

@@ -6,7 +6,7 @@ from fmstart.model.engine import Engine
 from fmstart.model.files import Document
 
 Standing = Literal["live", "gone", "not a harness", "reused pid", "unknown"]
-Trouble = Literal["stopped", "reused pid", "exited", "other program", "out of sight"]
+Trouble = Literal["stopped", "reused pid", "exited", "other program", "out of sight", "overdue"]
 
 
 class Holder(NamedTuple):
@@ -51,6 +51,11 @@ class StuckMutex(NamedTuple):
     def is_stale(self) -> bool:
         """The process that took it has ended."""
         return self.trouble in ("reused pid", "exited")
+
+    @property
+    def is_in_use(self) -> bool:
+        """The process that took it could go on at any moment, so it is never taken away."""
+        return self.trouble in ("stopped", "overdue")
 
 
 class Lock(NamedTuple):

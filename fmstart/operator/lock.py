@@ -7,6 +7,7 @@ from fmstart.checkout import replies
 from fmstart.checkout.scripts import environment, home_variables
 from fmstart.home import files
 from fmstart.home.layout import LOCK_SCRIPT, Layout
+from fmstart.model import StuckMutex
 from fmstart.operator.errors import OperatorError
 from fmstart.operator.running import cancellable, with_pool
 from fmstart.process.deadline import Deadline
@@ -15,6 +16,7 @@ from fmstart.process.script import Script, ScriptResult
 from fmstart.redact import Redactor
 from fmstart.render.views.lock import LockState
 from fmstart.session import advice, holder, lock, stuck
+from fmstart.session.harness import ancestors, identify_caller
 
 _MUTEX_WAIT = 5.0
 _SCRIPT_BOUND = 10.0
@@ -60,7 +62,10 @@ def _own_view(layout: Layout) -> LockState:
     if found := state.holder:
         if found.standing == "unknown":
             return state._replace(word="unknown", cause=f"pid {found.pid} may be live; {found.doubt}")
-        return state._replace(word="held") if found.standing == "live" else state
+        if found.standing != "live":
+            return state
+        ours = not found.server and lock.is_ours(layout, identify_caller(ancestors()), found)
+        return state._replace(word="held", ours=ours)
     content = files.read(path)
     if content.state == "unreadable" or os.path.islink(path):
         return state._replace(word="unreadable", cause=content.cause or "a link, not a regular file")
@@ -69,24 +74,34 @@ def _own_view(layout: Layout) -> LockState:
 
 def release(layout: Layout, force: bool, confirm: Callable[[str], bool], say: Callable[[str], None]) -> None:
     """No holder is ever signalled."""
-    left = _clear_mutexes(layout, confirm if force else None, say)
+    mutexes = stuck.find(layout)
+    left = _clear_mutexes(layout, mutexes, confirm if force else None, say)
     state = examine_fully(layout)
-    if state.word != "free":
-        say(_release_lock(layout, state, force, confirm))
-    elif not left:
+    if state.ours and mutexes and not force:
+        # Its digest sent it here for the mutexes.
+        say("This session keeps the fleet lock.")
+    elif state.word != "free":
+        try:
+            say(_release_lock(layout, state, force, confirm))
+        except OperatorError as error:
+            left.insert(0, str(error))
+    elif not mutexes:
         say("The lock is free: there is nothing to release.")
     if left:
         raise OperatorError(" ".join(left))
 
 
 def _clear_mutexes(
-    layout: Layout, confirm: Callable[[str], bool] | None, say: Callable[[str], None]
+    layout: Layout,
+    mutexes: list[StuckMutex],
+    confirm: Callable[[str], bool] | None,
+    say: Callable[[str], None],
 ) -> list[str]:
-    """Returns what to say of those that stay. A stopped holder's does: it could go on at any moment."""
+    """Returns what to say of those that stay."""
     left, redactor = [], Redactor(layout)
-    for mutex in stuck.find(layout):
+    for mutex in mutexes:
         what = redactor.scrub(advice.describe_stuck(mutex))
-        allowed = mutex.is_stale or (mutex.trouble != "stopped" and confirm and confirm(f"Warning: {what}."))
+        allowed = mutex.is_stale or (not mutex.is_in_use and confirm and confirm(f"Warning: {what}."))
         try:
             with cancellable():
                 cleared = allowed and stuck.clear(mutex)
@@ -102,7 +117,7 @@ def _clear_mutexes(
 def _release_lock(layout: Layout, state: LockState, force: bool, confirm: Callable[[str], bool]) -> str:
     live = state.holder if state.holder and state.holder.standing == "live" else None
     if state.word != "stale":
-        if live and not live.server:
+        if live and not live.server and not state.ours:
             doubt = f"a live session holds the lock ({advice.describe(live)})"
             remedy = f"End that session, or run {advice.FORCE}."
         else:
@@ -116,10 +131,7 @@ def _release_lock(layout: Layout, state: LockState, force: bool, confirm: Callab
         with cancellable():
             lock.release(layout, state.holder, Deadline(_MUTEX_WAIT))
     except lock.RefusedError as error:
-        ways_out = " ".join(map(advice.stuck_line, Redactor(layout).scrub(stuck.find(layout, stuck.ACQUIRE))))
-        raise OperatorError(
-            f"the lock was not released: {error}. {ways_out or 'See `fmstart lock`.'}"
-        ) from None
+        raise OperatorError(f"the lock was not released: {error}. See `fmstart lock`.") from None
     if live and not live.server:
         return f"Released the lock. Its holder, pid {live.process}, is still running: end that session."
     return "Released the stale lock." if state.word == "stale" else "Released the lock."

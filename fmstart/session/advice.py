@@ -17,6 +17,7 @@ _TROUBLES: dict[Trouble, str] = {
     "exited": "which has exited, though its parent has not collected it",
     "other program": "which is no script, so probably a reused pid",
     "out of sight": "which belongs to another PID namespace",
+    "overdue": "which is running, but should have let go long ago",
 }
 
 
@@ -102,6 +103,8 @@ def unstick(mutex: StuckMutex) -> str:
         return "Clear it with `fmstart lock release`."
     if mutex.trouble == "stopped":
         return f"Resume it with `kill -CONT {mutex.pid}`, or end it."
+    if mutex.trouble == "overdue":
+        return "If that process has hung, end it."
     return f"If the script that took it has ended, run {FORCE}."
 
 

@@ -16,7 +16,9 @@ DRAIN = (".wake-queue.lock", ".status-presentation-lock", ".watcher-down.lock")
 NETWORK = (".startup-network.lock",)
 _ALL = (*ACQUIRE, *DRAIN, *NETWORK, ".inactive-outcome-reconcile.lock")
 _SETTLED = 2
-"""Seconds."""
+"""Seconds. It covers the error in a process's start time."""
+_OVERDUE = 15 * 60
+"""Seconds. Far longer than a sweep or a drain takes."""
 
 
 def find(layout: Layout, names: tuple[str, ...] = _ALL) -> list[StuckMutex]:
@@ -56,14 +58,16 @@ def _examine(mutex: Mutex) -> StuckMutex | None:
     if not isinstance(seen, Seen):
         return StuckMutex(mutex.path, pid, "exited", age) if seen == "zombie" else None
     command = seen.command
-    if seen.began_after(taken):
+    takes_mutexes = command.is_shell or command.is_runtime or is_ours(command) or agent_of(command)
+    # Where the program already speaks against it, the clock needs no allowance.
+    if seen.began_after(taken) or (not takes_mutexes and seen.created > taken + _SETTLED):
         trouble = "reused pid"
     elif seen.stopped:
         trouble = "stopped"
-    elif age > _SETTLED and not (
-        command.is_shell or command.is_runtime or is_ours(command) or agent_of(command)
-    ):
+    elif age > _SETTLED and not takes_mutexes:
         trouble = "other program"
+    elif age > _OVERDUE:
+        trouble = "overdue"
     else:
         return None
     return StuckMutex(mutex.path, pid, trouble, age, seen.shown)

@@ -107,6 +107,12 @@ def test_release_goes_by_the_scripts_answer_too(world, checkout, fmstart, script
     assert {call.args for call in checkout.calls(LOCK)} == {"status"}
 
 
+def test_the_script_is_asked_at_every_start_and_all_that_it_says_arrives(world, checkout):
+    checkout.extend(LOCK, "echo a word from a fork")
+    for _ in range(2):
+        assert "a word from a fork" in lock_text(world.digest())
+
+
 def test_our_record_alone_is_enough_to_need_force(world, checkout, fmstart):
     world.digest()
     checkout.script(LOCK, 'echo "lock: stale (pid 7 dead or not a harness)"')

@@ -4,7 +4,7 @@ import psutil
 import pytest
 
 from fmstart.harnesses import Command
-from fmstart.process import table
+from fmstart.process.marker import marker_of
 from fmstart.session.harness import command_of, holder_kind, identify_caller
 
 
@@ -74,4 +74,4 @@ def test_a_command_line_that_macos_withholds_hides_no_process(monkeypatch, error
     monkeypatch.setattr(psutil.Process, "cmdline", withheld)
     monkeypatch.setattr(psutil.Process, "environ", withheld)
     assert command_of(psutil.Process()).argv == []
-    assert table.variable_of(os.getpid(), "HOME") == ""
+    assert marker_of(os.getpid()) == ""

@@ -86,7 +86,8 @@ def test_release_never_clears_that_of_a_stopped_process(world, stopped, fmstart)
 def test_one_that_names_a_program_which_takes_no_mutex_needs_force(world, fmstart):
     sleeper = world.shell().start("/bin/sleep", "1000")
     wait_for(lambda: psutil.Process(sleeper.pid).name() == "sleep")
-    path = take_mutex(world, ".wake-queue.lock", sleeper.pid, age=10)
+    path = take_mutex(world, ".wake-queue.lock", sleeper.pid)
+    wait_for(lambda: json.loads(fmstart("lock", "--json").out)["stuck"])
     assert fmstart("lock", "release").status == 1 and path.exists()
     assert fmstart("lock", "release", "--force", stdin="y\n").status == 0 and not path.exists()
 
@@ -106,3 +107,37 @@ def test_json(world, stopped, fmstart):
     assert (shown["state"], shown["path"]) == ("held", str(world.state / ".lock"))
     assert (shown["holder"]["pid"], shown["holder"]["standing"]) == (world.agent.pid, "live")
     assert [(m["path"], m["pid"], m["trouble"]) for m in shown["stuck"]] == [(str(path), stopped, "stopped")]
+
+
+def test_the_view_and_a_refused_release_name_it_beside_a_live_holder(world, stopped, fmstart):
+    world.digest()
+    path = take_mutex(world, ".wake-queue.lock", stopped)
+    assert any(line.startswith(str(path)) for line in fmstart("lock", env={"COLUMNS": 500}).lines)
+    assert f"kill -CONT {stopped}" in said(fmstart("lock", "release"))
+
+
+def test_clearing_one_does_not_tell_the_holder_to_end_its_session(world):
+    world.digest()
+    take_mutex(world, ".wake-queue.lock", world.shell().pid, age=3600)
+    text = said(world.agent.run("fmstart", "lock", "release"))
+    assert "Cleared" in text and "End that session" not in text and "--force" not in text
+
+
+def test_a_program_that_takes_no_mutex_and_began_after_it_is_a_reused_pid(world, fmstart):
+    sleeper = world.shell().start("/bin/sleep", "1000")
+    wait_for(lambda: psutil.Process(sleeper.pid).name() == "sleep")
+    path = take_mutex(world, ".wake-queue.lock", sleeper.pid, age=40)
+    assert fmstart("lock", "release").status == 0 and not path.exists()
+
+
+def test_a_running_script_that_has_had_it_for_too_long_is_named_and_never_robbed(world, fmstart):
+    script = world.shell()
+    path = take_mutex(world, ".wake-queue.lock", script.pid)
+    an_hour_on = (
+        "import time; now, clock = time.time, time.clock_gettime\n"
+        "time.time, time.clock_gettime = lambda: now() + 3600, lambda which: clock(which) + 3600"
+    )
+    later = {"PYTHONPATH": world.write(world.dir / "clock/sitecustomize.py", an_hour_on).parent}
+    (shown,) = json.loads(fmstart("lock", "--json", env=later).out)["stuck"]
+    assert (shown["pid"], shown["trouble"]) == (script.pid, "overdue")
+    assert fmstart("lock", "release", "--force", stdin="y\n", env=later).status == 1 and path.exists()

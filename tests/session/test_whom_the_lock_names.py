@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.session.kit import BANNER, WHOLE, harness_of, holder, lock_text, said, session
+from tests.session.kit import BANNER, WHOLE, harness_of, holder, lock_text, program, said, session
 from tests.support.stand_ins import BOOTSTRAP, HARNESS, LOCK
 
 RELAY = "import subprocess, sys; subprocess.run(sys.argv[-1:])"
@@ -97,3 +97,20 @@ def test_a_shared_server_is_called_that(world, fmstart, argv):
 
 def test_a_prompt_that_names_a_server_is_no_server(world):
     assert "shared server" not in lock_text(session(world, "codex", "exec", "app-server"))
+
+
+def test_two_sessions_below_one_daemon_give_one_owner_when_each_can_be_told_apart(world, any_home):
+    claude, start = program(world, "sessions/claude"), world.commands / "fm-session-start"
+    named = "export CLAUDE_PID=$$ CLAUDE_CODE_SESSION_ID=id-$0"
+    one = f"{claude} -c '{named}; {start}; touch {world.tmp}/$0; sleep 1000; exit'"
+    wait = f"until [ -e {world.tmp}/$n ]; do sleep 0.05; done"
+    both = session(world, "claude", "daemon", before=f"for n in 1 2; do {one} $n & {wait}; done")
+    first, second = both.out.split("SESSION START - ")[1:3]
+    assert BANNER not in first and BANNER in second
+    assert ("(claude daemon) into the lock" in first) == (any_home == "peer")
+
+
+def test_the_session_that_has_the_lock_is_not_told_to_work_in_that_session(world):
+    world.digest()
+    text = said(world.agent.run("fmstart", "lock"))
+    assert "this session" in text and "Work in that session" not in text

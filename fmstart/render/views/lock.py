@@ -28,6 +28,8 @@ class LockState(NamedTuple):
     script: str = ""
     """What the checkout's own script says of it, if that was asked."""
     stuck: Sequence[StuckMutex] = ()
+    ours: bool = False
+    """The holder is the session that asks."""
 
     @property
     def summary(self) -> str:
@@ -50,6 +52,8 @@ class LockState(NamedTuple):
     def remedy(self) -> str:
         if self.word == "unreadable":
             return f"Sessions stay read-only. Repair {self.path}, or run {advice.FORCE}."
+        if self.ours:
+            return f"That is this session. To hand the fleet over, end it, or run {advice.FORCE}."
         if self.holder and (self.word == "held" or self.holder.standing in ("reused pid", "unknown")):
             return advice.way_out(self.holder, script_says_held=self.word == "held")
         if self.word in ("held", "unknown"):
@@ -83,14 +87,12 @@ def lock_view(state: LockState, now: float) -> RenderableType:
     rows.append(("File", state.path))
     if state.script:
         rows.append(("Checkout", cap(state.script)))
-    stuck = (
-        text(f"\n{advice.describe_stuck(mutex)}. {advice.unstick(mutex)}", "red") for mutex in state.stuck
-    )
+    stuck = [text(f"{advice.describe_stuck(mutex)}. {advice.unstick(mutex)}", "red") for mutex in state.stuck]
     style = "yellow" if holder and holder.suspended else _STYLES[state.word]
     return Group(
         text(f"The lock is {state.summary}", f"bold {style}"),
         fields([(name, text(value)) for name, value in rows]),
         "",
         text(state.remedy),
-        *stuck,
+        *([text(""), *stuck] if stuck else []),
     )
