@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.clients.sandbox import UNSHARE, obstacle
 from tests.support.installs import copy_install, public_python
 from tests.support.needs import need
 from tests.support.peer import copy_peer, peer_source
@@ -43,6 +44,14 @@ def real(world):
 def tmux(world, real):
     real("tmux")
     return Tmux(world)
+
+
+@pytest.fixture
+def unshare(world, real):
+    """The words that run a command in network and PID namespaces of its own."""
+    if why := obstacle(world):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no network and PID namespaces: {why}")
+    return real("unshare"), *UNSHARE[1:]
 
 
 @pytest.fixture

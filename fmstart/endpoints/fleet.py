@@ -123,7 +123,8 @@ class Reads:
             if shell_pids or (worktree and (verdict.state == "dead" or verdict.shell_only)):
                 doubts[task] = Doubt(worktree, meta.get("harness", ""), shell_pids)
         if doubts:
-            self._look = self._pool.submit(lambda *_: look(doubts), max(self._seconds(), _LEAST_FOR_A_LOOK))
+            seconds = max(self._seconds(), _LEAST_FOR_A_LOOK)
+            self._look = self._pool.submit(lambda *_: look(self._layout, doubts), seconds)
 
     def _worktree(self, meta: Mapping[str, str]) -> str:
         """A secondmate works in its home."""
@@ -172,7 +173,7 @@ def _weighed(verdict: Verdict, seen: Sighting) -> Verdict:
     if verdict.state == "dead" and seen.agent:
         return Verdict("unknown", f"{at_work}, so do not relaunch it; {_gone(verdict)}")
     if verdict.state == "dead" and seen.hidden:
-        return Verdict("unknown", f"{_gone(verdict)}, but this sandbox would hide an agent in its worktree")
+        return Verdict("unknown", f"{_gone(verdict)}, but {seen.hidden}")
     shell_only = verdict.shell_only or seen.only_shells
     if shell_only and seen.agent:
         return Verdict(

@@ -35,6 +35,8 @@ def _is_hook(command: Command) -> bool:
 
 def _runs(harness: Harness, command: Command) -> bool:
     signs = harness.signs
+    if os.path.basename(os.path.dirname(command.script)) == "hooks":
+        return False
     if signs.program in (command.name, command.title) or (signs.also and signs.also(command)):
         return True
     if _is_hook(command) or command.is_shell:

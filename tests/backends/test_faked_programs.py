@@ -58,6 +58,12 @@ def test_herdr(world):
     check(world, "herdr", cases)
 
 
+def test_a_herdr_pane_that_moved_before_a_handoff_is_unknown(world):
+    fake(world, "herdr", {"pane get": r.herdr_error("pane_not_found"), "api snapshot": r.herdr_snapshot()})
+    why = "herdr has no pane w9:p1, but w1:p5 is in a tab labelled fm-a: was it moved?"
+    check(world, "herdr", {"a": ("unknown", "default:w9:p1", why), "b": ("dead", "default:w9:p2", "")})
+
+
 def test_a_follow_up_that_hangs_leaves_the_verdict(world):
     fake(world, "herdr", {"pane get": r.herdr_pane(), "api": r.herdr_snapshot(), "pane": "exec sleep 100000"})
     cases = {"a": ("alive", "default:w1:p5", "processes not checked: herdr did not answer in time")}

@@ -1,5 +1,6 @@
 """`dead` and `shell only` are printed only when no coding agent is at work in the task's worktree."""
 
+import os
 import shutil
 import sys
 
@@ -10,6 +11,7 @@ from tests.backends import replies
 from tests.backends.test_faked_programs import fake
 from tests.backends.test_plugins import install_plugin
 from tests.backends.test_real_tmux import IDLE_SHELL, pane
+from tests.session.kit import WHOLE, edit_record
 from tests.support.reading import endpoint, verdicts
 from tests.support.world import having, wait_for
 
@@ -75,6 +77,8 @@ def test_what_counts_as_at_work_in_the_worktree(world, tmux, tree, at_work):
         "below": at_work("codex", tree("below/src/deep")),
         "linked": at_work("opencode", tree("linked")),
         "argument": at_work("codex", "/", f"--cd={tree('argument')}"),
+        "argument-below": at_work("codex", "/", "--cd", tree("argument-below/src")),
+        "relative": at_work("codex", tree("start"), "-C", f"../{tree('relative').name}"),
         "removed": at_work("gemini", tree("removed")),
         "newcomer": at_work("droid", tree("newcomer")),
         "ours": at_work("pi", tree("ours"), parent=world.agent),
@@ -169,6 +173,37 @@ def test_a_sandbox_that_hides_the_agents_cannot_prove_death(world, tmux, tree, a
     digest = in_codex_sandbox(network=True)
     assert verdicts(digest) == {"a": "unknown", "live": "alive"}
     assert "this sandbox would hide an agent" in endpoint(digest, "a")[0]
+
+
+def test_nor_can_a_container_while_the_session_is_outside(world, tmux, tree, at_work, unshare):
+    tmux.window("main")
+    world.task("a", worktree=tree("a"))
+    at_work("claude", tree("a"))
+    world.digest()
+    digest = world.shell().run(*unshare, world.commands / "fm-session-start", env=WHOLE)
+    assert verdicts(digest) == {"a": "unknown"}
+
+
+def test_nor_another_machine_until_the_lock_is_released(world, tmux):
+    world.task("a", worktree="/only/on/the/other/machine")
+    world.shell("codex").run("fm-session-start")
+    edit_record(world, boot="another", host="far-away")
+    digest = world.digest()
+    assert verdicts(digest) == {"a": "unknown"}
+    assert "the lock's holder cannot be seen from here" in endpoint(digest, "a")[0]
+    world.shell().run("fmstart", "lock", "release", "--force", stdin="y\n")
+    assert verdicts(world.digest()) == {"a": "dead"}
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="it takes root to be two users")
+def test_nor_another_user_who_has_a_tmux_socket_of_their_own(world, tmux, tree, at_work, unprivileged):
+    tmux.task("a", worktree=tree("a"))
+    at_work("claude", tree("a"))
+    guest = unprivileged("bash")
+    os.chown(world.state, 0, 0)
+    digest = guest.run("fm-session-start", env=WHOLE)
+    assert verdicts(digest) == {"a": "unknown"}
+    assert "cannot see where the home's owner runs" in endpoint(digest, "a")[0]
 
 
 def test_nothing_is_dead_when_the_look_fails(world, tmux, tree):

@@ -6,7 +6,6 @@ import subprocess
 
 import pytest
 
-from tests.clients.sandbox import UNSHARE, obstacle
 from tests.session.kit import (
     BANNER,
     WHOLE,
@@ -22,13 +21,6 @@ from tests.support.reading import is_whole
 from tests.support.world import wait_for
 
 SEES_EVERYTHING = os.path.exists("/proc/self/ns") and os.readlink("/proc/self/ns/pid") == "pid:[4026531836]"
-
-
-@pytest.fixture
-def unshare(world, real):
-    if why := obstacle(world):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no network and PID namespaces: {why}")
-    return real("unshare"), *UNSHARE[1:]
 
 
 @pytest.fixture

@@ -30,6 +30,14 @@ def test_a_hook_that_runs_through_python_lets_no_second_session_in(world, any_ho
     assert BANNER not in world.digest().lines
 
 
+def test_nor_does_one_that_is_named_after_the_agent(world):
+    hook = world.write(".codex/hooks/codex", f"#!{sys.executable}\n{RELAY}")
+    hook.chmod(0o755)
+    first = world.shell("codex")
+    first.run(hook, world.commands / "fm-session-start")
+    assert holder(world) == first.pid
+
+
 @pytest.mark.parametrize("kind", ["codex", "kimi"])
 def test_the_nearest_agent_decides_in_a_checkout_and_for_its_scripts(world, peer, kind):
     guard = peer / "bin/fm-guard.sh"
