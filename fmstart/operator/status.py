@@ -2,11 +2,12 @@
 
 import difflib
 import os
+import shlex
 from collections.abc import Sequence
 
 from fmstart.home.layout import Layout
 from fmstart.operator import survey
-from fmstart.operator.errors import UsageError
+from fmstart.operator.errors import OperatorError, UsageError
 from fmstart.operator.running import cancellable, progress_line
 from fmstart.overview.filters import NEED_CHOICES, Filter, seconds_in
 from fmstart.overview.records import Overview
@@ -31,7 +32,7 @@ def filter_of(task: str | None, since: str | None, projects: Sequence[str], need
 def require_task(layout: Layout, task_id: str) -> None:
     """Before any read, so that a slip of the finger costs no time."""
     known = task_ids(layout)
-    if task_id in known:
+    if task_id.partition("/")[0] in known:
         return
     if "/" not in task_id and os.path.lexists(log := layout.in_state(f"{task_id}.status")):
         raise UsageError(f"{task_id} is not a task: it has no meta file. Its status log is {log}")
@@ -49,8 +50,22 @@ def task_ids(layout: Layout) -> list[str]:
 
 def read(layout: Layout, chosen: Filter, every_home: bool) -> Overview:
     with cancellable() as latch, progress_line() as watcher:
-        reach = survey.Reach(local=every_home, remote=every_home, only=chosen.task)
+        reach = survey.Reach(local=every_home, remote=every_home, only=chosen.own_task)
         return chosen.apply(survey.read(layout, latch, watcher, reach))
+
+
+def home_of(overview: Overview, name: str) -> Overview:
+    """The home that a task's name leads to: a secondmate's, for `<secondmate>/<id>`."""
+    owner, slash, rest = name.partition("/")
+    if not slash or overview.gaps:
+        return overview
+    mate = next((mate for mate in overview.secondmates if mate.id == owner), None)
+    if not mate or not rest:
+        there = f"`fmstart status --all {shlex.quote(overview.name(owner))}`"
+        raise UsageError(f"there is no task '{overview.name(name)}'. {there} shows what is there.")
+    if not mate.overview:
+        raise OperatorError(f"the home of {overview.name(owner)} is unknown: {mate.cause} (fix: {mate.fix})")
+    return home_of(mate.overview, rest)
 
 
 def failure(overview: Overview, task_id: str | None, check: bool) -> str:

@@ -120,7 +120,7 @@ def next_step(card: Card, overview: Overview) -> str:
         case "failed":
             return f"Read its log. {ask} retry the task or tear it down."
         case "blocked":
-            return f"Clear what blocks it. {ask} tell the task."
+            return f"Clear what blocks it. {ask} tell the task to go on."
         case "stuck":
             return f"Look at its window. {ask} nudge or relaunch the task."
         case "shell-only":

@@ -28,7 +28,10 @@ def overview_of(document: dict[str, Any], owner: str = "") -> Overview:
         field(document, f"fleet.backlog.groups.{n}", list[Row], []) for n in ("held", "in_flight")
     )
     rows = {row.id: row for row in (*held, *in_flight)}
-    waiting = waiting_on_captain(tasks.values(), field(document, "wakes.decisions", list[Decision], []), held)
+    if (waiting := field(document, "waiting_on_captain", list[Waiting], None)) is None:
+        # 0.1.0 does not list them.
+        decisions = field(document, "wakes.decisions", list[Decision], [])
+        waiting = waiting_on_captain(tasks.values(), decisions, held)
     oversight = field(document, "oversight", Oversight, None)
     now = oversight.read_at if oversight else time.time()
     begun = {

@@ -24,6 +24,7 @@ class Filter(NamedTuple):
     """A task must pass each of the parts that are given."""
 
     task: str | None = None
+    """An id, or `<secondmate>/<id>` for one of a crew."""
     since: float | None = None
     """Seconds."""
     projects: tuple[str, ...] = ()
@@ -33,19 +34,24 @@ class Filter(NamedTuple):
     def only_waiting(self) -> bool:
         return bool(self.needs) and set(self.needs) <= {"captain", *WAITING_KINDS}
 
+    @property
+    def own_task(self) -> str | None:
+        """The task of this home that `task` is, or is below."""
+        return self.task and self.task.partition("/")[0]
+
     def apply(self, overview: Overview) -> Overview:
         """A secondmate stays for as long as its home has something to show, or could not be read."""
         if self == Filter():
             return overview
-        cards, passed = [], set()
+        cards, passed, inner = [], set(), (self.task or "").partition("/")[2]
         for card in overview.cards:
             # Naming a secondmate asks for the whole of its home.
-            named, below = self.task in (None, card.task.id), False
+            named, below = self.own_task in (None, card.task.id), False
             if named and (secondmate := card.secondmate):
-                home = secondmate.overview and self._replace(task=None).apply(secondmate.overview)
+                home = secondmate.overview and self._replace(task=inner or None).apply(secondmate.overview)
                 card = card._replace(secondmate=secondmate._replace(overview=home))
                 below = not home or bool(home.cards or home.requests or home.gaps)
-            if passes := named and self._passes(card, overview.now):
+            if passes := named and not inner and self._passes(card, overview.now):
                 passed.add(card.task.id)
             if passes or below:
                 cards.append(card)
@@ -60,7 +66,9 @@ class Filter(NamedTuple):
                 else self._passes_without_task(request, overview.now)
             )
         ]
+        projects = {each.project for each in overview.cards} | {each.project for each in overview.requests}
         return overview._replace(
+            other_projects=() if any(map(self._in_project, projects)) else tuple(sorted(projects - {""})),
             cards=cards,
             requests=requests,
             hidden_tasks=len(overview.cards) - len(cards),

@@ -95,6 +95,8 @@ class Overview(NamedTuple):
     hidden_needs: int = 0
     """Those of the hidden tasks that need attention."""
     hidden_requests: int = 0
+    other_projects: tuple[str, ...] = ()
+    """Those that it has, when it has none that a filter asked for."""
 
     @property
     def secondmates(self) -> list["Secondmate"]:

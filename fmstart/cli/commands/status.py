@@ -40,7 +40,10 @@ def _task_ids(context: typer.Context) -> list[str]:
 @reporting_errors
 def status_command(
     task: Annotated[
-        str | None, typer.Argument(metavar="TASK", autocompletion=_task_ids, help="Show this task in full.")
+        str | None,
+        typer.Argument(
+            metavar="TASK", autocompletion=_task_ids, help="Show this task, or SECONDMATE/TASK, in full."
+        ),
     ] = None,
     home: Home = None,
     every_home: Annotated[
@@ -77,17 +80,19 @@ def status_command(
     layout = resolve(home)
     if task is not None:
         status.require_task(layout, task)
+        every_home |= "/" in task
     if watching:
         # Textual takes longer to load than a fleet takes to read.
         from fmstart.operator.watch import watch
 
         raise typer.Exit(watch(layout, chosen, every_home, interval))
     overview = status.read(layout, chosen, every_home)
+    subject = status.home_of(overview, task or "")
     if as_json:
         screen.write(dumps(document_of(overview, every_home)))
     elif task is not None:
-        screen.show(task_view(overview, task))
+        screen.show(task_view(subject, task))
     else:
         screen.show(waiting_view(overview) if chosen.only_waiting else status_view(overview))
-    if failure := status.failure(overview, task, check):
+    if failure := status.failure(subject, task, check):
         fail(failure)

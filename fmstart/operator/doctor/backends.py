@@ -14,7 +14,7 @@ from fmstart.render.views.doctor import Finding
 from fmstart_backends import registry
 
 _RESTART = {
-    "tmux": "if the server runs, give this shell the fleet's TMUX_TMPDIR; if not, restart the tasks",
+    "tmux": "if the server runs, give this shell the fleet's TMUX_TMPDIR; if not, see `fmstart status`",
     "cmux": "start the cmux app, and allow socket access in its settings",
     "orca": "start the Orca app",
 }

@@ -39,8 +39,8 @@ class Feed:
         self._own: Overview | None = None
         self._lanes = [_Lane(Reach(), interval)]
         if every_home:
-            self._lanes.append(_Lane(Reach(local=True, only=chosen.task), interval))
-            self._lanes.append(_Lane(Reach(remote=True, only=chosen.task), max(interval, _REMOTE_PAUSE)))
+            self._lanes.append(_Lane(Reach(local=True, only=chosen.own_task), interval))
+            self._lanes.append(_Lane(Reach(remote=True, only=chosen.own_task), max(interval, _REMOTE_PAUSE)))
         self.read_at = 0.0
 
     def start(self, on_news: Callable[[], object]) -> None:

@@ -34,7 +34,7 @@ def secondmate_lines(secondmate: Secondmate, owner: str, width: int, waiting: bo
     where = f"{secondmate.host}:{secondmate.home}" if secondmate.host else secondmate.home
     yield Text()
     yield from wrap(
-        Text.assemble(text(f"Secondmate {owner}", "bold underline"), text(f" {where}", "dim")), width, 2
+        Text.assemble(text(f"Secondmate {owner}", "bold underline"), text(f" at {where}", "dim")), width, 2
     )
     if secondmate.overview:
         for line in _Home(secondmate.overview, width - 2).lines(top=False, waiting=waiting):
@@ -94,7 +94,7 @@ class _Home:
         rest = [card for card in overview.cards if card.task.id not in in_outage]
         needy, healthy = [card for card in rest if card.need], [card for card in rest if not card.need]
         for title, cards in (
-            ("Needs attention", needy),
+            ("Also needs attention" if outages else "Needs attention", needy),
             ("Other tasks" if needy or outages else "Tasks", healthy),
         ):
             yield from _heading(title, len(cards)) if cards else ()
@@ -187,10 +187,9 @@ class _Home:
         overview, notes = self._overview, []
         tasks = sum(home.hidden_tasks for home in overview.homes())
         requests = sum(home.hidden_requests for home in overview.homes())
-        asked = sum(len(home.requests) for home in overview.homes())
-        if asked and not (tasks or requests):
-            # The top of a long table has scrolled away by now.
-            notes.append(f"{asked} waiting on you: `--need captain` shows only those.")
+        if not (overview.cards or overview.requests) and (tasks or requests):
+            projects = ", ".join(overview.other_projects)
+            notes.append(f"Nothing passes the filter.{projects and f' The projects are {projects}.'}")
         if tasks or requests:
             needs = sum(home.hidden_needs for home in overview.homes())
             needy = f" ({needs} in need of attention)" if needs else ""
@@ -198,5 +197,20 @@ class _Home:
             notes.append(f"The filter leaves out {pieces.plural(tasks, 'task')}{needy}{waiting}.")
         if any(attention.is_secondmate(card.task) and not card.secondmate for card in overview.cards):
             notes.append("`--all` adds the secondmates' own crews.")
-        for line in [Text(), *(text(note, "dim") for note in notes)] if notes else ():
+        lines = [*(() if tasks or requests else self._recap()), *(text(note, "dim") for note in notes)]
+        for line in [Text(), *lines] if lines else ():
             yield from self._wrap(line)
+
+    def _recap(self) -> Iterator[Text]:
+        """The top of a long table has scrolled away by now."""
+        overview = self._overview
+        asked = sum(len(home.requests) for home in overview.homes())
+        needy = sum(bool(card.need) for card in overview.cards)
+        counts = {
+            f"{asked} waiting on you (`--need captain`)": asked,
+            f"{needy} need{'s' * (needy == 1)} attention (`--need attention`)": needy,
+        }
+        if line := " | ".join(words for words, count in counts.items() if count):
+            yield text(line, "bold")
+            if overview.oversight and overview.oversight.watcher == "down":
+                yield pieces.oversight_line(overview)

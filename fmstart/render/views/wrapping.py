@@ -11,6 +11,7 @@ from rich.text import Text
 from fmstart.render.views.screen import ellipsis
 
 _WORD = re.compile(r"(?P<url>https?://[!-~]+)|(?:(?!https?://)\S)+")
+_COMMAND = re.compile(r"`(?:(?!://)[^`])+`\S*")
 
 
 class Lines:
@@ -28,6 +29,8 @@ class Lines:
 def _breaks(plain: str, first: int, rest: int) -> Iterator[int]:
     """The offsets at which lines begin, given the room in the first line and in the others."""
     room, used, end = first, 0, 0
+    # A command that fits on a line counts as one word, so that it can be copied.
+    plain = _COMMAND.sub(lambda code: code[0].replace(" ", "_" if cell_len(code[0]) <= rest else " "), plain)
     for word in _WORD.finditer(plain):
         start, size = word.start(), cell_len(word[0])
         if used and used + start - end + size > room:
