@@ -32,7 +32,9 @@ class Hosts:
         for key in ("host", "user"):
             world.call(need("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", self.dir / key)
         (self.dir / "known_hosts").write_text(f"known {(self.dir / 'host.pub').read_text()}")
-        self.entry("unused", 1)
+        self._held.append(nowhere := _listener())
+        self._nowhere = nowhere.getsockname()[1]
+        self.entry("unused", self._nowhere)
         # ssh finds ~/.ssh by the password file, not by HOME.
         ssh = world.bin / "ssh"
         ssh.write_text(f'#!/bin/sh\nexec {need("ssh")} -F {self.dir}/config "$@"\n')
@@ -42,13 +44,14 @@ class Hosts:
         """An entry in the user's ssh configuration. Whatever the name, the address is loopback."""
         self._entries += [f"Host {names}", f"Port {port}", *lines]
         defaults = [
-            *("Host *", "HostName 127.0.0.1", "Port 1", f"User {getpass.getuser()}", "HostKeyAlias known"),
+            *("Host *", "HostName 127.0.0.1", f"Port {self._nowhere}", f"User {getpass.getuser()}"),
+            "HostKeyAlias known",
             *(f"IdentityFile {self.dir}/user", "IdentitiesOnly yes", "GlobalKnownHostsFile /dev/null"),
             f"UserKnownHostsFile {self.dir}/known_hosts",
         ]
         (self.dir / "config").write_text("\n".join([*self._entries, *defaults, ""]))
 
-    def up(self, names, *lines, installed=True, server=()):
+    def up(self, names, *lines, installed=True):
         """Start a server. Its user has fmstart where pipx puts it, off PATH. Returns that user's folder."""
         user = self.dir / f"user-{len(self._servers)}"
         (user / ".local/bin").mkdir(parents=True)
@@ -58,9 +61,10 @@ class Hosts:
             self.port = free.getsockname()[1]
         env = {**self.world.env, "HOME": user}
         settings = [
-            *server,
             *(f"ListenAddress 127.0.0.1:{self.port}", f"HostKey {self.dir}/host", "PidFile none"),
-            *(f"AuthorizedKeysFile {self.dir}/user.pub", "StrictModes no", "UsePAM yes", "PermitUserRC no"),
+            *(f"AuthorizedKeysFile {self.dir}/user.pub", "StrictModes no", "PermitUserRC no"),
+            # Without PAM, sshd turns away a root whose password is locked. With it, only root can run sshd.
+            f"UsePAM {'no' if os.geteuid() else 'yes'}",
             *("PasswordAuthentication no", "KbdInteractiveAuthentication no", "MaxStartups 100"),
             "SetEnv " + " ".join(f'"{name}={value}"' for name, value in env.items()),
         ]
