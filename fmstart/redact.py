@@ -17,11 +17,12 @@ T = TypeVar("T")
 REDACTED = "[redacted]"
 _SECRET_WORDS = {"TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "KEY", "APIKEY", "PAT", "PAIRING"}
 _SECRET_ENDINGS = ("PASSWORD", "PASSWD", "TOKEN", "SECRET", "APIKEY", "ACCESSKEY", "SECRETKEY", "PRIVATEKEY")
-_LAST_WORDS = {
-    *("PASS", "SSHPASS", "PGPASS", "DBPASS", "PWD", "PW", "AUTH", "AUTHORIZATION", "BEARER", "JWT", "COOKIE"),
-    *("CREDENTIAL", "CREDENTIALS", "CREDS", "KEYS", "SECRETS", "SIG", "SIGNATURE"),
-}
-"""These name a secret only at the end of a name, and not when the value is a path, as that of PWD is."""
+_LAST_WORDS = {"PASS", "SSHPASS", "DBPASS", "PW", "PASSCODE", "BEARER", "JWT", "SIG", "SIGNATURE"}
+"""These name a secret only at the end of a name."""
+_UNLESS_A_PATH = {"PWD", "PGPASS", "AUTH", "AUTHORIZATION", "COOKIE", "CREDENTIAL", "CREDENTIALS", "CREDS"}
+_UNLESS_A_PATH |= {"KEYS", "SECRETS"}
+"""So do these, but they can also name a folder or the file that holds one."""
+_QUALIFIERS = r"(?:_(?:PROD|PRODUCTION|STAGING|DEV|TEST|LIVE|LOCAL|OLD|NEW|RO|RW|B64|BASE64)|[\d_])+$"
 _NOT_THE_SECRET = {"FILE", "PATH", "DIR", "URL", "ID", "NAME", "PREFIXES", "LIMIT"}
 _SHORTEST = 6
 """Hiding shorter values would garble ordinary words."""
@@ -30,7 +31,13 @@ _URL_SECRETS = (
     r"(://)[^/?#\s@:'\"]{0,200}:(?!\d+[/?#])[^\s'\"]{1,500}(?=@)",
     r"(://)(?!git@)[^/?#\s@'\"]{1,500}(?=@)",
 )
-_PARAMETER = r"(?<=[?&#;])([\w.-]{1,60})=([^?&#\s'\"]+)"
+_URL_PASSWORD = r"[\w+]+://[^/:@]*:(?!\d+[/?#])(\S+)@"
+_PARAMETER = r"(?<=[?&#;])([\w.\[\]-]{1,60})=([^?&#\s'\"]*[^?&#\s'\")])"
+# As in a command line. `$NAME` and `<name>` only stand for a value.
+_ASSIGNMENT = (
+    r"""\b([A-Z][A-Z\d_]{1,60})=(?!["']?[$<\[])("[^"]{6,500}"|'[^']{6,500}'|[^\s"'`]{5,}[^\s"'`)])"""
+)
+_HEADER = r"(Authorization: (?:Bearer|Basic|token) )[\w.~+/=-]{6,}"
 _CUT_MARKS = (TRUNCATED, "...")
 _CUT_URL_SECRET = r"(://)[^/\s@:'\"]{1,200}:(?!\d*(/|$))[^\s'\"]{1,500}$"
 _OUR_OWN_WORDS = ("state", "mode", "stage", "via", "standing", "trouble", "level")
@@ -44,10 +51,11 @@ def _is_secret(name: str, value: str) -> bool:
         name = re.sub("(?<=[a-z])(?=[A-Z])", "_", name).upper()
     if name.startswith("GIT_CONFIG_KEY_"):
         return False
-    words = name.rstrip("0123456789_").replace("-", "_").replace(".", "_").split("_")
+    words = re.sub(_QUALIFIERS, "", re.sub(r"\W", "_", name[-200:])).split("_")
     if "WEBHOOK" in words and value.startswith("https://"):
         return True
-    if words[-1] in _LAST_WORDS and not value.startswith(("/", "~/")):
+    is_path = value.startswith(("/", "~/")) and name != "MYSQL_PWD"
+    if words[-1] in _LAST_WORDS or (words[-1] in _UNLESS_A_PATH and not is_path):
         return True
     secret = not _SECRET_WORDS.isdisjoint(words) or words[-1].endswith(_SECRET_ENDINGS)
     return secret and words[-1] not in _NOT_THE_SECRET
@@ -55,7 +63,10 @@ def _is_secret(name: str, value: str) -> bool:
 
 def _forms(value: str) -> Iterator[str]:
     """Text reaches us split into lines, so each line of a secret is one too, also where `\\n` ends it."""
-    for line in (value, *value.replace("\\n", "\n").replace('\\"', '"').splitlines()):
+    plain = value.replace("\\n", "\n")
+    if "\\" in plain:
+        plain = re.sub(r"""\\(["$`\\\n])""", r"\1", plain)
+    for line in (value, *plain.splitlines()):
         yield line.strip()
         # A backend's message has its spaces squeezed.
         yield " ".join(line.split())
@@ -79,6 +90,8 @@ class Redactor:
         self._layout = layout
         assignments = [*env.items(), *dotenv.read(layout)]
         values = {value for name, value in assignments if _is_secret(name, value)}
+        urls = (value for _, value in assignments if "://" in value and "@" in value)
+        values |= {found[1] for url in urls if (found := re.match(_URL_PASSWORD, url))}
         values.add(files.first_line(os.path.join(layout.config, "cmux-socket-password")))
         forms = {form for value in values for form in _forms(value) if len(form) >= _SHORTEST}
         # Longest first, since one may hold another.
@@ -120,6 +133,10 @@ class Redactor:
             text = re.sub(pattern, rf"\1{REDACTED}", text)
         if "=" in text and ("?" in text or "://" in text):
             text = re.sub(_PARAMETER, _scrub_parameter, text)
+        if "=" in text and not text.islower():
+            text = re.sub(_ASSIGNMENT, _scrub_parameter, text)
+        if "Authorization: " in text:
+            text = re.sub(_HEADER, rf"\1{REDACTED}", text)
         for mark in _CUT_MARKS:
             *cut, rest = text.split(mark)
             text = mark.join([*map(self._scrub_end, cut), rest])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from fmstart.home import dotenv
 from fmstart.model import Bootstrap, Digest, Finding
 from fmstart.schedule import Schedule
 from fmstart.sections.section import Section
@@ -17,6 +18,9 @@ def _collect(schedule: Schedule) -> Bootstrap:
     findings = schedule.bootstrap()
     if ignored := schedule.request.settings.ignored:
         findings.append(Finding("ignored-setting", "warning", "", f"CONFIG: ignored {', '.join(ignored)}"))
+    if (file := dotenv.load(schedule.request.layout)).state == "unreadable":
+        text = f"CONFIG: .env is UNREADABLE ({file.cause}), so the secrets in it are not redacted"
+        findings.append(Finding("unreadable", "warning", ".env", text, file.cause))
     return Bootstrap(findings)
 
 

@@ -123,3 +123,40 @@ def test_names_that_only_sound_like_secrets(world):
     }
     world.write("data/captain.md", text := " ".join(env.values()) + " https://h/x?author=me&keyword=cat")
     assert part(world.digest(env=env), "data/captain.md") == [text]
+
+
+@pytest.mark.parametrize(
+    ("dotenv", "text"),
+    [
+        ("DB_PASS=/hush+base64", "/hush+base64"),
+        ("MYSQL_PWD=/hush+base64", "/hush+base64"),
+        ("DB_PASS_PROD=hush-hush", "hush-hush"),
+        ("DATABASE_URL=postgres://me:hush-hush@h/db", "hush-hush"),
+        ('A_SECRET="hush\\$hush"', "hush$hush"),
+        ("A_KEY=`hush-one\nhush-two`", "hush-one hush-two"),
+        ("A_KEY=hush-one\\\nhush-two", "hush-onehush-two"),
+        ("", "MYSQL_PWD=hush-hush"),
+        ("", "DB_PASS='hush and hush'"),
+        ("", "Authorization: Bearer hush-hush"),
+        ("", "https://h/x?user[password]=hush"),
+    ],
+)
+def test_other_ways_to_write_a_secret(world, dotenv, text):
+    world.write(".env", f"{dotenv}\n")
+    world.write("data/captain.md", f"tried ({text}) in vain")
+    [line] = part(world.digest(), "data/captain.md")
+    assert "hush" not in line and line.endswith(") in vain")
+
+
+def test_an_assignment_of_no_secret_stays(world):
+    text = 'FM_HOME=/srv/home GH_TOKEN=$OTHER_TOKEN A_KEY="$(pass show)" A_TOKEN=<yours-here> USE_AUTH=true'
+    world.write("data/captain.md", text)
+    assert part(world.digest(), "data/captain.md") == [text]
+
+
+def test_a_dotenv_that_cannot_be_read_is_named(world):
+    world.write(".env", "DB_PASS=hush-hush\n".encode("utf-16"))
+    assert [line for line in part(world.digest(), "BOOTSTRAP") if ".env is UNREADABLE" in line]
+    (world.home / ".env").unlink()
+    (world.home / ".env").mkdir()
+    assert ".env" not in world.digest().out
