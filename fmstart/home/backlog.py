@@ -22,7 +22,9 @@ HEADINGS = {"in_flight": "In flight", "queued": "Queued", "done": "Done"}
 LEADING_KINDS = {"SHIP": "ship", "SCOUT": "scout", "DOCS-ONLY": "docs", "PERSISTENT SECONDMATE": "secondmate"}
 
 _ROW = re.compile(rf"- (?:\[([ x])\] ({ID})|\*\*({ID})\*\*) - ")
-_LIST_ITEM = re.compile(r"\s*+(?:(?:[-*+•–—]|\d++[.)])\s++\S|[-*+]?\[[ xX]?\])")
+_UNSEEN = r"(?:[\s\xad\u200b-\u200f\u2060\ufeff]|\x1b\[[\d;]*+m)*+"
+"""Blanks, and what comes along with pasted text: marks that take no room, and a terminal's colour codes."""
+_LIST_ITEM = re.compile(_UNSEEN + r"(?:(?:[-*+•–—]|\d++[.)])\s++\S|[-*+]?\[[ xX]?\])")
 _BOXES = {"in_flight": (" ", None), "queued": (" ",), "done": ("x",)}
 
 

@@ -9,7 +9,7 @@ from typing import BinaryIO, NamedTuple
 from fmstart.home import files
 from fmstart.home.wakes import Cursor
 from fmstart.model import Decision
-from fmstart.model.lines import cap, verb_of
+from fmstart.model.lines import TRUNCATED, cap, verb_of
 
 FOLD_LIMIT = 64 * files.MIB
 _MOST_KEYS = 10_000
@@ -19,8 +19,8 @@ _OPENING = ("needs-decision", "blocked")
 _ENDING = ("done", "failed")
 _KEY = re.compile(r"\[key=([^\]]{0,1000})\]")
 _SLUG = re.compile(r"[A-Za-z0-9._-]+")
-_DECORATION = r"(?:\[[^]\n]{0,80}\]|[^A-Za-z\n]|[TZ](?![a-z])){0,60}+"
-"""What people and models put before a verb: a bullet, a time, a tag."""
+_DECORATION = r"(?:\x1b\[[\d;]{0,20}m|\[[^]\n]{0,80}\]|[^A-Za-z\n]|[TZ](?![a-z])){0,60}+"
+"""What people and models put before a verb: a bullet, a time, a tag, a colour code."""
 _ASKS = r"(?i:needs?[-_ ]?(?:a )?decision|blocked)(?![A-Za-z])"
 
 
@@ -199,5 +199,13 @@ def _event_lines(file: BinaryIO, size: int, rules: Rules) -> Iterator[tuple[int,
         data = carried + chunk
         whole = data.rfind(b"\n") if chunk else len(data)
         for found in pattern.finditer(data, 0, whole):
-            yield position - len(data) + found.end(), files.decode(found[1][:_LONGEST_LINE]).rstrip("\r")
-        carried = data[whole : whole + _LONGEST_LINE]
+            yield position - len(data) + found.end(), files.decode(_both_ends(found[1])).rstrip("\r")
+        carried = _both_ends(data[whole:])
+
+
+def _both_ends(line: bytes) -> bytes:
+    """A line that is too long loses its middle, since its last words can hold a link."""
+    if len(line) <= _LONGEST_LINE:
+        return line
+    last_words = line[-files.KIB :].partition(b" ")[2]
+    return line[: _LONGEST_LINE - 2 * files.KIB] + f"{TRUNCATED} ".encode() + last_words

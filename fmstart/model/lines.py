@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 LINE_CAP = 220
 TRUNCATED = " [truncated]"
-_LINK = r"https?://[^\s<>\"'`]*[^\s<>\"'`.,;:!?)\]]"
+_LINK = r"https?://[^\s<>\"'`、。，）」]*[^\s<>\"'`、。，）」.,;:!?)\]*]"
 _LONGEST_LINK = 500
 _SHORTEST_START = 60
 """What is kept of a line's start, even if its link then takes it past the limit."""

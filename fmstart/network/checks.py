@@ -73,7 +73,8 @@ def github(deadline: Deadline, env: dict[str, str]) -> list[str]:
 
 def clones(layout: Layout) -> list[str]:
     registry = files.read(os.path.join(layout.data, "projects.md"), files.MIB).text
-    local_only = set(re.findall(r"(?m)^- (\S+) \[local-only\b", registry))
+    rows = (re.match(r"\s*[-*]\s+(\S+)\s+\[(?i:local-only)\b", line) for line in files.iter_lines(registry))
+    local_only = {row[1] for row in rows if row}
     return [
         path
         for name in names_in(layout.projects)

@@ -22,6 +22,7 @@ _OWN_PREFIXES = (
     "ENGINE: ",
     "PAGE ",
     "SESSION START",
+    "FMSTART DID NOT RUN",
     "SESSION_START_",
     "STARTUP TRUNCATED",
     "READ-ONLY SESSION",
@@ -51,7 +52,7 @@ _OWN_LINES = {
     "(no queued wakes)",
     "(none)",
 }
-_BLANK_LETTERS = "\u115f\u1160\u3164\uffa0\u2800"
+_BLANK_LETTERS = "\u115f\u1160\u3164\uffa0\u2800\ufffc\U0001d159"
 """Drawn as nothing, though Unicode counts them as letters or symbols."""
 
 

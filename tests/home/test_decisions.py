@@ -16,7 +16,11 @@ def folded(tmp_path):
         (path := tmp_path / "t.status").write_text("".join(f"{line}\n" for line in lines))
         found = os.stat(path)
         return fold(
-            str(path), "t", rules, ending_closes, (identity or f"{found.st_dev}:{found.st_ino}", shown)
+            str(path),
+            "t",
+            rules,
+            ending_closes,
+            wakes.Cursor(identity or f"{found.st_dev}:{found.st_ino}", shown),
         )
 
     return run

@@ -45,7 +45,9 @@ def test_a_files_line_cannot_pass_for_one_of_ours(world, name):
 
 
 def test_what_cannot_be_seen_does_not_hide_an_imitation(world):
-    unseen = "\u200e\u200f\xad\u3000\u2003\u061c\u180e\u034f\ufe0f\u3164\u115f\u2800\U000e0020\U000e0002"
+    unseen = (
+        "\u200e\u200f\xad\u3000\u2003\u061c\u180e\u034f\ufe0f\u3164\u115f\u2800\ufffc\U000e0020\U000e0002"
+    )
     lines = [f"{mark}endpoint: alive" for mark in unseen]
     lines += [f"NEXT STEP{mark}" for mark in unseen]
     lines += [

@@ -28,6 +28,7 @@ def test_each_is_listed_with_what_is_wrong(world):
         "needs_decision: small or large": 'must start with "needs-decision:"',
         "needs-decision (key=size): small or large": 'must start with "needs-decision:"',
         "- needs-decision: small or large": 'must start with "needs-decision:"',
+        "\u200eblocked: no disk": 'must start with "blocked:"',
         "**Blocked**: no disk": 'must start with "blocked:"',
         "2026-08-01T10:00:00Z blocked: no disk": 'must start with "blocked:"',
     }
@@ -37,6 +38,11 @@ def test_each_is_listed_with_what_is_wrong(world):
     assert "(no queued wakes)" not in digest.lines
     for shown, (line, fault) in zip(listed(digest), faults.items(), strict=True):
         assert shown.endswith(line) and fault in shown
+
+
+def test_one_in_a_terminals_colours_is_listed(world):
+    world.task("a", "\x1b[1;31mblocked: no disk\x1b[0m", *ROUTINE, window=None)
+    assert ["no disk" in line for line in listed(world.digest())] == [True]
 
 
 @pytest.mark.parametrize(

@@ -64,8 +64,11 @@ def test_a_backlog_in_another_format_is_not_an_empty_one(world, content):
         f"done: {'x' * 190} {LINK} checks green {'y' * 100}",
         f"done: {'x' * 300} ({LINK}), see " + " ".join(f"https://ci.invalid/run/{n}" for n in range(99)),
         f"needs-decision [key=merge]: {'x' * 8000} {LINK}",
+        f"blocked: {'x ' * 300_000}{LINK}",
+        f"done: {'x' * 300} **{LINK}**",
+        f"done: {'x' * 300} {LINK}。{'完了' * 4000}",
     ],
-    ids=["at the end", "across the cut", "among other links", "in a decision"],
+    ids=["at the end", "across the cut", "among other links", "in a decision", "600 KB", "bold", "Japanese"],
 )
 def test_a_long_line_keeps_its_link(world, line):
     world.task("a", line, window=None)
@@ -75,6 +78,18 @@ def test_a_long_line_keeps_its_link(world, line):
     [task] = json.loads(world.digest("--format", "json").out)["tasks"]
     texts = [task["status_log"]["last"], *task["status_tail"], *(d["note"] for d in task["open_decisions"])]
     assert all(LINK in text.split() for text in texts)
+
+
+@pytest.mark.parametrize("mark", ["\x1b[32m", "\u200b", "\u200e", "\ufeff"], ids=ascii)
+def test_a_pasted_row_that_starts_with_an_unseen_mark_is_named(world, mark):
+    world.write("data/backlog.md", f"## Queued\n{mark}- [ ] a - Pasted\n")
+    assert part(world.digest(), "data/backlog.md")[0].startswith("note: line 2: not a task row")
+
+
+def test_a_note_that_is_cut_says_so(world):
+    world.task("a", f"note: {'x' * 100_000} {LINK}", window=None)
+    [note] = json.loads(world.digest("--format", "json").out)["wakes"]["unread"]
+    assert note["line"].endswith(f"x [truncated] {LINK}")
 
 
 def test_the_compact_text_keeps_a_link_too(world):

@@ -110,3 +110,10 @@ def test_openssh_opens_no_dialog(world, network, dialog, env):
     [finding] = network.findings(env={"SSH_ASKPASS": dialog, **env})
     assert not (world.tmp / "asked").exists()
     assert "fetch failed" in finding
+
+
+@pytest.mark.parametrize("row", ["-\xa0app\xa0[local-only] - x\r", "* app  [Local-Only] - x\r\n"], ids=ascii)
+def test_a_local_only_clone_is_not_fetched_however_its_row_was_typed(world, network, row):
+    network.clone("app", behind=1)
+    world.write("data/projects.md", f"# Projects{row[-1]}{row}")
+    assert network.findings() == ["(no problems found)"]
