@@ -88,12 +88,15 @@ def _ask(overview: Overview) -> str:
 
 def first_step(overview: Overview) -> str:
     """What must be done before the supervising agent can be asked for anything."""
-    if overview.owner or not (oversight := overview.oversight):
+    if not (oversight := overview.oversight):
         return ""
     if oversight.holder_suspended:
         return f"The session (pid {oversight.holder_pid}) is suspended: resume it with `fg` in its terminal."
-    closed = oversight.lock in ("free", "stale")
-    return "No session is open: start your agent in this home." if closed else ""
+    if oversight.lock not in ("free", "stale"):
+        return ""
+    if overview.owner:
+        return f"No session is open there: have your agent check on {overview.owner}."
+    return "No session is open: start your agent in this home."
 
 
 def in_full(card: Card, overview: Overview) -> str:
@@ -126,9 +129,17 @@ def next_step(card: Card, overview: Overview) -> str:
         case "shell-only":
             return f"See in its window why the agent left. {ask} relaunch the task."
         case "crew":
-            return f"See to its crew: `fmstart status --all {shlex.quote(card.task.id)}` shows them."
+            return f"See to its crew, starting with `fmstart status {_worst_of_crew(card, overview)}`."
         case "unknown":
             return _settle(card, ask)
+
+
+def _worst_of_crew(card: Card, overview: Overview) -> str:
+    """Arguments that show it; or the whole crew, if a filter has left it out."""
+    home = card.secondmate.overview if card.secondmate else None
+    if home and home.cards and home.cards[0].need:
+        return shlex.quote(home.name(home.cards[0].task.id))
+    return f"--all {shlex.quote(overview.name(card.task.id))}"
 
 
 def _settle(card: Card, ask: str) -> str:

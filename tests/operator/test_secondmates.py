@@ -48,6 +48,18 @@ def test_a_crews_task_is_shown_by_the_name_that_the_views_give_it(busy_fleet, fm
         assert (done.status, done.out) == (2, "") and hint in done.err
 
 
+def test_advice_leads_to_the_worst_of_a_crew_and_asks_no_session_that_is_not_there(busy_fleet, status):
+    def advice():
+        document = status("--all", "mate")
+        tasks = [*document["tasks"], document["secondmates"][0]["status"]["tasks"][1]]
+        return [task["attention"]["advice"] for task in tasks]
+
+    above, below = advice()
+    assert "`fmstart status mate/refund-ui`" in above and below.startswith("No session is open there")
+    busy_fleet.digest("--home", busy_fleet.dir / "mate")
+    assert advice()[1].startswith("Have mate relaunch")
+
+
 def test_homes_nest_and_a_loop_ends(world, status):
     secondmate(world, world.home, "a", world.dir / "a")
     secondmate(world, world.dir / "a", "b", world.dir / "b")
