@@ -10,7 +10,7 @@ from fmstart.model.wakes import ACKNOWLEDGEMENT
 _SKIPPED = "WAKE DRAIN SKIPPED"
 _AFTER_THE_WAKES = (ACKNOWLEDGEMENT, _SKIPPED, "WAKE ROWS HELD")
 _DECISIONS = "OPEN DECISIONS ("
-_HEADING = r"[A-Z][A-Z_ ]+ \(.*:$"
+_HEADING = r"[A-Z][A-Z_, -]+ \(.*:$"
 _ROW = r"\d+\t\d+\t"
 _ANNOTATION = r"wake annotation: [^:]*: (\S+)\.status: (.*)"
 _NO_NEWS = (

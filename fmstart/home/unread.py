@@ -9,7 +9,7 @@ from typing import NamedTuple
 from fmstart.home import files, status
 from fmstart.home.decisions import ALL
 from fmstart.home.snapshot import Snapshot
-from fmstart.home.wakes import Cursor, Cursors
+from fmstart.home.wakes import Cursor, Cursors, handled_by_branch
 from fmstart.model import Unread
 from fmstart.model.lines import verb_of
 
@@ -90,5 +90,6 @@ def _outcome(home: Snapshot, task: str) -> list[str]:
                 for line in status.read_tail(path, 1).lines
                 if verb_of(line) not in (*_ROUTINE, *listed)
                 and (re.search(_OUTCOME, line) or "FM_CAPTAIN_RE" in home.env)
+                and not handled_by_branch(home.layout, task, found)
             ]
     return []

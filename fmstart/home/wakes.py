@@ -94,6 +94,14 @@ def has_branch_outcomes(layout: Layout) -> bool:
     return os.path.lexists(path) and files.read(path).state != "empty"
 
 
+def handled_by_branch(layout: Layout, task: str, log: os.stat_result) -> bool:
+    """Whether the supervising branch has an outcome for all of this log. The drain then shows none."""
+    index = files.first_line(layout.in_state(f".{task}.branch-outcome-index"))
+    version, _, end, identity, *_ = [*index.split("\t"), "", "", ""]
+    covered = Cursor(identity, files.whole_number(end) or 0).within(log)
+    return version == "fm-branch-outcome-index-v1" and covered.shown == log.st_size
+
+
 def _read_cursor_file(layout: Layout) -> files.Content:
     return files.read(layout.in_state(".status-presentation-cursor"), files.MIB)
 
