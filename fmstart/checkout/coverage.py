@@ -101,6 +101,7 @@ _COVERED = {
     ),
 }
 _ONLY_PRINTS = _parts("word", "echo printf exit set -e -u -eu") | {Part("text", "")}
+_STAGE_NAMES = Part("stage", "names")
 _LAUNCHER = Part("variable", "FM_SCRIPT_DIR")
 
 
@@ -145,7 +146,12 @@ def of(layout: Layout) -> Coverage:
         for harness in HARNESSES
         if harness.extensions or (harness.summarises_skills and lists_skills)
     }
-    return Coverage(_ordered(parts - _COVERED - singled_out), _ordered(_ASSUMED - parts))
+    added, lacking = parts - _COVERED - singled_out, _ASSUMED - parts
+    if not any(part.kind == "stage" for part in parts):
+        # It may well take those steps. Without their names, its prose cannot be placed either.
+        added.discard(Part("text", ""))
+        lacking = {_STAGE_NAMES, *(part for part in lacking if part.kind != "stage")}
+    return Coverage(_ordered(added), _ordered(lacking))
 
 
 def _ordered(parts: set[Part]) -> tuple[Part, ...]:

@@ -73,6 +73,11 @@ def test_a_script_that_lacks_a_step_of_ours_is_run(world):
     assert engine_of(world, text).endswith("sh lacks script fm-herdr-session-cleanup.sh")
 
 
+def test_a_script_from_before_stages_had_names_is_not_said_to_lack_each(world):
+    text = re.sub(r"(?m)^stage .*\n", "", digest_script())
+    assert engine_of(world, text) == "script, because bin/fm-session-start.sh lacks stage names"
+
+
 def test_a_script_of_another_shape_is_run(world):
     assert engine_of(world, '#!/bin/sh\nexec python3 digest.py "$@"\n').startswith(ADDS)
 
