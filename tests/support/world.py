@@ -107,8 +107,8 @@ class Start:
     def err(self):
         return (self.folder / "err").read_text()
 
-    def finish(self):
-        self._reader.join(PATIENCE)
+    def finish(self, seconds=PATIENCE):
+        self._reader.join(seconds)
         assert not self._reader.is_alive(), f"stdout never reached end of file:\n{self.out}"
         self.status = self._number("status")
         return self

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from fmstart.checkout import drain_lines
 from fmstart.checkout.transcript import blocks, key
 from fmstart.home import files
 from fmstart.model import Block
@@ -13,6 +14,9 @@ Verdict = Literal["lost", "differs", "added", "reworded"]
 _CHANCE = r"(?<=--recovery-generation )\S+|(?<=:)\d+\.\d+\.\w+|\d+"
 """Generations, pids and times."""
 _BACKLOG = "data/backlog.md"
+_WAKES = "WAKE QUEUE"
+_NEVER_REFRAMED = r"\d+\t|WAKE_ACK|●"
+"""A wake, its acknowledgement, and an alarm."""
 _LISTING = {"count", "tasks", "id", "state", "kind", "task", "repo", "title", "none"}
 _LISTING |= {"public", "followups", "delivery", "obligations"}
 """The words of tasks-axi's tables."""
@@ -22,6 +26,8 @@ class Start(NamedTuple):
     text: str
     files: dict[str, str]
     """Those that it wrote, with their contents; one that it deleted has none."""
+    late: tuple[str, ...] = ()
+    """What a detached drain kept for the agent after the digest."""
 
 
 class Difference(NamedTuple):
@@ -34,7 +40,7 @@ class Difference(NamedTuple):
 def between(theirs: Start, ours: Start, script: str) -> list[Difference]:
     """`script` is the digest script's source, by which its fixed prose is told from the facts."""
     source = "\n".join(line for line in script.split("\n") if not line.lstrip().startswith("#"))
-    return [*_in_text(theirs.text, ours.text, source), *_in_files(theirs, ours)]
+    return [*_in_text(theirs.text, ours.text, ours.late, source), *_in_files(theirs, ours)]
 
 
 def _by_heading(text: str) -> dict[str, list[str]]:
@@ -56,7 +62,7 @@ def _words(text: str) -> set[str]:
     return set(re.findall(r"[A-Za-z]+", _steady(text)))
 
 
-def _in_text(their_text: str, our_text: str, source: str) -> Iterator[Difference]:
+def _in_text(their_text: str, our_text: str, late: tuple[str, ...], source: str) -> Iterator[Difference]:
     theirs, ours = _by_heading(their_text), _by_heading(our_text)
     headings = [block.title for block in blocks(files.split_lines(our_text)) if block.level == "section"]
     prose = _words(" ".join([source.replace("\\n", " "), *headings]))
@@ -64,7 +70,8 @@ def _in_text(their_text: str, our_text: str, source: str) -> Iterator[Difference
         if place not in ours:
             yield Difference("lost", "section", place)
         shown = {_steady(line.removeprefix("> ")) for line in ours.get(place, ())}
-        known = prose | _words("\n".join(shown))
+        known = prose | _words("\n".join(shown)) | (_LISTING if place == _BACKLOG else set())
+        reframed = _reframed(lines, ours.get(place, [])) if place == _WAKES else set()
         for line in lines:
             if _steady(line) in shown or not _words(line):
                 continue
@@ -73,23 +80,32 @@ def _in_text(their_text: str, our_text: str, source: str) -> Iterator[Difference
             is_prose = " ".join(line.split()[:2]) in source or place == _BACKLOG
             if line.startswith("endpoint: ") and verdict:
                 yield Difference("differs", "fact", place, f"{line} -> {verdict}")
-            elif is_prose and _words(line) <= known | (_LISTING if place == _BACKLOG else set()):
+            elif place == _WAKES and _steady(line) in map(_steady, late):
+                yield Difference("differs", "fact", place, f"comes after the digest, by a wake: {line}")
+            elif line in reframed or (is_prose and _words(line) <= known):
                 yield Difference("reworded", "fact", place, line)
             else:
                 yield Difference("lost", "fact", place, line)
     yield from (Difference("added", "section", place) for place in ours if place not in theirs)
 
 
+def _reframed(drained: list[str], ours: list[str]) -> set[str]:
+    """The drain's headings and hints, and the status lines that fmstart gives in a form of its own."""
+    news = drain_lines.news_in(drained, ours)
+    return {line for line in drained if line not in news and not re.match(_NEVER_REFRAMED, line)}
+
+
 def _in_files(theirs: Start, ours: Start) -> Iterator[Difference]:
     for name, content in sorted(theirs.files.items()):
         if name not in ours.files:
             yield Difference("lost", "state file", name, "only the script wrote it")
-        elif missing := _lines(content) - _lines(ours.files[name]):
-            yield Difference("lost", "state file", name, f"only the script wrote: {min(missing)[:200]}")
-        elif extra := _lines(ours.files[name]) - _lines(content):
-            yield Difference("added", "state file", name, f"only fmstart wrote: {min(extra)[:200]}")
+        elif missing := _only_in(content, ours.files[name]):
+            yield Difference("lost", "state file", name, f"only the script wrote: {missing[0][:200]}")
+        elif extra := _only_in(ours.files[name], content):
+            yield Difference("added", "state file", name, f"only fmstart wrote: {extra[0][:200]}")
     yield from (Difference("added", "state file", name) for name in sorted(ours.files.keys() - theirs.files))
 
 
-def _lines(content: str) -> set[str]:
-    return set(map(_steady, files.split_lines(content)))
+def _only_in(content: str, other: str) -> list[str]:
+    known = set(map(_steady, files.split_lines(other)))
+    return [line for line in files.split_lines(content) if _steady(line) not in known]

@@ -9,14 +9,14 @@ from pathlib import Path
 import psutil
 
 from fmstart import settings
-from fmstart.checkout import coverage, shell_code
+from fmstart.checkout import coverage, detached_drain, shell_code
 from fmstart.home import files
 from fmstart.home.layout import DIGEST_SCRIPT
 from fmstart.install import commands
 from fmstart.operator.compare import trial_home
 from fmstart.operator.compare.differences import Start
 from fmstart.operator.errors import OperatorError
-from fmstart.process import command
+from fmstart.process import command, spool
 from fmstart.process.deadline import Deadline
 from fmstart.process.fork import describe_exit
 from fmstart.process.scope import MARKER
@@ -48,6 +48,7 @@ class Trial:
     def __init__(self, folder: Path, harness: str, marker: str, deadline: Deadline) -> None:
         self._folder, self._deadline = folder, deadline
         self._home, self._model = folder / "home", folder / "model"
+        self._store = Store.of(str(self._home / "state")).folder
         self._agent = folder / "agent" / harness
         # Nothing else is inherited, so nothing leads to the user's own fleet, keys or tmux server.
         self._env = {
@@ -101,8 +102,10 @@ class Trial:
         self._model.rename(self._home)
         os.chdir(self._home)
         self._call(os.path.join(commands.locate().folder, "fmstart"), "install", "--pages", "0")
-        chosen = {"MAX_BYTES": "0", "WAKES": "drain", "ENGINE": os.environ.get(settings.ENGINE, "")}
-        return self._start({settings.PREFIX + name: value for name, value in chosen.items()})
+        chosen = {"MAX_BYTES": "0", "ENGINE": os.environ.get(settings.ENGINE, "")}
+        start = self._start({settings.PREFIX + name: value for name, value in chosen.items()})
+        kept = spool.Spools(self._store, spool.UNDELIVERED).paths(detached_drain.TOPIC)
+        return start._replace(late=tuple(line for path in kept for line in spool.read_lines(path)))
 
     def _start(self, variables: dict[str, str]) -> Start:
         before = self._files()
@@ -123,7 +126,7 @@ class Trial:
         return any(env.get(_OF_A_START) == str(self._folder) for env in environments)
 
     def _files(self) -> dict[str, str]:
-        left_out = (str(self._home / ".git"), Store.of(str(self._home / "state")).folder)
+        left_out = (str(self._home / ".git"), self._store)
         found = {}
         for folder, folders, names in os.walk(self._home):
             folders[:] = [name for name in folders if os.path.join(folder, name) not in left_out]

@@ -1,0 +1,99 @@
+"""`fmstart compare`, on stand-in checkouts and on the one that FM_PEER_CHECKOUT names."""
+
+import pytest
+
+from tests.support.digest_script import NEW_STAGE, NEW_SUBSECTION, write_digest_script
+from tests.support.stand_ins import DRAIN
+
+NATIVE = {"FM_SESSION_START_ENGINE": "native"}
+KEEPS_A_TALLY = 'echo counted >"$STATE/.tally"'
+# The stand-in's listing is the backlog file itself, which fmstart's is not meant to repeat.
+NO_BACKLOG = {"data/backlog.md": ""}
+
+
+def compare(world, *args, env=None, files=NO_BACKLOG):
+    for name, content in files.items():
+        world.write(world.dir / "extra" / name, content)
+    extra = ["--with", world.dir / "extra"] if files else []
+    # With real scripts, its two starts and their detached work can outlast a test's usual patience.
+    return world.shell().start("fmstart", "compare", world.home, *extra, *args, env=env).finish(300)
+
+
+def listed(done, verdict):
+    return [" ".join(line.split()[1:]) for line in done.lines if line.startswith(f"{verdict} ")]
+
+
+@pytest.fixture
+def fork(world, august):
+    august.script("fm-weather.sh", "echo 'Gales in Fastnet.'")
+    write_digest_script(
+        world, after_wakes=NEW_STAGE, after_projects=NEW_SUBSECTION, after_context=KEEPS_A_TALLY
+    )
+
+
+def test_a_fork_loses_nothing_and_its_own_home_is_left_alone(world, fork):
+    world.task("mine", "note: private", window=None)
+    before = sorted(world.home.rglob("*"))
+    done = compare(world, "--save", world.dir / "out")
+    assert (done.status, listed(done, "lost")) == (0, [])
+    assert done.lines[0].startswith("engine: script, because")
+    for name in ("script.txt", "fmstart.txt"):
+        text = (world.dir / "out" / name).read_text()
+        assert ("Gales in Fastnet." in text, "private" in text) == (True, False)
+    assert sorted(world.home.rglob("*")) == before
+    assert not world.processes() and not list(world.tmp.glob("fmstart-compare-*"))
+
+
+def test_a_lost_section_fact_and_state_file_are_each_listed(world, fork):
+    done = compare(world, env=NATIVE, files={**NO_BACKLOG, "data/handoff.md": "Half done.\n"})
+    assert done.status == 1
+    assert listed(done, "lost") == [
+        "section WEATHER",
+        "fact WEATHER: Gales in Fastnet.",
+        "section data/handoff.md",
+        "fact data/handoff.md: Half done.",
+        "state file state/.tally: only the script wrote it",
+    ]
+
+
+def test_a_line_that_the_detached_drain_finds_later_is_not_lost(world, august):
+    write_digest_script(world)
+    august.extend(DRAIN, "echo 'QUOTA LOW: 7 left'")
+    done = compare(world)
+    assert (done.status, done.lines[0].split(",")[0]) == (0, "engine: native")
+    assert "fact WAKE QUEUE: comes after the digest, by a wake: QUOTA LOW: 7 left" in listed(done, "differs")
+    assert "state file state/.wake-queue" in listed(done, "added")
+
+
+def test_a_line_that_a_state_file_lacks_is_quoted_as_written(world, august):
+    write_digest_script(world)
+    august.extend(DRAIN, 'echo "$$ drained 7${FM_SESSION_START_STAGE_FILE:+ in full}" >"$state/.tally"')
+    (lost,) = listed(compare(world), "lost")
+    assert lost.startswith("state file state/.tally: only the script wrote: ")
+    assert lost.endswith(" drained 7 in full")
+
+
+@pytest.mark.parametrize("line", ["QUOTA LOW: top it up", "1\t3\tcheck\tquota\tcheck: low", "●  QUOTA LOW"])
+def test_a_line_of_the_drain_that_never_arrives_is_lost(world, august, line):
+    write_digest_script(world)
+    august.extend(DRAIN, f"[ -z \"$FM_SESSION_START_STAGE_FILE\" ] || echo '{line}'")
+    (lost,) = listed(compare(world), "lost")
+    assert lost.startswith("fact WAKE QUEUE: ") and lost.endswith(line.split()[-1])
+
+
+def test_a_folder_that_is_no_checkout_is_refused(world):
+    done = compare(world)
+    assert (done.status, "is not a firstmate checkout" in done.err) == (2, True)
+
+
+def test_a_script_that_starts_no_session_is_an_error_and_no_pass(world, august):
+    write_digest_script(world, "#!/bin/sh\necho 'jq is missing'\n")
+    done = compare(world)
+    assert (done.status, "jq is missing" in done.err, done.out) == (1, True, "")
+
+
+@pytest.mark.parametrize("engine", ["auto", "script"])
+def test_the_real_checkout_loses_nothing(world, peer, engine):
+    done = compare(world, env={"FM_SESSION_START_ENGINE": engine}, files={})
+    assert (done.status, listed(done, "lost")) == (0, []), done.err
+    assert "\nNothing lost; " in done.out
