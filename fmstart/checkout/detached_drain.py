@@ -23,7 +23,7 @@ from fmstart.home.snapshot import Snapshot
 from fmstart.home.wakes import Cursor, Cursors
 from fmstart.model import Finding
 from fmstart.process import channel, spool
-from fmstart.process.command import OUTPUT_LIMIT
+from fmstart.process.command import OUTPUT_LIMIT, output_lines
 from fmstart.process.deadline import Deadline
 from fmstart.process.detach import Detached
 from fmstart.process.jobs import Pool
@@ -121,7 +121,7 @@ class DetachedDrain:
         ended = self.ended
         with files.open_regular(self._files.output) as file:
             data = file.read(OUTPUT_LIMIT)
-        return files.split_lines(files.decode(data if ended else data[: data.rfind(b"\n") + 1]))
+        return output_lines(data if ended else data[: data.rfind(b"\n") + 1])
 
     def release(self, also_shown: list[str]) -> None:
         """The digest takes no more from it."""

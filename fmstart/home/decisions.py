@@ -12,7 +12,6 @@ from fmstart.model import Decision
 from fmstart.model.lines import TRUNCATED, cap, verb_of
 
 FOLD_LIMIT = 64 * files.MIB
-_MOST_KEYS = 10_000
 _CHUNK = 256 * files.KIB
 _LONGEST_LINE = 64 * files.KIB
 _OPENING = ("needs-decision", "blocked")
@@ -32,13 +31,16 @@ class Unparsed(NamedTuple):
 
 
 class Kept(NamedTuple):
-    """How many of a log's latest unread notes a fold keeps."""
+    """How much of a log's latest unread notes a fold keeps, and how many keys."""
 
     lines: int
     characters: int
+    keys: int = 10_000
 
 
 LATEST, ALL = Kept(20, _LONGEST_LINE), Kept(10_000, 4 * files.MIB)
+LITTLE = Kept(20, files.KIB, 50)
+_KEY_WEIGHT = 200
 
 
 class Rules(NamedTuple):
@@ -73,6 +75,12 @@ class Fold:
         self.unread_count = 0
         self.problem = ""
         """Why the log, or a part of it, was not folded."""
+
+    @property
+    def weight(self) -> int:
+        """Roughly its bytes in memory."""
+        keys = len(self.open) + len(self.unparsed) + len(self.resolved) // 4
+        return self._unread_size + _KEY_WEIGHT * keys
 
     def feed(self, line: str, unread: bool) -> None:
         verb = verb_of(line)
@@ -167,9 +175,9 @@ def fold(
                     result.problem = files.NOT_UTF_8
                     continue
                 result.feed(line, unread=end > shown)
-                if len(result.open) + len(result.unparsed) > _MOST_KEYS:
-                    raise OSError(f"more than {_MOST_KEYS} are open")
-                if len(result.resolved) > _MOST_KEYS:
+                if len(result.open) + len(result.unparsed) > kept.keys:
+                    raise OSError(f"more than {kept.keys} are open")
+                if len(result.resolved) > kept.keys:
                     result.resolved.pop()
     except FileNotFoundError:
         pass

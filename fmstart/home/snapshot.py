@@ -10,6 +10,9 @@ from fmstart.home.layout import Layout
 from fmstart.model import Backlog
 
 BACKLOG_LIMIT = 16 * files.MIB
+_FLEET_ROOM = 2 * files.MIB
+"""For all metas, and again for all folds. Once it is used up, each later one is held to an ordinary size."""
+_SMALL_META = 2 * files.KIB
 
 
 class MetaFile(NamedTuple):
@@ -38,15 +41,14 @@ class Snapshot:
     @cached_property
     def metas(self) -> dict[str, MetaFile]:
         """A task that was torn down since the listing is left out."""
-        found = {
-            task: files.read(self.layout.in_state(f"{task}.meta"), meta.META_LIMIT)
-            for task in self.listing.tasks
-        }
-        return {
-            task: MetaFile(file, meta.parse(file.text))
-            for task, file in found.items()
-            if file.state != "absent"
-        }
+        found, room = {}, _FLEET_ROOM
+        for task in self.listing.tasks:
+            limit = meta.META_LIMIT if room > 0 else _SMALL_META
+            file = files.read(self.layout.in_state(f"{task}.meta"), limit)
+            if file.state != "absent":
+                found[task] = MetaFile(file, meta.parse(file.text))
+                room -= len(file.text)
+        return found
 
     @property
     def meta_values(self) -> dict[str, dict[str, str]]:
@@ -68,7 +70,11 @@ class Snapshot:
 
     @cached_property
     def folds(self) -> dict[str, decisions.Fold]:
-        return {task: self.fold(task, self.cursors) for task in self.logs}
+        found, room = {}, _FLEET_ROOM
+        for task in self.logs:
+            found[task] = self.fold(task, self.cursors, decisions.LATEST if room > 0 else decisions.LITTLE)
+            room -= found[task].weight
+        return found
 
     def fold(
         self, task: str, cursors: wakes.Cursors, kept: decisions.Kept = decisions.LATEST

@@ -91,6 +91,11 @@ class Plan:
         """Have `path`, which holds `before`, hold `after`. None stands for no file."""
         if before == after:
             return
+        if after and len(after) > FILE_LIMIT:
+            raise InstallError(
+                f"{path} would grow past {files.size_name(FILE_LIMIT)}, which uninstall could not read. "
+                "Make the harness's settings smaller."
+            )
         real = os.path.realpath(path)
         if any(disk.same_file(path, other) for other in self._planned.keys() - {path}):
             raise InstallError(

@@ -2,15 +2,19 @@
 
 import fcntl
 import os
+from collections import deque
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 
+from fmstart.home import files
 from fmstart.process.deadline import Deadline
 from fmstart.process.failure import Failure
 from fmstart.process.fork import IGNORED_BY_PYTHON, reap, wait_readable
 
 OUTPUT_LIMIT = 8 * 1024 * 1024
+_MOST_LINES = 100_000
 _SLOWEST_POLL = 0.02
 MOST_FILES = os.sysconf("SC_OPEN_MAX")
 """The limit on open files; negative for none."""
@@ -31,6 +35,17 @@ class Outcome(NamedTuple):
     @property
     def ok(self) -> bool:
         return not self.failure and self.status == 0
+
+
+def output_lines(output: bytes) -> list[str]:
+    """Of too many, both ends stay: a drain's last line says how to acknowledge it."""
+    lines = files.iter_lines(files.decode(output))
+    first = list(islice(lines, _MOST_LINES // 2))
+    last = deque(enumerate(lines), maxlen=_MOST_LINES // 2)
+    if last and last[0][0]:
+        left_out = last.popleft()[0] + 1
+        first.append(f"WARNING: {left_out} line(s) of this output not read: the limit is {_MOST_LINES}")
+    return first + [line for _, line in last]
 
 
 def _spawn(argv: Sequence[str], env: Mapping[str, str], stdout: int, stderr: int) -> int:

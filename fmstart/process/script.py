@@ -4,7 +4,6 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from fmstart.home import files
 from fmstart.model import Finding
 from fmstart.process import command, spool
 from fmstart.process.deadline import Deadline
@@ -59,7 +58,7 @@ class Script:
 
     def wait(self) -> ScriptResult:
         outcome = self._pool.wait(self.job).value or command.Outcome(failure=self.job.failure)
-        lines = files.split_lines(files.decode(outcome.stdout))
+        lines = command.output_lines(outcome.stdout)
         if self._into and os.path.exists(self._into):
             lines = spool.read_lines(self._into)
         lines = lines if any(map(str.strip, lines)) else []

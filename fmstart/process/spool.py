@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from fmstart import store
 from fmstart.home import files
-from fmstart.process.command import OUTPUT_LIMIT
+from fmstart.process.command import OUTPUT_LIMIT, output_lines
 
 UNDELIVERED = "undelivered"
 """Owns the results of detached work that no digest has claimed yet. They lie directly in the store."""
@@ -22,7 +22,7 @@ def origin_of(path: str) -> str:
 
 def read_lines(path: str) -> list[str]:
     with files.open_regular(path) as file:
-        return files.split_lines(files.decode(file.read(OUTPUT_LIMIT)))
+        return output_lines(file.read(OUTPUT_LIMIT))
 
 
 def write_lines(path: str, lines: Iterable[str]) -> None:

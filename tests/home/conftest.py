@@ -10,8 +10,8 @@ def capped(world):
     limits = 'ulimit -t 30; [ "$(uname)" = Darwin ] || ulimit -v 200000; exec "$@"'
     script = world.script("capped", limits)
 
-    def digest(command="fm-session-start", **options):
-        env = {"FM_SESSION_START_MAX_BYTES": "0"}
+    def digest(command="fm-session-start", env=None, **options):
+        env = {"FM_SESSION_START_MAX_BYTES": "0", **(env or {})}
         done = world.agent.run(script, world.commands / command, env=env, **options)
         assert is_whole(done), done.out[-2000:] + done.err
         assert "STAGE FAILED" not in done.out

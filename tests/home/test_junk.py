@@ -5,6 +5,7 @@ import itertools
 import pytest
 
 from tests.support.reading import is_whole, part
+from tests.support.stand_ins import AUGUST, BOOTSTRAP, DRAIN, Checkout, queue_wake
 
 KIB, MIB = 1024, 1024 * 1024
 # Short lines cost the most objects, and one wide character makes a whole string four times its size.
@@ -89,7 +90,35 @@ def test_rows_past_the_limit_are_counted_and_still_block(world, capped):
 def test_many_metas_of_junk(world, capped, piece, said):
     for number in range(100):
         world.write(f"state/t{number}.meta", junk(63 * KIB, piece))
-    assert capped().out.count(said) == 100
+    out = capped().out
+    assert out.count(said) + out.count("UNREADABLE (larger than 2 KiB)") == 100 and said in out
+
+
+def test_the_largest_metas_for_the_most_tasks_leave_room_for_an_ordinary_one(world, capped):
+    first = world.write("state/t0.meta", junk(64 * KIB, ONE_LINE, b"a="))
+    for number in range(1, 1999):
+        (world.state / f"t{number}.meta").hardlink_to(first)
+    world.task("z", window=None, project="still-read")
+    assert "project=still-read" in capped().lines
+
+
+def test_many_logs_of_open_keys_leave_room_for_an_ordinary_one(world, capped):
+    for number in range(60):
+        world.write(f"state/t{number}.status", junk(200 * KIB, b"blocked [key=k%x]: x\n"))
+    world.task("z", "blocked: still shown", window=None)
+    digest = capped()
+    assert "z blocked: still shown" in digest.lines
+    assert "t9: decisions were not folded (more than 50 are open)" in digest.out
+
+
+@pytest.mark.parametrize("script", [BOOTSTRAP, DRAIN])
+def test_a_script_that_prints_junk_keeps_its_first_and_last_lines(world, capped, script):
+    queue_wake(world)
+    Checkout(world, AUGUST).script(script, "echo first; yes xy | head -n 2500000; echo last")
+    lines = capped(env={"FM_SESSION_START_WAKES": "drain"}).lines
+    assert {"first", "last", "WARNING: 2400003 line(s) of this output not read: the limit is 100000"} <= {
+        *lines
+    }
 
 
 def test_many_logs_of_long_notes(world, capped):

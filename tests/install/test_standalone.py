@@ -148,6 +148,7 @@ def test_a_linked_settings_file_stays_a_link(site):
         (b"// note\n{}", "line 1 column 1"),
         (b'{"a": NaN}', "not valid JSON"),
         pytest.param(b"[" * 100_000, "not valid JSON", id="deep"),
+        pytest.param(b'{"a": [' + b"0," * 2**20 + b"0]}", "would grow past 4 MiB", id="large"),
         (b"[]", "JSON object"),
         (b'{"hooks": []}', "not an object"),
         (b'{"hooks": {"SessionStart": {}}}', "not a list"),
