@@ -86,13 +86,24 @@ class _Files:
 
 class DetachedDrain:
     def __init__(
-        self, request: Request, private: Store, env: Mapping[str, str], cursors: Cursors, shown: list[str]
+        self,
+        request: Request,
+        private: Store,
+        env: Mapping[str, str],
+        cursors: Cursors,
+        shown: list[str],
+        copy: str,
     ) -> None:
-        """`shown` must be on disk already, for a later start to print if this one cannot. Raises OSError."""
+        """`shown` must be on disk already, for a later start to print if this one cannot. Raises OSError.
+
+        `copy` becomes a second name for its output.
+        """
         private.ensure(_FOLDER)
         self._files = _Files(private, f"{store.stamp()}-{store.token()}")
         self._shown = shown
         self._held = self._files.hold()
+        with suppress(OSError):
+            os.link(self._files.output, copy)
         self.failure: list[Finding] = []
         read_end, write_end = os.pipe()
         self._receiver = channel.Receiver(read_end)

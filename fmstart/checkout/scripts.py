@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from fmstart.checkout.generation import NETWORK, is_older
 from fmstart.home.layout import LOCK_SCRIPT, Layout
@@ -37,6 +38,15 @@ def home_variables(layout: Layout) -> dict[str, str]:
     return {"FM_HOME": layout.home, "FM_STATE_OVERRIDE": layout.state}
 
 
+class Supervising(NamedTuple):
+    """All that the supervision text depends on."""
+
+    harness: str
+    held: bool
+    daemon: str | None
+    x_mode: bool
+
+
 class Scripts:
     """A method that returns None has found that the checkout lacks its script."""
 
@@ -45,7 +55,6 @@ class Scripts:
         self._pool = pool
         self._deadline = deadline
         self._spools = spools
-        self.probe: Script | None = None
         self.started: list[Script] = []
 
     def has(self, name: str) -> bool:
@@ -82,30 +91,20 @@ class Scripts:
         env = {"FM_HOME": self._layout.home, "FM_CONFIG_OVERRIDE": self._layout.config}
         return self._start("fm-role.sh", "report", env=env, merge=False)
 
-    def probe_tasks_axi(self) -> None:
-        """Three Node starts, run beside the lock. Only the checkout's own function knows its floor."""
-        if self.has(library := "fm-tasks-axi-lib.sh"):
-            ask = '. "$0" && if fm_tasks_axi_compatible; then echo 1; else echo $((1 - $?)); fi'
-            ask += (
-                " && if declare -F fm_tasks_axi_check_reason >/dev/null; then fm_tasks_axi_check_reason; fi"
-            )
-            argv = ["bash", "-c", ask, self._layout.script(library)]
-            self.probe = self._keep(Script(self._pool, argv, {}, self._deadline.share(*_QUICK), merge=False))
-            self.probe.name = "tasks-axi probe"
+    def ask(self, name: str, argv: list[str]) -> Script:
+        """A quick command that is not one of the checkout's scripts."""
+        call = Script(self._pool, argv, {}, self._deadline.share(*_QUICK), merge=False)
+        call.name = name
+        return self._keep(call)
 
     def herdr_cleanup(self, stage: str) -> Script | None:
         return self._start(_CLEANUP, bound=_SLOW, spool_for=stage)
 
-    def bootstrap(self, stage: str, held: bool, full: bool) -> Script | None:
-        env = {"FM_BOOTSTRAP_NETWORK": "skip"}
+    def bootstrap(self, stage: str, held: bool, full: bool, probed: Mapping[str, str]) -> Script | None:
+        env = {"FM_BOOTSTRAP_NETWORK": "skip", **probed}
         if not full:
             env["FM_BOOTSTRAP_DETECT_ONLY"] = "1"
             env["FM_BOOTSTRAP_LOCKED"] = str(int(held))
-        # Without a verdict, bootstrap probes by itself and reports what it finds.
-        if self.probe and (verdict := self.probe.wait().lines)[:1] in (["0"], ["1"]):
-            env["FM_TASKS_AXI_COMPATIBLE"] = verdict[0]
-            if verdict[1:]:
-                env["FM_TASKS_AXI_CHECK_REASON"] = verdict[1]
         # A sweep reports what it changed only once.
         return self._start(BOOTSTRAP, bound=_SLOW, env=env, spool_for=stage if full else "")
 
@@ -126,15 +125,13 @@ class Scripts:
     def drain(self, stage: str) -> Script | None:
         return self._start(DRAIN, bound=_DRAINING, spool_for=stage)
 
-    def supervision(self, harness: str, held: bool, daemon: str | None, x_mode: bool) -> ScriptResult | None:
-        args = ["--harness", harness, "--read-only", str(int(not held)), "--afk", str(int(bool(daemon)))]
-        x_args = ["--x-mode", str(int(x_mode))]
-        # Older scripts know no quiet mode, and say so with status 2. They are asked only when it matters.
-        if daemon == "quiet" or not is_older(self._layout):
-            result = wait(self._start(SUPERVISION, *args, "--afk-mode", daemon or "away", *x_args))
-            if not result or result.status != 2:
-                return result
-        return wait(self._start(SUPERVISION, *args, *x_args))
+    def supervision(self, asked: Supervising, with_mode: bool = True) -> Script | None:
+        args = ["--harness", asked.harness, "--read-only", str(int(not asked.held))]
+        args += ["--afk", str(int(bool(asked.daemon)))]
+        # Older scripts know no quiet mode. They are asked only when it matters.
+        if with_mode and (asked.daemon == "quiet" or not is_older(self._layout)):
+            args += ["--afk-mode", asked.daemon or "away"]
+        return self._start(SUPERVISION, *args, "--x-mode", str(int(asked.x_mode)))
 
     def public_commitments(self) -> Script | None:
         return self._start("fm-public-followup.sh", "pending", merge=False)

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from fmstart.checkout import extensions, replies
 from fmstart.checkout.generation import NETWORK
-from fmstart.checkout.scripts import BOOTSTRAP, SWEEPERS, Scripts, wait
+from fmstart.checkout.probe import Probe
+from fmstart.checkout.scripts import BOOTSTRAP, SWEEPERS, Scripts, Supervising, wait
 from fmstart.checkout.side_work import NetworkStart, start_housekeeping
 from fmstart.drivers import checkout_lock
 from fmstart.drivers.checkout_wakes import CheckoutWakes
@@ -30,10 +31,11 @@ class Checkout(Standalone):
         self._guard: Script | None = None
         self._harvest: Script | None = None
         self._role: Script | None = None
+        self._supervision: dict[Supervising, Script | None] = {}
+        self._probe = Probe(self._layout, self._store, self._scripts.ask)
 
     def take_lock(self) -> Claim:
         asked = None if self._request.caller.under_harness else self._scripts.harness()
-        self._scripts.probe_tasks_axi()
         self._role = self._scripts.role()
         claim = super().take_lock()
         if not (result := wait(asked or (self._scripts.harness() if claim.unfamiliar else None))):
@@ -66,30 +68,31 @@ class Checkout(Standalone):
 
     def detect(self, claim: Claim) -> list[Finding]:
         """Bootstrap's checks, without its sweeps."""
-        result = wait(self._scripts.bootstrap("bootstrap", claim.held, full=False))
+        result = wait(self._start_bootstrap(claim, full=False))
         return replies.bootstrap(result) if result else []
+
+    def _start_bootstrap(self, claim: Claim, full: bool) -> Script | None:
+        return self._scripts.bootstrap("bootstrap", claim.held, full, self._probe.variables(claim.held))
 
     def bootstrap(self, claim: Claim, home: Snapshot) -> Pending[list[Finding]]:
         scripts = self._scripts
         if not scripts.has(BOOTSTRAP):
             return super().bootstrap(claim, home)
         cleanup = scripts.herdr_cleanup("bootstrap") if claim.full else None
-        calls = [call for call in (cleanup, scripts.bootstrap("bootstrap", claim.held, claim.full)) if call]
+        calls = [call for call in (cleanup, self._start_bootstrap(claim, claim.full)) if call]
         self._pool.pump()
-        if self._guard_can_overlap(claim):
-            self._guard = scripts.guard(claim.held)
+        # With the relay on, a full bootstrap may change what these two read.
+        if not (claim.full and (relay.is_on(self._layout, self._request.env) or relay.x_mode(self._layout))):
+            self._ask_supervision(claim)
+            # The drain that we wait for runs the guard itself.
+            if not claim.held or self._request.settings.wakes != "drain":
+                self._guard = scripts.guard(claim.held)
 
         def result() -> list[Finding]:
             findings = [finding for call in calls for finding in replies.bootstrap(call.wait())]
-            return [*findings, *(scripts.probe.wait().findings if scripts.probe else ())]
+            return [*findings, *self._probe.findings]
 
         return Pending(result, lambda: all(call.job.done for call in calls))
-
-    def _guard_can_overlap(self, claim: Claim) -> bool:
-        """Not where the drain that we wait for runs the guard, or where bootstrap may change its input."""
-        if claim.full and (relay.is_on(self._layout, self._request.env) or relay.x_mode(self._layout)):
-            return False
-        return not claim.held or self._request.settings.wakes != "drain"
 
     def wakes(self, claim: Claim, look: Callable[[], Snapshot]) -> Wakes:
         wakes = CheckoutWakes(self._tools, self._scripts, claim, self._guard, self._harvest_during)
@@ -102,11 +105,21 @@ class Checkout(Standalone):
             if not call.job.done:
                 self._harvest = self._scripts.harvest(worker.TOPIC)
 
-    def supervision(self, claim: Claim) -> Supervision:
+    def _ask_supervision(self, claim: Claim) -> tuple[Supervising, Script | None]:
+        """An earlier call stands, unless the home's mode has changed since."""
         layout = self._layout
-        ours = super().supervision(claim)._replace(warnings=extensions.warnings(layout, claim.harness))
-        daemon = afk.read(layout).daemon
-        if not (result := self._scripts.supervision(claim.harness, claim.held, daemon, relay.x_mode(layout))):
+        asked = Supervising(claim.harness, claim.held, afk.read(layout).daemon, relay.x_mode(layout))
+        if asked not in self._supervision:
+            self._supervision[asked] = self._scripts.supervision(asked)
+        return asked, self._supervision[asked]
+
+    def supervision(self, claim: Claim) -> Supervision:
+        ours = super().supervision(claim)._replace(warnings=extensions.warnings(self._layout, claim.harness))
+        asked, call = self._ask_supervision(claim)
+        # 2 is a script's answer to a flag that it does not know.
+        if (result := wait(call)) and result.status == 2:
+            result = wait(self._scripts.supervision(asked, with_mode=False))
+        if not result:
             return ours
         lines = replies.supervision(result) or ours.lines
         return Supervision(claim.harness, [*ours.warnings, *result.notices], lines)

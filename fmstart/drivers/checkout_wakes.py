@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 
+from fmstart import store
 from fmstart.checkout import detached_drain, drain_lines, owed
 from fmstart.checkout.detached_drain import TOPIC, DetachedDrain
 from fmstart.checkout.generation import is_older
@@ -80,9 +81,11 @@ class CheckoutWakes:
         shown = [*(line.text for line in lines), *self._consumed]
         shown += (decision.line for fold in home.folds.values() for decision in fold.open.values())
         lines = _without(lines, detached_drain.shown_since(self._store, home.cursors))
+        # If the start is cut short while it waits for the wakes, the banner gives what has come so far.
+        so_far = self._journal.spools.new(TOPIC, "output")
         try:
             preview.keep(self._journal.spools, "unread", [line.text for line in lines])
-            drain = DetachedDrain(self._request, self._store, self._pool.env, home.cursors, shown)
+            drain = DetachedDrain(self._request, self._store, self._pool.env, home.cursors, shown, so_far)
         except OSError as error:
             self._notices.append(script_failed(DRAIN, f"could not be started: {files.cause_of(error)}"))
             self._require_drain("only a preview is shown")
@@ -98,6 +101,7 @@ class CheckoutWakes:
             alarms = self._alarms()
             taken += alarms
         finally:
+            store.remove(so_far)
             drain.release(taken)
         self._check_cursors()
         found = preview.of(

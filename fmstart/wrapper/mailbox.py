@@ -23,6 +23,8 @@ from fmstart.wrapper.output import Output
 REST = "rest"
 """The page whose hook has no cap, and so carries all that the first left out."""
 _COLLECTION = 5.0
+_FIRST_HOOK = 1.0
+"""Seconds. A harness starts all its hooks together, so if none has come by then, none will."""
 _FIRST_REFUSAL = 2.0
 """Seconds. A hook that comes once our pages are ready may be a later start's, whose digest gets this long."""
 _ABANDONED = 60
@@ -61,11 +63,12 @@ class Mailbox:
         pid, page, session = name
         if (age := store.age_of(path)) > _ABANDONED:
             return store.remove(path)
-        if page in self._hooks or age < min(time.time() - self._ready, _FIRST_REFUSAL):
+        if page in self._hooks:
             return None
         hook, ours = psutil.Process(int(pid)), self._caller.session_id
         # Codex tells a hook of no session, and one server of its own runs the hooks of every home.
-        if (session == ours if ours else hook.cwd() == os.getcwd()) and self._is_ours(hook.ppid()):
+        mine = (session == ours if ours else hook.cwd() == os.getcwd()) and self._is_ours(hook.ppid())
+        if mine and age >= min(time.time() - self._ready, _FIRST_REFUSAL):
             # Fails until the hook has opened its end.
             self._hooks[page] = os.open(path, os.O_WRONLY | os.O_NONBLOCK)
             store.remove(path)
@@ -89,12 +92,14 @@ class Mailbox:
         """Send each hook its page, and return how many no hook took."""
         unsent = dict(texts)
         self._ready = time.time()
-        deadline = Deadline(_COLLECTION)
+        deadline, first_hook = Deadline(_COLLECTION), Deadline(_FIRST_HOOK)
         failed = 0
         while unsent and not deadline.passed:
             self.answer_hooks()
             for page in unsent.keys() & self._hooks.keys():
                 failed += not self._send(page, unsent.pop(page), deadline)
+            if first_hook.passed and not any(self._ours.values()):
+                break
             time.sleep(0.005 if unsent else 0)
         return failed + len(unsent)
 

@@ -27,6 +27,7 @@ from tests.support.stand_ins import (
 
 MODES = ("full", "re-emit", "read-only")
 STATUS = "state/.startup-network.status"
+WHOLE_DRAIN = {"FM_SESSION_START_WAKES": "drain"}
 
 
 def start_in(mode, checkout, harness="pi"):
@@ -59,8 +60,9 @@ def expected_calls(mode, checkout):
 
     calls |= {
         f"{NETWORK} start --locked {int(mode == 'full')} --harvest-pid <pid>": {},
-        DRAIN: {},
-        f"{GUARD} by-the-drain": {},
+        GUARD: {},
+        DRAIN: {"FM_GUARD_READ_ONLY": "1"},
+        f"{GUARD} by-the-drain": {"FM_GUARD_READ_ONLY": "1"},
         f"{PUBLIC} pending": {},
         f"{NETWORK} harvest --pid <pid>": {},
     }
@@ -88,11 +90,10 @@ def test_calls_keep_the_order_that_their_files_need(checkout):
     start, harvest = checkout.call(NETWORK, "start"), checkout.call(NETWORK, "harvest")
     assert all(call.began > lock.ended for call in checkout.calls() if call.script != LOCK)
     assert start.marks == [".lock", ".trace-context-effective"]
-    assert bootstrap.ended < min(drain.began, checkout.calls(SUPERVISION)[0].began)
+    assert bootstrap.ended < min(drain.began, checkout.calls(SUPERVISION)[0].began), "with the relay on"
     assert all(call.ended < drain.began for call in checkout.calls(OUTCOME) + checkout.calls(LEASE))
-    assert all(
-        call.ended < harvest.began for call in checkout.calls() if call.script not in (NETWORK, SCAN, SUMMARY)
-    )
+    awaited = [call for call in checkout.calls() if call.script not in (NETWORK, SCAN, SUMMARY, DRAIN)]
+    assert all(call.ended < harvest.began for call in awaited if call.args != "by-the-drain")
     assert start.ended < harvest.began
     assert ".session-start-complete" not in harvest.marks
 
@@ -108,7 +109,7 @@ def test_a_result_that_is_ready_is_harvested_during_the_drain_and_printed_in_its
     checkout.extend(
         DRAIN, f'echo state=done >{STATUS}; until grep -q "harvest --pid" "$calls"; do sleep 0.02; done'
     )
-    digest = world.digest(env={"FM_SESSION_START_TIMEOUT": "30"})
+    digest = world.digest(env={"FM_SESSION_START_TIMEOUT": "30", **WHOLE_DRAIN})
     assert "COMPANION_FAILED" not in digest.out
     assert part(digest, "NETWORK CHECKS") == ["the network result"]
     assert len(checkout.calls(NETWORK, "harvest")) == 1
@@ -120,7 +121,7 @@ def test_the_last_workers_result_brings_no_harvest_forward(world, checkout):
     draining = f'until grep -q {DRAIN} "$calls"; do sleep 0.02; done'
     checkout.extend(NETWORK, f"if [ $1 = start ]; then {draining}; echo state=running >{STATUS}; fi")
     checkout.extend(DRAIN, f"until grep -q running {STATUS}; do sleep 0.02; done")
-    world.digest()
+    world.digest(env=WHOLE_DRAIN)
     assert checkout.call(DRAIN).ended < checkout.call(NETWORK, "harvest").began
 
 
@@ -169,15 +170,6 @@ def test_the_read_only_option_asks_for_no_lock_and_changes_nothing(world, checko
     assert is_whole(world.digest("--read-only"))
     assert {call.script for call in checkout.calls()} == {BOOTSTRAP, GUARD, SUPERVISION}
     assert sorted(world.home.rglob("*")) == before
-
-
-@pytest.mark.parametrize(
-    ("library", "verdict"), [("fm_tasks_axi_compatible() { return 1; }", "0"), ("", None), ("if", None)]
-)
-def test_bootstrap_gets_the_tasks_axi_verdict_only_when_there_is_one(world, august, library, verdict):
-    world.write("bin/fm-tasks-axi-lib.sh", library)
-    world.digest()
-    assert august.call(BOOTSTRAP).env.get("FM_TASKS_AXI_COMPATIBLE") == verdict
 
 
 def test_a_checkout_that_has_only_the_lock_script_gets_the_native_stages(world, august):

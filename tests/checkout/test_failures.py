@@ -23,7 +23,7 @@ from tests.support.stand_ins import (
 )
 from tests.support.world import running
 
-SHORT = {"FM_SESSION_START_TIMEOUT": "10"}
+SHORT = {"FM_SESSION_START_TIMEOUT": "10", "FM_SESSION_START_DRAIN_TIMEOUT": "5"}
 READ_ONLY = "READ-ONLY SESSION - FLEET LOCK OWNERSHIP WAS NOT VERIFIED"
 SECTIONS = {
     CLEANUP: "BOOTSTRAP",
@@ -83,7 +83,7 @@ def test_a_companion_that_prints_and_then_hangs_is_ended_and_heard(world, septem
     assert_survived(digest)
     assert "before the hang" in part(digest, SECTIONS[script])
     assert "bound and was ended" in notices(digest, SECTIONS[script], script)[0]
-    assert not any(running(call.pid) for call in september.calls(script))
+    assert not any(running(call.pid) for call in september.calls(script) if call.args != "by-the-drain")
     september.settle()
 
 
@@ -101,7 +101,7 @@ def test_a_drain_that_never_returns_loses_no_line_and_gains_the_preview(world, c
     checkout.script(GUARD, '[ "$1" ] || echo "WARNING: an alarm" >&2')
     checkout.extend(DRAIN, HANG)
     # The guard gets only 6% of it.
-    digest = world.digest(env={"FM_SESSION_START_TIMEOUT": "20"})
+    digest = world.digest(env={"FM_SESSION_START_TIMEOUT": "20", "FM_SESSION_START_WAKES": "drain"})
     assert_survived(digest)
     lines = part(digest, "WAKE QUEUE")
     for line in (row, ACK, "t1 note: shown once", "t1 needs-decision: which one?", "WARNING: an alarm"):

@@ -6,6 +6,7 @@ import re
 import signal
 import sys
 
+import psutil
 import pytest
 
 from fmstart.session.mutex import Mutex
@@ -124,7 +125,9 @@ def test_a_note_that_the_drain_consumed_in_a_killed_run_is_printed_by_the_next(w
     patient = {"FM_SESSION_START_ENDPOINT_TIMEOUT": "600"}
     start = world.agent.start(installed / "bin/fm-session-start.sh", "--source", "startup", env=patient)
     wait_for((world.state / ".status-presentation-cursor").exists, "the drain to consume the note")
-    os.kill(start.pid, signal.SIGKILL)
+    (wrapper,) = psutil.Process(start.pid).children()
+    for pid in (start.pid, wrapper.pid):
+        os.kill(pid, signal.SIGKILL)
     assert start.finish().out == ""
     world.task("t1", window=None)
     assert "t1 note: shown once" in hook(world, "startup").finish().lines

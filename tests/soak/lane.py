@@ -40,11 +40,16 @@ TIGHT = {
     "FM_SESSION_START_TIMEOUT": "7",
     "FM_SESSION_START_ENDPOINT_TIMEOUT": "1",
     "FM_STARTUP_NETWORK_TIMEOUT": "2",
+    "FM_SESSION_START_DRAIN_TIMEOUT": "3",
 }
+DETACHED = ("network-", "drain-")
+"""How the markers of detached work's commands begin."""
 SETTLING = 20
 """Seconds for detached work, and for what a killed wrapper leaves, to end by themselves."""
 DAWDLE = "sleep 0.0$((RANDOM % 6))"
 """Else a run would hold so few processes at any one moment that most strikes missed."""
+PRINT_ONCE = 'for once in "$state"/once.*; do [ -f "$once" ] && cat "$once" && rm "$once"; done'
+"""Lines that only the drain knows of. It prints them after the wakes, and never again."""
 
 
 class Lane:
@@ -77,6 +82,7 @@ class Lane:
             for script in (LOCK, BOOTSTRAP):
                 scripts.extend(script, DAWDLE)
             scripts.extend(NETWORK, f'if [ "$1" = start ]; then sleep 0.1; else {DAWDLE}; fi')
+            scripts.extend(DRAIN, f"sleep 0.$((RANDOM % 5))\n{PRINT_ONCE}\n{DAWDLE}")
             scripts.extend(DRAIN, f'{prelude}\n. "$faults/script"')
             (world.dir / "calls").chmod(0o666)
         user = own_user(world)
@@ -92,7 +98,19 @@ class Lane:
         self.calm(0)
 
     def calm(self, number):
-        """An undisturbed start. It must be wholly right, and print whatever is still owed."""
+        """Undisturbed starts must be wholly right, and print whatever is still owed."""
+        self._calm_start(number)
+        if self._unseen:
+            # What that start's drain found after its digest, it must have queued a wake for.
+            if "fmstart-drain" not in (self.world.state / ".wake-queue").read_text():
+                self._fail(LOST, number, "no wake was queued for the drain's late lines")
+            self._calm_start(number)
+        for note, written in self._unseen.items():
+            self._fail(LOST, written, f"{note} was never printed")
+        self._unseen.clear()
+
+    def _calm_start(self, number):
+        queue_wake(self.world, "a queued wake")
         self._arm(plan := Round(number))
         start = self._start(plan, self._harness, {})
         began = strike.child_of(start.pid) and time.monotonic()
@@ -102,9 +120,6 @@ class Lane:
             self._fail(FALSE, number, "the undisturbed start after it was not right", start)
         self._judge(number, start, excused=False)
         self._count_leaks(number, at_once=True)
-        for note, written in self._unseen.items():
-            self._fail(LOST, written, f"{note} was never printed")
-        self._unseen.clear()
 
     def play(self, plan):
         if plan.lock:
@@ -112,7 +127,8 @@ class Lane:
             return
         if self._checkout:
             add_note(self.world, note := f"wake-{plan.number}-")
-            self._unseen[note] = plan.number
+            self.world.write(f"state/once.{plan.number}", f"crew note: late-{note}\n")
+            self._unseen |= {note: plan.number, f"late-{note}": plan.number}
         self._arm(plan)
         if wedged := plan.hang and plan.hang[0] == "server":
             os.kill(self._server, signal.SIGSTOP)
@@ -175,30 +191,36 @@ class Lane:
 
     def _strike(self, blow, start):
         """True when it killed the wrapper."""
+        if blow.role == "detached drain" and not self._checkout:
+            blow = blow._replace(role="detached worker")
         reached = strike.deal(blow, start.pid, self._lifetime, self._detached)
         self.landed[f"{blow.number.name} to {blow.role}" if reached else "(a strike that came too late)"] += 1
         wrapper = next((process for process in reached if process.pid == start.pid), None)
         # Nothing of fmstart's watches over these two, so whoever stopped them has to end that.
-        if blow.number == signal.SIGSTOP and (wrapper or (reached and blow.role == "detached work")):
+        if blow.number == signal.SIGSTOP and (wrapper or (reached and blow.role.startswith("detached"))):
             time.sleep(2 * blow.moment)
             with contextlib.suppress(psutil.Error):
                 if wrapper and len(reached) == 1 and blow.pick < 0.5:
                     wrapper.kill()
                     return True
-                reached[0].resume()
+            for process in reached:
+                with contextlib.suppress(psutil.Error):
+                    if not wrapper or process is wrapper:
+                        process.resume()
         return bool(wrapper) and blow.number == signal.SIGKILL
 
     def _left(self):
         return [process for process in self.world.processes() if process.pid not in self._users]
 
-    def _detached(self):
-        """The network worker, ours or the checkout's, with all that is in its session."""
+    def _detached(self, role):
+        """Each drain, or the network worker, with all that is in its session."""
         sessions, left = set(), self._left()
         for process in left:
             with contextlib.suppress(psutil.Error, OSError):
                 session = os.getsid(process.pid)
                 holds_lock = any(file.path.endswith("/network.lock") for file in process.open_files())
-                if process.cmdline()[2:3] == ["start"] or (holds_lock and session != process.pid):
+                worker = process.cmdline()[2:3] == ["start"] or (holds_lock and session != process.pid)
+                if marker_of(process.pid).startswith("drain-") if role == "detached drain" else worker:
                     sessions.add(session)
         return having(left, lambda process: os.getsid(process.pid) in sessions)
 
@@ -218,7 +240,7 @@ class Lane:
         """Once a wrapper has returned, no command of its run may be left. Soon after, nothing at all."""
         leaks = having(
             self._left() if at_once else (),
-            lambda process: not (marker_of(process.pid) or "network-").startswith("network-"),
+            lambda process: not (marker_of(process.pid) or DETACHED[0]).startswith(DETACHED),
         )
         if not leaks:
             with contextlib.suppress(AssertionError):

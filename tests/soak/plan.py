@@ -4,7 +4,8 @@ import random
 import signal
 from typing import NamedTuple
 
-ROLES = ("wrapper", "child", "wrapper and child", "job", "job", "command", "command", "detached work")
+ROLES = ("wrapper", "child", "wrapper and child", "job", "job", "command", "command", "detached worker")
+ROLES += ("detached drain",) * 2
 SIGNALS = (*[signal.SIGKILL] * 4, *[signal.SIGSTOP] * 3, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 HANGS = (
     "exec sleep 1000",

@@ -20,8 +20,9 @@ def child_of(wrapper):
 
 
 def _candidates(role, wrapper, child, detached):
-    if role == "detached work":
-        return [[process] for process in detached()]
+    if role.startswith("detached"):
+        found = detached(role)
+        return [*([process] for process in found), *([found] if len(found) > 1 else ())]
     if role in ("job", "command"):
         jobs = [process for process in child.children() if os.getsid(process.pid) == child.pid]
         found = jobs if role == "job" else [below for job in jobs for below in job.children(recursive=True)]
@@ -31,7 +32,7 @@ def _candidates(role, wrapper, child, detached):
 
 
 def deal(strike, wrapper, lifetime, detached):
-    """Returns the processes that the signal reached. `detached` lists the world's detached work."""
+    """Returns the processes that the signal reached. `detached` lists a role's detached processes."""
     if not (child := child_of(wrapper)):
         return []
     # The last jobs and commands have ended well before the child does.
