@@ -6,8 +6,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.cases import CASES
+from benchmarks import cases, checkout
 from tests.support.world import link_system_programs
+
+CASES = checkout.CASES | cases.CASES
 
 
 def main() -> int:

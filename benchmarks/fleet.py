@@ -1,6 +1,7 @@
 """A fleet on a private real tmux server, and timed runs against it."""
 
 import json
+import os
 import statistics
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -8,16 +9,20 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+import psutil
+
 from tests.support.tmux import AGENT, Tmux
-from tests.support.world import World, wait_for
+from tests.support.world import World
 
 STOPWATCH = Path(__file__).with_name("stopwatch.py")
 _WINDOWS_A_CALL = 50
+_LONGEST_RUN = 1800
 
 
 class Sample(NamedTuple):
     seconds: float
-    peak_bytes: int
+    processor_seconds: float
+    peak_bytes: float
     out: str
 
 
@@ -49,18 +54,35 @@ class Fleet:
         world.script("gh", "exit 0")
         self._resident = {process.pid for process in world.processes()}
 
+    def fill_context(self) -> None:
+        """28 KB in all, which takes several pages."""
+        for name, lines in (("projects", 40), ("learnings", 210)):
+            self.world.write(f"data/{name}.md", f"- A line of {name}. {'It goes on. ' * 7}\n" * lines)
+
     def quiet(self) -> None:
         """Wait until the detached work of the last run has ended, so that it cannot slow the next."""
-        wait_for(
-            lambda: {process.pid for process in self.world.processes()} <= self._resident, "a quiet home"
-        )
+        while others := [each for each in self.world.processes() if each.pid not in self._resident]:
+            psutil.wait_procs(others, timeout=0.5)
 
     def time(self, *commands: Sequence[object], **env: str) -> Sample:
+        """One after the other."""
+        return self._time([[list(map(str, command))] for command in commands], os.devnull, env)
+
+    def open_session(self, **env: str) -> Sample:
+        """Every SessionStart hook in the home's Claude Code settings, side by side, as it runs them."""
+        world, hooks = self.world, []
+        for path in sorted(world.home.glob(".claude/settings*.json")):
+            groups = json.loads(path.read_text()).get("hooks", {}).get("SessionStart", [])
+            hooks += [["/bin/sh", "-c", hook["command"]] for group in groups for hook in group["hooks"]]
+        session = {"CLAUDECODE": "1", "CLAUDE_PID": str(world.agent.pid), "CLAUDE_CODE_SESSION_ID": "one"}
+        payload = world.write(world.tmp / "payload.json", '{"source": "startup"}')
+        return self._time([hooks], str(payload), {"CLAUDE_PROJECT_DIR": str(world.home), **session, **env})
+
+    def _time(self, turns: list[list[list[str]]], stdin: str, env: dict[str, str]) -> Sample:
         self.quiet()
         result = self.world.tmp / "sample.json"
-        argvs = json.dumps([list(map(str, command)) for command in commands])
-        done = self.world.agent.run(sys.executable, STOPWATCH, result, argvs, env=env)
-        assert done.status == 0, done.err
+        start = self.world.agent.start(sys.executable, STOPWATCH, result, stdin, json.dumps(turns), env=env)
+        assert start.finish(_LONGEST_RUN).status == 0, start.err
         return Sample(*json.loads(result.read_text()))
 
     def digest(self, command: object = "", **env: str) -> Sample:
@@ -83,10 +105,10 @@ def fleet(programs: Path, tasks: int, dead_every: int = 0) -> Iterator[Fleet]:
         world.close()
 
 
-def medians(rounds: int, **runs: Callable[[], Sample]) -> dict[str, float]:
-    """Seconds. The runs take turns, so that a change in the machine's load falls on all alike."""
+def medians(rounds: int, of: str = "seconds", **runs: Callable[[], Sample]) -> dict[str, float]:
+    """The runs take turns, so that a change in the machine's load falls on all alike."""
     samples: dict[str, list[float]] = {name: [] for name in runs}
     for _ in range(rounds):
         for name, run in runs.items():
-            samples[name].append(run().seconds)
+            samples[name].append(getattr(run(), of))
     return {name: statistics.median(seconds) for name, seconds in samples.items()}

@@ -35,8 +35,8 @@ def load_extensions(world, family, pid, phase):
         world.write(f"state/.{family}-{role}-extension-loaded", f"{digest_of(extension)}\n{pid}\n{more}")
 
 
-def extension_warnings(harness):
-    return [line for line in harness.run("fm-session-start").lines if "_WATCH_EXTENSION" in line]
+def extension_warnings(harness, **env):
+    return [line for line in harness.run("fm-session-start", env=env).lines if "_WATCH_EXTENSION" in line]
 
 
 @pytest.mark.parametrize(("name", "family"), [("pi", "pi"), ("pi-signed", "pi"), ("omp", "omp")])
@@ -45,7 +45,7 @@ def test_loaded_extensions_are_not_reported_and_edited_ones_are(world, september
     load_extensions(world, family, harness.pid, ACTIVE if family == "pi" else "")
     assert extension_warnings(harness) == []
     world.write(f".{family}/extensions/fm-primary-{family}-watch.ts", "// edited\n")
-    (warning,) = extension_warnings(harness)
+    (warning,) = extension_warnings(harness, FM_PI_HARNESS=name)
     assert warning.startswith(f"{family.upper()}_WATCH_EXTENSION: not loaded - ")
     assert f"restart {name}," in warning
 
