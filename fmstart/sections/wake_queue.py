@@ -16,6 +16,8 @@ _DECISIONS_HEADING = "OPEN DECISIONS (from the whole of each status log):"
 _UNREAD_HEADING = "UNREAD STATUS (previewed, not marked as read):"
 _DRAINING_HEADING = "UNREAD STATUS (events since the last drain, shown once; not current state):"
 _MISSED_HEADING = "UNREAD STATUS (left out by the drain):"
+_LEFT_TO_TAILS = ("working", "needs-decision", "blocked")
+"""A question that is still open is listed among the decisions as well."""
 
 
 def _urgencies(fleet: Fleet | None) -> Urgencies:
@@ -28,7 +30,7 @@ def _urgencies(fleet: Fleet | None) -> Urgencies:
 def _items(record: Wakes, title: str, digest: Digest) -> Iterator[Item]:
     urgencies = _urgencies(digest.fleet)
     yield from script_items(record.consumed, title, urgencies, once=True, fleet=digest.fleet)
-    yield from _preview(record, title, urgencies)
+    yield from _preview(record, title, urgencies, _repeated(record, digest.fleet))
     if record.clear:
         yield items.line(Styled("(no queued wakes)", "good"), OTHER, title, Rank.ALARM)
     for notice in record.notices:
@@ -41,7 +43,15 @@ def _items(record: Wakes, title: str, digest: Digest) -> Iterator[Item]:
     yield from script_items(record.alarms, title, {}, once=False)
 
 
-def _preview(record: Wakes, title: str, urgencies: Urgencies) -> Iterator[Item]:
+def _repeated(record: Wakes, fleet: Fleet | None) -> set[str]:
+    """Unread lines that a status tail has too, and of which it does not matter that they are new."""
+    in_tails = {(task.id, text) for task in (fleet.tasks if fleet else ()) for text in task.status_tail}
+    return {
+        found.text for found in record.unread if found in in_tails and verb_of(found.line) in _LEFT_TO_TAILS
+    }
+
+
+def _preview(record: Wakes, title: str, urgencies: Urgencies, repeated: set[str]) -> Iterator[Item]:
     """What the scripts have not printed."""
     # A decision is known by its task, key and verb: the drain may cut its note elsewhere.
     printed = {*record.consumed, *(text.partition(":")[0] for text in record.consumed)}
@@ -62,12 +72,14 @@ def _preview(record: Wakes, title: str, urgencies: Urgencies) -> Iterator[Item]:
         lines = [(task, text) for task, text in lines if text not in printed]
         if lines and heading != title:
             yield Item([Styled(heading, "notice")])
-        for task, text in lines:
+        last = {text: place for place, (_, text) in enumerate(lines)}
+        for place, (task, text) in enumerate(lines):
             own_rank = Rank.OLD_PROGRESS if text in progress else rank
             item = items.line(
                 quote(text), kind, title, own_rank, rank == Rank.SHOWN_ONCE, urgencies.get(task, ())
             )
-            yield item._replace(subheading="" if heading == title else heading)
+            again = kind == UNREAD and (text in repeated or (text in progress and place < last[text]))
+            yield item._replace(subheading="" if heading == title else heading, repeated=again)
 
 
 SECTION = Section(
