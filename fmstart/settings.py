@@ -25,7 +25,7 @@ class Options(NamedTuple):
     home: str | None = None
     read_only: bool = False
     format: str = "text"
-    """`text`, `json`, or `cursor` for the text inside Cursor's hook reply."""
+    """`text`, `json`, or a harness's name for the text inside the JSON that it wants from a hook."""
     max_bytes: int | None = None
     timings: bool = False
     color: bool = False

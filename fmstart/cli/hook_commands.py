@@ -11,8 +11,8 @@ from fmstart.cli.arguments import hook_source
 from fmstart.home.layout import Layout, is_home
 from fmstart.hooks import payload, routing
 from fmstart.hooks.eligibility import eligible_home, is_gate_agent, why_no_home
-from fmstart.render.as_json import cursor_reply
-from fmstart.session.harness import ancestors, identify_caller
+from fmstart.render.as_json import hook_reply
+from fmstart.session.harness import Caller, ancestors, identify_caller
 from fmstart.settings import Options
 from fmstart.text.safe import escape
 from fmstart.wrapper.output import emit
@@ -24,24 +24,26 @@ _STAND_DOWN = 3
 
 
 def run(argv: list[str]) -> int:
-    if refusal := _serve_own_home("text"):
-        return _say(refusal, "text")
-    if not (where := _look(eligible_home)):
-        return _STAND_DOWN if "--pi-prerequisite" in argv else _say(_look(_lost_home), "text")
+    caller = _caller("text")
+    form = routing.reply_form(caller)
+    if refusal := _serve_own_home(form):
+        return _say(refusal, form)
+    if not (where := _look(eligible_home, form)):
+        return _STAND_DOWN if "--pi-prerequisite" in argv else _say(_look(_lost_home, form), form)
     if not (source := hook_source(argv)):
         source, from_cursor = payload.read()
         if from_cursor:
             return os.EX_OK
-    return _route(where, source, "text")
+    return _route(where, caller, source, form)
 
 
 def cursor(argv: list[str]) -> int:
-    if refusal := _serve_own_home("cursor"):
-        return _say(refusal, "cursor")
-    where = _look(eligible_home, "cursor")
-    return (
-        _route(where, hook_source(argv), "cursor") if where else _say(_look(_lost_home, "cursor"), "cursor")
-    )
+    form = "cursor"
+    if refusal := _serve_own_home(form):
+        return _say(refusal, form)
+    if not (where := _look(eligible_home, form)):
+        return _say(_look(_lost_home, form), form)
+    return _route(where, _caller(form), hook_source(argv), form)
 
 
 def nudge(_argv: list[str]) -> int:
@@ -77,9 +79,13 @@ def _other_project() -> str:
     return ""
 
 
-def _route(where: Layout, source: str, form: str) -> int:
+def _caller(form: str) -> Caller:
+    return _look(lambda: identify_caller(ancestors()), form)
+
+
+def _route(where: Layout, caller: Caller, source: str, form: str) -> int:
     if source not in routing.NUDGED:
-        options = _look(lambda: routing.digest_options(where, identify_caller(ancestors()), source), form)
+        options = _look(lambda: routing.digest_options(where, caller, source), form)
         return session_start.digest(where, options._replace(format=form))
     return _say(_look(lambda: routing.nudge(where), form), form)
 
@@ -95,5 +101,5 @@ def _lost_home() -> str:
 
 def _say(text: str, form: str) -> int:
     if text:
-        emit(1, cursor_reply(text) if form == "cursor" else text)
+        emit(1, text if form == "text" else hook_reply(form, text))
     return os.EX_OK

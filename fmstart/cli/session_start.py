@@ -9,6 +9,7 @@ from fmstart import __version__, settings
 from fmstart.cli import arguments, disguise
 from fmstart.home import layout
 from fmstart.home.layout import Layout
+from fmstart.hooks.routing import reply_form
 from fmstart.model import Digest, Truncation
 from fmstart.process.fork import describe_error
 from fmstart.process.patience import within
@@ -76,7 +77,10 @@ def digest(where: Layout, options: Options) -> int:
 
 def _deliver(where: Layout, options: Options) -> int:
     try:
-        deliver(Request.of(where, options))
+        request = Request.of(where, options)
+        if options.source is not None and options.format == "text":
+            options = options._replace(format=reply_form(request.caller))
+        deliver(request._replace(options=options))
     except Exception as error:
         # A harness drops the output of a hook that fails, so even our own fault ends in a banner and 0.
         cut = _before_any_stage("died", settings.load().timeout, 1, describe_error(error))
@@ -99,6 +103,7 @@ def _last_words(home: str, options: Options, cut: Truncation) -> str:
 
             nothing = Digest(home, options.reemit)
             nothing.truncation = cut
-            as_object = options.format == "json"
-            return as_json.dumps(as_json.document(nothing)) if as_object else as_json.cursor_reply(text)
+            if options.format == "json":
+                return as_json.dumps(as_json.document(nothing))
+            return as_json.hook_reply(options.format, text)
     return text

@@ -17,6 +17,7 @@ _SMALLEST = Caps(hook=10_000, tool=10_000, tool_lines=1_999, tool_width=768)
 """For an agent whose caps were not measured: the least of each that was."""
 _UNCUT = 512_000
 """No cap was found below this, and firstmate's extensions stop just above it."""
+_VERSIONED = b'{"version": 1, "hooks": {}}\n'
 _CODEX_TRUST = (
     "Codex skips the hook until you trust both the project and the hook, and again after the hook changes. "
     "Start `codex` in this home, trust the project, and approve the hook when asked or under /hooks."
@@ -37,7 +38,13 @@ _PI = Harness(
         variables=(("PI_CODING_AGENT", "true"),),
     ),
     Caps(hook=_UNCUT, tool=51_200, tool_lines=2_000),
-    hook=None,
+    hook=Target(
+        "pi",
+        ".pi/extensions/fmstart.js",
+        bare=b"",
+        module="pi.js",
+        trust="Pi loads the extension only once you trust the project, or with --approve.",
+    ),
     extensions=Extensions("pi", needs_trust=True, reports_phase=True),
     keeps_instructions=True,
     replays_outcomes=True,
@@ -58,9 +65,10 @@ HARNESSES = (
             ".cursor/hooks.json",
             "sessionStart",
             grouped=False,
-            bare=b'{"version": 1, "hooks": {}}\n',
+            bare=_VERSIONED,
             trust="Cursor's CLI runs the hook only in a trusted workspace: start it with --trust.",
         ),
+        reply=("additional_context",),
     ),
     Harness(
         "gemini",
@@ -71,7 +79,14 @@ HARNESSES = (
             variables=(("GEMINI_CLI", "1"),),
         ),
         Caps(hook=_UNCUT, tool=39_900),
-        hook=None,
+        hook=Target(
+            "gemini",
+            ".gemini/settings.json",
+            ticks=1000,
+            trust="Gemini runs the hook only in a trusted folder: trust this one when it asks.",
+        ),
+        reply=("hookSpecificOutput", "additionalContext"),
+        instructions="GEMINI.md",
     ),
     Harness(
         "copilot",
@@ -82,8 +97,17 @@ HARNESSES = (
             known_to_scripts=False,
             variables=(("COPILOT_CLI", "1"),),
         ),
-        Caps(hook=_UNCUT, tool=20_400),
-        hook=None,
+        # It drops all of a reply of 500,000 bytes, and says nothing.
+        Caps(hook=200_000, tool=20_400),
+        hook=Target(
+            "copilot",
+            ".github/hooks/fmstart.json",
+            "sessionStart",
+            grouped=False,
+            bare=_VERSIONED,
+            trust="Copilot runs the hook only in a trusted folder: trust this one when it asks.",
+        ),
+        reply=("additionalContext",),
     ),
     Harness(
         "rovo",
@@ -129,7 +153,7 @@ HARNESSES = (
         "opencode",
         Signs("opencode", loosely=True, packages=("/opencode-ai/",), servers=("serve", "web")),
         Caps(hook=_UNCUT, tool=51_200, tool_lines=1_999),
-        hook=None,
+        hook=Target("opencode", ".opencode/plugins/fmstart.js", bare=b"", module="opencode.js"),
     ),
     _PI._replace(name="pi-signed", signs=Signs("pi-signed"), variant=("pi", ("FM_PI_HARNESS", "pi-signed"))),
     _PI,
@@ -137,7 +161,7 @@ HARNESSES = (
         "omp",
         Signs("omp", packages=("@oh-my-pi/pi-coding-agent/",)),
         Caps(hook=_UNCUT, tool=51_000, tool_width=768),
-        hook=None,
+        hook=Target("omp", ".omp/extensions/fmstart.js", bare=b"", module="pi.js", bound=25),
         extensions=Extensions("omp", needs_trust=False, reports_phase=False),
     ),
     Harness(

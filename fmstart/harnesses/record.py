@@ -91,7 +91,7 @@ class Caps(NamedTuple):
 
 
 class Target(NamedTuple):
-    """A settings file in which hooks are registered."""
+    """A settings file in which hooks are registered, or a module of ours that the harness loads."""
 
     name: str
     file: str
@@ -104,6 +104,12 @@ class Target(NamedTuple):
     """What the user must do before the harness runs a new hook."""
     user_variable: str = ""
     """Names the folder in which the harness keeps this file for all projects, when that has been moved."""
+    ticks: int = 1
+    """How many units of a handler's `timeout` make a second."""
+    module: str = ""
+    """For a harness with no command hooks: which file of `install/modules/` becomes `file`."""
+    bound: int = 0
+    """The seconds that the digest may take, where the harness gives up sooner and cannot be asked to wait."""
 
 
 class Pages(NamedTuple):
@@ -134,8 +140,11 @@ class Harness(NamedTuple):
     signs: Signs
     caps: Caps
     hook: Target | None
-    """Where `install` registers the digest in a standalone home."""
+    """Where `install` registers the digest in a standalone home. None if no hook reaches the model."""
 
+    reply: tuple[str, ...] = ()
+    """It discards a hook's plain text, and takes it only from under these keys of a JSON object."""
+    instructions: str = "AGENTS.md"
     holds_lock: bool = True
     """firstmate names some harnesses whose sessions it does not let hold the lock."""
     chained: bool = False
@@ -153,3 +162,10 @@ class Harness(NamedTuple):
     """A compaction replaces its loaded skills with summaries."""
     replays_outcomes: bool = False
     """A start must sweep the checkout's leases and replay its stored outcomes."""
+
+    def wrapped(self, text: str) -> object:
+        """The JSON value in which a hook gives it this text."""
+        value: object = text
+        for key in reversed(self.reply):
+            value = {key: value}
+        return value

@@ -1,16 +1,20 @@
 """Putting fmstart into a home's session-start hooks, and taking it out again."""
 
+import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from fmstart.harnesses import named
 from fmstart.home.layout import Layout
 from fmstart.install import commands, handover, remnants
 from fmstart.install.harnesses import (
     CLAUDE,
     HARNESSES,
+    NAMES,
     PAGES,
     RESTS,
     digest_handler,
+    instruction,
     page_handlers,
     rest_handler,
 )
@@ -21,6 +25,7 @@ from fmstart.install.registry import Registry
 __all__ = ["MAX_PAGES", "Hook", "InstallError", "Outcome", "inspect", "install", "uninstall"]
 
 MAX_PAGES = 31
+_OTHER_FILE = " Have it read AGENTS.md, since by default it reads only {}."
 
 
 class ChoiceError(InstallError):
@@ -76,9 +81,10 @@ def uninstall(layout: Layout, *, dry_run: bool = False) -> Outcome:
 
 
 def _check_request(layout: Layout, harnesses: Sequence[str], pages: int | None) -> None:
-    known = [target.name for target in HARNESSES]
-    if unknown := [name for name in harnesses if name not in known]:
-        raise ChoiceError(f"there is no hook for the harness {unknown[0]!r}. Choose from {', '.join(known)}.")
+    if unknown := [name for name in harnesses if name not in NAMES]:
+        raise ChoiceError(
+            f"fmstart does not know the harness {unknown[0]!r}. Choose from {', '.join(NAMES)}."
+        )
     if pages is not None and not 0 <= pages <= MAX_PAGES:
         raise ChoiceError(f"{pages} pages cannot be installed. Choose from 0 to {MAX_PAGES}.")
     if layout.scripts_lost:
@@ -91,16 +97,23 @@ def _check_request(layout: Layout, harnesses: Sequence[str], pages: int | None) 
 def _register_digest(
     plan: Plan, registry: Registry, layout: Layout, ours: commands.Commands, chosen: Sequence[str]
 ) -> None:
+    wanted = [named(name).hook for name in chosen]
     for target in HARNESSES:
         file = registry.file(target)
         # Hooks of an earlier install are renewed too, so that none is left calling an old location.
-        if target.name not in chosen and not file.ours():
+        if target not in wanted and not file.ours():
             continue
         handler = digest_handler(target, ours, layout.home)
         if registry.register(file, [handler], f"register the {target.name} hook") and target.trust:
             plan.notes.append(target.trust)
         if file.hand_written():
             plan.notes.append(f"{file.path} also calls fmstart from a hook of yours. Remove that one.")
+    plan.notes += [
+        f"fmstart has no hook whose output reaches the model of {name}. Put this line in "
+        f"{os.path.join(layout.home, named(name).instructions)}:\n{instruction(ours, layout.home)}"
+        for name in dict.fromkeys(chosen)
+        if not named(name).hook
+    ]
 
 
 def _register_rests(
@@ -118,7 +131,8 @@ def _register_rests(
                 "brings it the rest."
             )
     plan.notes += [
-        f"--harness {name} adds nothing in a checkout: its own hooks and instructions lead to the hand-over."
+        f"--harness {name} adds nothing in a checkout, whose own hooks and AGENTS.md lead to the hand-over."
+        + ("" if (file_name := named(name).instructions) == "AGENTS.md" else _OTHER_FILE.format(file_name))
         for name in chosen
         if name not in RESTS
     ]

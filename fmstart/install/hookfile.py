@@ -4,6 +4,7 @@ import json
 import os
 import re
 import tomllib
+from contextlib import suppress
 from typing import Any
 
 from fmstart.harnesses.record import Target
@@ -107,6 +108,32 @@ class HookFile:
 
     def _refusal(self, problem: str) -> InstallError:
         return InstallError(f"{self.path} {problem}. Fix it or move it away.")
+
+
+class ModuleFile(HookFile):
+    """A JavaScript file that is all ours. Its one handler is its command, and the code below that."""
+
+    _HEAD = "// Written by `fmstart install`, which replaces this file. `fmstart uninstall` removes it.\n"
+    _SHAPE = re.compile(r'^const COMMAND = (".*");\r?\n(?s:(.*))', re.MULTILINE)
+
+    def replaced(self, wanted: list[Handler]) -> bytes | None:
+        if (self.data or b"").strip() and not self.ours():
+            raise InstallError(f"{self.path} is not a file that fmstart wrote. Move it away.")
+        if not wanted:
+            return None
+        return (
+            f"{self._HEAD}const COMMAND = {json.dumps(wanted[0]['command'])};\n{wanted[0]['code']}".encode()
+        )
+
+    def _naming_us(self) -> list[Handler]:
+        with suppress(ValueError):
+            if found := self._SHAPE.search(self._text()):
+                return [{"command": json.loads(found[1]), "code": found[2]}]
+        return []
+
+
+def hook_file(target: Target, folder: str) -> HookFile:
+    return (ModuleFile if target.module else HookFile)(target, folder)
 
 
 def _group_list(entry: object) -> list[Any] | None:

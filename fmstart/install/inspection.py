@@ -11,8 +11,8 @@ from fmstart.harnesses.record import Target
 from fmstart.home import files
 from fmstart.home.layout import Layout
 from fmstart.install import commands, handover, remnants
-from fmstart.install.harnesses import CLAUDE, HARNESSES, PAGES, RESTS
-from fmstart.install.hookfile import HookFile
+from fmstart.install.harnesses import CLAUDE, HARNESSES, PAGES, RESTS, USUAL
+from fmstart.install.hookfile import hook_file
 from fmstart.install.plan import InstallError
 from fmstart.install.registry import project_of
 from fmstart.install.trial import Trial
@@ -38,10 +38,12 @@ def inspect(layout: Layout) -> list[Hook]:
     trial = Trial(os.environ)
     if layout.checkout:
         first = _checked("hand-over", partial(_hand_over, layout, trial))
-        hooks = [first, *(_through(first, layout, target) for target in HARNESSES)]
+        hooks = [first, *(_through(first, layout, target) for target in USUAL)]
         hooks += [_checked(rest.name, partial(_registered, layout, trial, rest)) for rest in RESTS.values()]
     else:
         hooks = [_checked(target.name, partial(_registered, layout, trial, target)) for target in HARNESSES]
+        usual = [target.name for target in USUAL]
+        hooks = [hook for hook in hooks if hook.name in usual or hook.state != "absent"]
     hooks.append(_checked(PAGES.name, partial(_registered, layout, trial, PAGES)))
     # What keeps us from looking is reported with the hook that it concerns.
     with suppress(InstallError):
@@ -54,7 +56,7 @@ def inspect(layout: Layout) -> list[Hook]:
 def _unless_switched_off(layout: Layout, hook: Hook) -> Hook:
     # Claude Code's local settings beat its shared ones.
     for target in (PAGES, CLAUDE) if hook.name == CLAUDE.name and hook.installed else ():
-        file = HookFile(target, project_of(layout))
+        file = hook_file(target, project_of(layout))
         if (off := file.setting("disableAllHooks")) is not None:
             problem = f"disableAllHooks is set in {file.path}"
             return Hook(hook.name, "broken", problem, "remove that setting") if off else hook
@@ -96,7 +98,7 @@ def _through(hand_over: Hook, layout: Layout, target: Target) -> Hook:
 
 
 def _registered(layout: Layout, trial: Trial, target: Target) -> Hook:
-    file = HookFile(target, project_of(layout))
+    file = hook_file(target, project_of(layout))
     calls = [call for handler in file.ours() if (call := commands.parse(handler["command"]))]
     harness = next((name for name, rest in RESTS.items() if rest == target), target.name)
     option = f"--pages {len(calls) or DEFAULT_PAGES}" if target == PAGES else f"--harness {harness}"

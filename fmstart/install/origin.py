@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fmstart.install import commands, disk
 from fmstart.install.harnesses import HARNESSES
-from fmstart.install.hookfile import HookFile
+from fmstart.install.hookfile import hook_file
 from fmstart.install.plan import InstallError
 
 
@@ -27,7 +27,7 @@ def other_project(home: str, opened_in: str) -> str:
 def _has_hook_for(home: str, folder: str) -> bool:
     for target in HARNESSES:
         with suppress(InstallError):
-            calls = (commands.parse(handler["command"]) for handler in HookFile(target, folder).ours())
+            calls = (commands.parse(handler["command"]) for handler in hook_file(target, folder).ours())
             if any(call and call.variables.get("FM_HOME") == home for call in calls):
                 return True
     return False

@@ -6,7 +6,7 @@ from fmstart.harnesses.record import Target
 from fmstart.home.layout import Layout
 from fmstart.install import blocks, disk, git, scope
 from fmstart.install.harnesses import PAGES, RESTS, Handler
-from fmstart.install.hookfile import HookFile
+from fmstart.install.hookfile import HookFile, hook_file
 from fmstart.install.ledger import Ledger, Record, fingerprint
 from fmstart.install.plan import InstallError, Plan, Turn
 
@@ -33,7 +33,7 @@ class Registry:
         """Files that we created and that now hold settings of the user's."""
 
     def file(self, target: Target) -> HookFile:
-        return HookFile(target, self._project)
+        return hook_file(target, self._project)
 
     def register(self, file: HookFile, wanted: list[Handler], change: str) -> bool:
         """Have `wanted` be all of our handlers in the file, and say whether that changes it."""

@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from fmstart.harnesses import named
 from fmstart.model import Digest, Endpoint, Engine, Finding, Lock, Network, Orphan, Row, Task, Truncation
 from fmstart.sections import SECTIONS
 from fmstart.sections.fleet_state.tasks import endpoint_lines
@@ -73,5 +74,5 @@ def dumps(value: object) -> str:
     return json.dumps(value, indent=2) + "\n"
 
 
-def cursor_reply(text: str) -> str:
-    return dumps({"additional_context": text.rstrip("\n")})
+def hook_reply(harness: str, text: str) -> str:
+    return dumps(named(harness).wrapped(text.rstrip("\n")))

@@ -73,7 +73,7 @@ def _whole_reply(
     if request.options.format == "json":
         return fit.Fitted([as_json.dumps(as_json.document(digest)).rstrip()])
     fitted = fit.fit(digest, request, budget, hooks)
-    return fitted._replace(lines=[as_json.cursor_reply(fitted.text).rstrip()])
+    return fitted._replace(lines=[as_json.hook_reply(request.options.format, fitted.text).rstrip()])
 
 
 def _record(layout: Layout, digest: Digest) -> str:

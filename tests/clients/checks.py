@@ -29,6 +29,10 @@ def verdicts(request):
 
 def assert_the_essentials_arrived(request, facts):
     assert "\nlock acquired: harness pid " in request
+    assert_the_facts_arrived(request, facts)
+
+
+def assert_the_facts_arrived(request, facts):
     assert verdicts(request) == facts.verdicts
     # A wake's fields must stay apart, by tabs or by spaces.
     assert missing([wake.replace("\t", " ") for wake in facts.wakes], request.replace("\t", " ")) == []

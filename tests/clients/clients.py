@@ -123,7 +123,8 @@ class Codex(Client):
         self._config.write_text(self._config.read_text().partition("[hooks.state.")[0] + "".join(granted))
 
 
-PROVIDER = {"baseUrl": f"{URL}/v1", "api": "openai-completions", "apiKey": KEY, "models": [{"id": "mock"}]}
+MODEL = {"id": "mock", "contextWindow": 1_000_000}
+PROVIDER = {"baseUrl": f"{URL}/v1", "api": "openai-completions", "apiKey": KEY, "models": [MODEL]}
 
 
 class Pi(Client):
@@ -191,6 +192,7 @@ class Copilot(Client):
     argv = ("copilot", "--allow-all", "-p")
 
     def set_up(self):
+        self.write_setting(".copilot/config.json", {"trustedFolders": [str(self.world.home)]})
         return {
             "COPILOT_OFFLINE": "true",
             "COPILOT_PROVIDER_BASE_URL": f"{URL}/v1",
@@ -202,7 +204,7 @@ class Copilot(Client):
 class Gemini(Client):
     name = "gemini"
     runtime = ("node",)
-    argv = ("gemini", "--yolo", "--skip-trust", "-m", "mock", "-p")
+    argv = ("gemini", "--yolo", "-m", "mock", "-p")
 
     def set_up(self):
         settings = {
@@ -211,6 +213,7 @@ class Gemini(Client):
             "privacy": {"usageStatisticsEnabled": False},
         }
         self.write_setting(".gemini/settings.json", settings)
+        self.write_setting(".gemini/trustedFolders.json", {str(self.world.home): "TRUST_FOLDER"})
         return {"GEMINI_API_KEY": KEY, "GOOGLE_GEMINI_BASE_URL": URL}
 
 

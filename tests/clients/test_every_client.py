@@ -7,7 +7,9 @@ import pytest
 from tests.clients import checks, home
 
 # A checkout has a hook or an extension that brings these the digest. The others are told to run it.
-BROUGHT = ("claude", "codex", "pi")
+BROUGHT = ("claude", "codex", "copilot", "pi")
+# The August checkout's lock script does not know these, so it keeps them read-only.
+LOCKED_OUT = ("copilot", "gemini", "omp")
 
 
 @pytest.fixture(autouse=True)
@@ -32,8 +34,12 @@ def test_a_session_in_a_real_checkout(peer, any_client):
         request = any_client.first_request()
     else:
         request = any_client.last_request("bin/fm-session-start.sh")
-    checks.assert_the_essentials_arrived(request, facts)
-    checks.assert_the_acknowledgement_arrived(request)
+    if any_client.name in LOCKED_OUT:
+        checks.assert_the_facts_arrived(request, facts)
+        assert "READ-ONLY SESSION" in request and "WAKE_ACK_REQUIRED: " not in request
+    else:
+        checks.assert_the_essentials_arrived(request, facts)
+        checks.assert_the_acknowledgement_arrived(request)
 
 
 def test_the_pages_are_at_most_three_quarters_of_what_the_checkouts_script_prints(peer, claude):

@@ -139,3 +139,12 @@ def test_cursor_gets_one_object_or_nothing(world, checkout):
     assert '\nsay "é" \\ twice\n' in text
     assert not text.endswith("\n")
     assert reply("resume") == ""
+
+
+@pytest.mark.parametrize("command", ["fm-sessionstart-run", "fm-session-start"])
+@pytest.mark.parametrize("harness", ["copilot", "gemini"])
+def test_a_harness_that_discards_plain_text_gets_json_from_any_hook(world, harness, command):
+    env = {"FM_HOME": str(world.home)}
+    reply = json.loads(world.shell(harness).run(command, "--source", "new", env=env).out)
+    inner = reply["hookSpecificOutput"] if harness == "gemini" else reply
+    assert "\nNEXT STEP\n" in inner["additionalContext"]

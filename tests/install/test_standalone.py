@@ -182,7 +182,7 @@ def test_other_refusals(site, spoil, cause):
 
 
 def test_an_unknown_harness_and_an_unusable_path_are_refused(site):
-    assert "claude, codex, cursor" in site.refusal(harnesses=["pi"])
+    assert "claude, codex, copilot" in site.refusal(harnesses=["vim"])
     site.place_fmstart("two\nlines")
     assert "control character" in site.refusal()
 

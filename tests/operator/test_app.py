@@ -48,7 +48,7 @@ def test_completion(world, fmstart, words, offered):
         ("status --watch", 2, "needs a terminal"),
         ("status --watch --json", 2, "Drop one"),
         ("status --interval nan", 2, "number of seconds"),
-        ("install --harness vim", 2, "Choose from claude"),
+        ("install --harness vim", 2, "claude, codex"),
         ("install --pages 99", 2, "Choose from 0 to 31"),
     ],
 )

@@ -7,18 +7,15 @@ import typer
 from fmstart import settings
 from fmstart.checkout import engine
 from fmstart.cli.commands.shared import Home, examples, reporting_errors
+from fmstart.harnesses import named
 from fmstart.install import api
-from fmstart.install.harnesses import HARNESSES
+from fmstart.install.harnesses import NAMES
 from fmstart.operator.home import resolve_to_change
 from fmstart.render.views import screen
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="List the changes without making them.")]
 
 app = typer.Typer()
-
-
-def _harness_names() -> list[str]:
-    return [target.name for target in HARNESSES]
 
 
 @app.command(
@@ -34,9 +31,9 @@ def install(
     harness: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="|".join(_harness_names()),
-            autocompletion=_harness_names,
-            help="Whose hook to register in a standalone home; may be repeated. Default: claude.",
+            metavar="NAME",
+            autocompletion=lambda: NAMES,
+            help=f"Whose hook to register; may be repeated. Default: claude. One of {', '.join(NAMES)}.",
         ),
     ] = None,
     pages: Annotated[
@@ -52,7 +49,10 @@ def install(
     layout = resolve_to_change(home)
     outcome = api.install(layout, harnesses=harness or (), pages=pages, dry_run=dry_run)
     done = f"Installed. The next session in {layout.home} opens with fmstart's digest."
-    _tell(outcome, dry_run, done, "Already installed: nothing to change.")
+    idle = "Already installed: nothing to change."
+    if harness and not layout.checkout and not any(named(name).hook for name in harness):
+        done = idle = "No hook was registered for that harness."
+    _tell(outcome, dry_run, done, idle)
     if layout.checkout:
         screen.say(f"This checkout's engine: {engine.of(layout, settings.load()).summary}.")
 
@@ -70,5 +70,5 @@ def _tell(outcome: api.Outcome, dry_run: bool, done: str, idle: str) -> None:
     screen.say(
         *(f"- {change}" for change in outcome.changes),
         verdict if outcome.changes else idle,
-        *(f"Note: {note}" for note in outcome.notes),
+        *(line for note in outcome.notes for line in f"Note: {note}".split("\n")),
     )

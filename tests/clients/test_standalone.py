@@ -1,0 +1,48 @@
+"""What `fmstart install --harness NAME` brings each real client in a standalone home."""
+
+import re
+
+import pytest
+
+from fmstart.harnesses import named
+from tests.clients import checks, home
+from tests.support.reading import SECTION
+
+NOTE = "note: the captain typed in my window"
+
+
+@pytest.fixture(autouse=True)
+def real_tmux(real):
+    real("tmux")
+
+
+def install(client, *others):
+    options = [f"--harness={name}" for name in (client.name, *others)]
+    return client.world.call(client.world.commands / "fmstart", "install", *options)
+
+
+def test_the_hook_or_the_printed_line_brings_the_digest(any_client):
+    facts = home.build(any_client.sandbox, context=55_000)
+    # Grok and Copilot load Claude Code's hook too, and must not spend the unread note on it.
+    said = install(any_client, "claude")
+    with (any_client.world.state / "task-07.status").open("a") as log:
+        print(NOTE, file=log)
+    if named(any_client.name).hook:
+        request = any_client.last_request()
+        assert f"\n{home.RULE}\n" in request
+    else:
+        request = any_client.last_request(re.search(r"(?m)^At the start of .* run `(.+)` once", said)[1])
+    checks.assert_the_essentials_arrived(request, facts)
+    assert request.count("SESSION START - /") == 1
+    assert f"\ntask-07 {NOTE}\n" in request and f"primary harness: {any_client.name}\n" in request
+
+
+@pytest.mark.parametrize("name", ["copilot", "gemini", "omp", "opencode", "pi"])
+def test_a_hooks_output_arrives_whole_just_under_its_cap(client_named, name):
+    client = client_named(name)
+    home.write_context(client.world, named(name).caps.hook - 5_000)
+    install(client)
+    request = client.last_request()
+    assert f"\n{SECTION}\nNEXT STEP\n" in request
+    for file in home.CONTEXT_FILES:
+        assert (client.world.home / f"data/{file}.md").read_text() in request
