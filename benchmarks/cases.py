@@ -28,6 +28,7 @@ def pages(programs: Path, rounds: int) -> Iterator[Row]:
         home.fill_context()
 
         def start(*flags: str) -> Sample:
+            home.world.call(home.world.commands / "fmstart", "uninstall")
             home.world.call(home.world.commands / "fmstart", "install", "--harness", "claude", *flags)
             sample = home.open_session()
             assert ("PAGE 2 of" in sample.out) == (not flags), sample.out
