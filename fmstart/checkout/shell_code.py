@@ -15,12 +15,16 @@ HAND_OVER = r"(?m)^if .* # fmstart-hand-over.*\n?"
 _SKIPPING_ONE_EXEC = 'exec() { unset -f exec; unset FM_SCRIPT_DIR; }; . "$0"'
 
 
+def always_hands_over(layout: Layout) -> bool:
+    """The line that 0.1.0 wrote has no way past it: it ends in an unconditional `exec` of fmstart."""
+    line = re.search(HAND_OVER, files.read(layout.script(DIGEST_SCRIPT), files.MIB).text)
+    return bool(line and PAST not in line[0])
+
+
 def command(layout: Layout, arguments: Sequence[str]) -> list[str]:
     """To be run in `fallback.past_the_hand_over`'s environment."""
     path = layout.script(DIGEST_SCRIPT)
-    line = re.search(HAND_OVER, files.read(path, files.MIB).text)
-    if line and PAST not in line[0]:
-        # The line that 0.1.0 wrote has no way past it: it ends in an unconditional `exec` of fmstart.
+    if always_hands_over(layout):
         return ["/usr/bin/env", "bash", "-c", _SKIPPING_ONE_EXEC, path, *arguments]
     return [path, *arguments]
 

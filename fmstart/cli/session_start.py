@@ -7,6 +7,7 @@ from typing import Literal, TypeVar
 
 from fmstart import __version__, settings
 from fmstart.cli import arguments, disguise
+from fmstart.fallback import switched_off
 from fmstart.home import layout
 from fmstart.home.layout import Layout
 from fmstart.hooks.routing import reply_form
@@ -25,6 +26,8 @@ T = TypeVar("T")
 
 
 def main(argv: list[str]) -> int:
+    if "FM_SCRIPT_DIR" in os.environ and switched_off(os.environ):
+        _stand_aside(argv)
     if "--help" in argv or "-h" in argv or argv == ["--version"]:
         emit(1, f"fm-session-start {__version__}\n" if argv == ["--version"] else arguments.HELP)
         return 0
@@ -42,6 +45,16 @@ def main(argv: list[str]) -> int:
     except layout.NoHomeError as error:
         emit(2, f"fm-session-start: {escape(str(error))}\n")
     return 2
+
+
+def _stand_aside(argv: list[str]) -> None:
+    """For a hand-over that does not know the switch."""
+    from fmstart.checkout import shell_code
+
+    with suppress(layout.NoHomeError, OSError):
+        where = within(layout.resolve)
+        if within(lambda: shell_code.always_hands_over(where)):
+            shell_code.become(where, argv, os.environ)
 
 
 def _pass_to_the_script(argv: list[str]) -> None:

@@ -15,7 +15,7 @@ fi
 exec 2>/dev/null
 
 # These starts have no digest of ours, so there is nothing to wait for.
-[ "$FMSTART_OFF" = 1 ] && exit 0
+[ "${FMSTART_OFF:-0}" != 0 ] && [ -n "$FM_SCRIPT_DIR" ] && exit 0
 [ -n "${NO_MISTAKES_GATE+set}" ] && [ "$FM_GATE_REFUSE_BYPASS" != 1 ] && exit 0
 # Codex also runs hooks in a subfolder, where the checkout's own hook does nothing.
 [ "$1" = rest ] && [ ! -x bin/fm-sessionstart-run.sh ] && exit 0

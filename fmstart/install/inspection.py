@@ -6,7 +6,8 @@ from contextlib import suppress
 from functools import partial
 from typing import Literal, NamedTuple
 
-from fmstart.fallback import OFF, switched_off
+from fmstart.checkout import shell_code
+from fmstart.fallback import NO_DIGEST, OFF, switched_off
 from fmstart.harnesses.record import Target
 from fmstart.home import files
 from fmstart.home.layout import Layout
@@ -19,6 +20,7 @@ from fmstart.install.trial import Trial
 
 INSTALL = "fmstart install"
 DEFAULT_PAGES = 8
+_OUTDATED = "; as an earlier fmstart wrote it, a session would get nothing if fmstart broke"
 
 
 class Hook(NamedTuple):
@@ -80,6 +82,8 @@ def _hand_over(layout: Layout, trial: Trial) -> Hook:
         problem = f"the git filter is incomplete, so the next update may be skipped or undo it in {script}"
     elif switched_off(os.environ):
         return Hook("hand-over", "broken", f"{OFF} is set, so {script} runs the shell code", f"unset {OFF}")
+    elif shell_code.always_hands_over(layout):
+        return Hook("hand-over", "working", f"{script} runs {call.program}{_OUTDATED}", INSTALL)
     else:
         return Hook("hand-over", "working", f"{script} runs {call.program}")
     return Hook("hand-over", "broken", problem, INSTALL)
@@ -106,5 +110,8 @@ def _registered(layout: Layout, trial: Trial, target: Target) -> Hook:
         problem = f"not registered in {file.path}"
     elif not (problem := next(filter(None, map(trial.fault, calls)), "")):
         what = f"{len(calls)} page(s)" if target == PAGES else calls[0].program
-        return Hook(target.name, "working", f"{what} in {file.path}", handlers=len(calls))
+        hook = Hook(target.name, "working", f"{what} in {file.path}", handlers=len(calls))
+        if target in HARNESSES and NO_DIGEST not in file.ours()[0]["command"]:
+            return hook._replace(detail=hook.detail + _OUTDATED, remedy=f"{INSTALL} {option}")
+        return hook
     return Hook(target.name, "broken" if calls else "absent", problem, f"{INSTALL} {option}")

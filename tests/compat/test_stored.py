@@ -130,6 +130,23 @@ def test_the_hand_over_runs_fmstart_and_git_does_not_see_it(world, handed_over):
     assert is_whole(digest) and "the checkout's instructions" in digest.lines
 
 
+def test_the_switch_gets_past_the_hand_over(world, handed_over):
+    done = world.agent.run(world.home / "bin/fm-session-start.sh", env={"FMSTART_OFF": "1"})
+    assert (done.status, done.out, done.err) == (0, "the shell script, v1\n", "")
+
+
+@pytest.mark.parametrize(("home", "name"), [("standalone", "claude"), ("handed_over", "hand-over")])
+def test_doctor_advises_renewing_a_hook_that_has_no_fallback(world, release, fmstart, request, home, name):
+    def level():
+        lines = world.agent.run("fmstart", "doctor").lines
+        return next(line.split()[0] for line in lines if line.split()[1:2] == [name])
+
+    request.getfixturevalue(home)
+    assert level() == "warn"
+    fmstart("install")
+    assert level() == "ok"
+
+
 @pytest.mark.parametrize("again", [False, True], ids=["as it was", "installed again"])
 @pytest.mark.parametrize("home", ["standalone", "handed_over"])
 def test_uninstall_gives_back_every_byte(world, release, fmstart, request, home, again):

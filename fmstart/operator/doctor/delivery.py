@@ -32,7 +32,7 @@ def hook_findings(hooks: list[Hook]) -> list[Finding]:
 
 def _level(hook: Hook) -> Level:
     if hook.installed:
-        return "ok"
+        return "warn" if hook.remedy else "ok"
     if hook.state == "absent":
         return "unused"
     # A settings file that cannot be read may belong to a harness that nobody uses here.
