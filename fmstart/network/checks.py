@@ -83,6 +83,17 @@ def clones(layout: Layout) -> list[str]:
     ]
 
 
+def _as_tracking(refspecs: list[str]) -> list[str]:
+    """For those that would move local branches, as a mirror's does. A clone of one tag gets none."""
+    sources = [refspec.lstrip("+").partition(":")[0] for refspec in refspecs]
+    if not sources or "refs/*" in sources:
+        return [_EVERY_BRANCH]
+    names = [source.removeprefix("refs/heads/") for source in sources]
+    return [
+        f"+refs/heads/{name}:refs/remotes/origin/{name}" for name in names if not name.startswith("refs/")
+    ]
+
+
 def drift(clone: str, deadline: Deadline, env: dict[str, str]) -> list[str]:
     env = {name: value for name, value in env.items() if name not in GIT_REDIRECTS} | _NO_PROMPTS
 
@@ -97,12 +108,13 @@ def drift(clone: str, deadline: Deadline, env: dict[str, str]) -> list[str]:
     outcome = git("remote")
     if outcome.ok and b"origin" not in outcome.stdout.split():
         return []
-    # The clone's own choice of branches, less any that would move a local one, as a mirror's does.
     configured = answer("config", "--get-all", "remote.origin.fetch").split()
-    tracked = [refspec for refspec in configured if ":refs/remotes/" in refspec]
     excluded = [refspec for refspec in configured if refspec.startswith("^")]
+    tracked = [refspec for refspec in configured if ":refs/remotes/" in refspec]
     if outcome.ok:
-        outcome = git(*_FETCH, "--", "origin", *(tracked or [_EVERY_BRANCH]), *excluded)
+        if not (branches := tracked or _as_tracking([one for one in configured if one not in excluded])):
+            return []
+        outcome = git(*_FETCH, "--", "origin", *branches, *excluded)
     if not outcome.ok:
         reason = _reason(outcome)
         if outcome.stderr or outcome.stdout:

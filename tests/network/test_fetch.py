@@ -62,6 +62,14 @@ def test_a_narrow_clone_stays_as_narrow(world, network, how):
     assert int(network.git(clone, "rev-list", "--all", "--count")) == commits + 2
 
 
+def test_a_clone_of_one_tag_gains_no_branch(world, network):
+    network.clone("app", behind=1).rename(world.dir / "unused")
+    clone, origin = world.home / "projects/app", world.dir / "origins/app"
+    network.git(origin, "tag", "v1", "HEAD~")
+    world.call("git", "clone", "-q", "--depth", "1", "--branch", "v1", f"file://{origin}", clone)
+    assert (network.findings(), refs(network, clone)) == (["(no problems found)"], ["refs/tags/v1"])
+
+
 def test_a_clone_that_is_set_to_mirror_keeps_its_branches(network):
     clone = network.clone("app", behind=1)
     network.git(clone, "config", "remote.origin.fetch", "+refs/*:refs/*")

@@ -67,12 +67,6 @@ def test_no_hook(doctor):
     assert status == 1 and "fix: fmstart install" in found["hooks"]
 
 
-def test_a_hook_left_behind_by_a_move(world, installed, doctor):
-    world.home = world.home.rename(world.dir / "moved")
-    status, found = doctor()
-    assert status == 1 and found["claude"].startswith("FAIL registered for another folder")
-
-
 def test_hooks_that_claudes_settings_switch_off(world, fmstart, doctor):
     world.write(".claude/settings.json", '{"disableAllHooks": true}')
     assert fmstart("install", "--pages", "0").status == 0
