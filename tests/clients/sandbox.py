@@ -86,17 +86,10 @@ class Sandbox:
     def log(self):
         return (self.folder / "log").read_text(errors="replace")
 
-    def _bodies(self):
-        """The agent's own requests, which offer a shell. Others ask for a title."""
-        bodies = (json.loads(path.read_text()) for path in sorted(self.folder.glob("*.json")))
-        return [body for body in bodies if shell_call(body, "")]
-
     def _requests(self):
-        return ["\n".join(strings(body)) for body in self._bodies()]
-
-    def texts(self):
-        """The separate strings of the last request."""
-        return strings(self._bodies()[-1])
+        """The text of each request of the agent's own, which offers a shell. Others ask for a title."""
+        bodies = (json.loads(path.read_text()) for path in sorted(self.folder.glob("*.json")))
+        return ["\n".join(strings(body)) for body in bodies if shell_call(body, "")]
 
     def last_request(self):
         return self._requests()[-1]

@@ -7,6 +7,7 @@ import pytest
 from fmstart.harnesses import named
 from tests.clients import checks, home
 from tests.support.reading import SECTION
+from tests.support.world import wait_for
 
 NOTE = "note: the captain typed in my window"
 
@@ -46,3 +47,30 @@ def test_a_hooks_output_arrives_whole_just_under_its_cap(client_named, name):
     assert f"\n{SECTION}\nNEXT STEP\n" in request
     for file in home.CONTEXT_FILES:
         assert (client.world.home / f"data/{file}.md").read_text() in request
+
+
+@pytest.mark.parametrize("name", ["omp", "pi"])
+@pytest.mark.parametrize("loss", ["compact", "new_session"])
+def test_an_extension_brings_a_fresh_digest_when_the_context_is_lost(client_named, name, loss):
+    client = client_named(name)
+    # Large enough for a compaction to have something to cut.
+    home.write_context(client.world, 120_000, "first")
+    install(client)
+    send, heard = client.sandbox.dialogue(*client.argv[:-1], "--mode", "rpc", env=client.env)
+
+    def do(request, sign):
+        def count():
+            return sum(sign in (event["type"], event.get("command")) for event in heard())
+
+        before = count()
+        send(request)
+        wait_for(lambda: count() > before, sign)
+
+    for prompt in ("prompt-one", "prompt-two " * 12_000):
+        do({"type": "prompt", "message": prompt}, "agent_end")
+    assert client.sandbox.last_request().count("SESSION START") == 1
+    home.write_context(client.world, 1_000, "second")
+    do({"type": loss}, loss)
+    do({"type": "prompt", "message": "prompt-three"}, "agent_end")
+    request = client.sandbox.request_with("prompt-three")
+    assert request.count("SESSION START (CONTEXT RE-EMIT) - ") == 1 and "\n- second 0 of " in request
