@@ -81,6 +81,25 @@ def test_a_line_of_the_drain_that_never_arrives_is_lost(world, august, line):
     assert lost.startswith("fact WAKE QUEUE: ") and lost.endswith(line.split()[-1])
 
 
+def test_a_state_file_that_is_named_by_chance_is_matched(world, august):
+    write_digest_script(world)
+    august.extend(DRAIN, 'echo drained >"$(mktemp "$state/.receipt.$$.XXXXXX")"')
+    assert "receipt" not in compare(world).out
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("state/sm.meta", "kind=secondmate\nhome={}\n"),
+        ("data/secondmates.md", "- sm - docs (home: {}; scope: all)\n"),
+    ],
+)
+def test_files_that_lead_to_a_real_home_are_refused(world, fork, name, text):
+    (real := world.dir / "a secondmate").mkdir()
+    done = compare(world, files={name: text.format(real)})
+    assert (done.status, f"{name} names {real}" in done.err) == (2, True)
+
+
 def test_a_folder_that_is_no_checkout_is_refused(world):
     done = compare(world)
     assert (done.status, "is not a firstmate checkout" in done.err) == (2, True)

@@ -11,7 +11,7 @@ from fmstart import settings
 from fmstart.checkout import coverage, engine
 from fmstart.harnesses import HARNESSES
 from fmstart.home import files, layout
-from fmstart.operator.compare import differences
+from fmstart.operator.compare import differences, trial_home
 from fmstart.operator.compare.differences import Difference, Start
 from fmstart.operator.compare.trial import Trial
 from fmstart.operator.errors import OperatorError, UsageError
@@ -66,6 +66,10 @@ def compare(checkout: str, harness: str, extra: str | None) -> Comparison:
         raise UsageError(f"--harness takes a program's name, such as {USUAL_HARNESS}.")
     if extra and not os.path.isdir(extra := os.path.abspath(extra)):
         raise UsageError(f"{extra} is not a directory.")
+    if extra and (found := trial_home.way_out(Path(extra))):
+        raise UsageError(
+            f"{found}, which exists, so the checkout's sweeps could change it. Give a path that does not."
+        )
     covered = coverage.of(layout.resolve(root, {"FM_ROOT_OVERRIDE": root}))
     base = tempfile.gettempdir() if len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TMPDIR else "/tmp"
 

@@ -13,6 +13,8 @@ Verdict = Literal["lost", "differs", "added", "reworded"]
 
 _CHANCE = r"(?<=--recovery-generation )\S+|(?<=:)\d+\.\d+\.\w+|\d+"
 """Generations, pids and times."""
+_CHANCE_IN_A_NAME = r"\d+(?:\.\w{6}$)?"
+"""The same, and the ending that mktemp gives."""
 _BACKLOG = "data/backlog.md"
 _WAKES = "WAKE QUEUE"
 _NEVER_REFRAMED = r"\d+\t|WAKE_ACK|●"
@@ -96,14 +98,25 @@ def _reframed(drained: list[str], ours: list[str]) -> set[str]:
 
 
 def _in_files(theirs: Start, ours: Start) -> Iterator[Difference]:
+    left = sorted(ours.files.keys() - theirs.files)
     for name, content in sorted(theirs.files.items()):
-        if name not in ours.files:
+        twin = name if name in ours.files else _take_twin(name, left)
+        if not twin:
             yield Difference("lost", "state file", name, "only the script wrote it")
-        elif missing := _only_in(content, ours.files[name]):
+        elif missing := _only_in(content, ours.files[twin]):
             yield Difference("lost", "state file", name, f"only the script wrote: {missing[0][:200]}")
-        elif extra := _only_in(ours.files[name], content):
+        elif extra := _only_in(ours.files[twin], content):
             yield Difference("added", "state file", name, f"only fmstart wrote: {extra[0][:200]}")
-    yield from (Difference("added", "state file", name) for name in sorted(ours.files.keys() - theirs.files))
+    yield from (Difference("added", "state file", name) for name in left)
+
+
+def _take_twin(name: str, names: list[str]) -> str:
+    """The one that differs only by chance, which is taken off the list."""
+    for other in names:
+        if re.sub(_CHANCE_IN_A_NAME, "0", other) == re.sub(_CHANCE_IN_A_NAME, "0", name):
+            names.remove(other)
+            return other
+    return ""
 
 
 def _only_in(content: str, other: str) -> list[str]:

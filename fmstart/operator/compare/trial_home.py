@@ -1,11 +1,13 @@
 """The made-up home on which both digests run. Each fact has a word of its own, so that its loss shows."""
 
 import os
+import re
 import time
 from collections.abc import Iterable
 from pathlib import Path
 
 from fmstart.checkout.outline import Part
+from fmstart.home import files
 
 SESSION = "firstmate"
 WINDOWS = ("fm-anvil", "fm-bellows")
@@ -37,6 +39,17 @@ _FILES = {
     "data/captain-shared.md": "Spell like a Tasmanian.\n",
     "data/learnings.md": "The harpsichord must be warm.\n",
 }
+_NAMING_FOLDERS = ("state/*.meta", "data/secondmates.md", ".fm-secondmate-parent")
+_FOLDER = r"(?m)^\w+=(/.*)|\bhome: (/[^;\n]*)"
+
+
+def way_out(extra: Path) -> str:
+    """Which of these files leads to a real folder. A start syncs a secondmate's home, wherever it is."""
+    for path in sorted(path for pattern in _NAMING_FOLDERS for path in extra.glob(pattern)):
+        for found in re.findall(_FOLDER, files.read(str(path), files.MIB).text):
+            if os.path.isdir(folder := "".join(found).strip()):
+                return f"{path} names {folder}"
+    return ""
 
 
 def write(home: Path, added: Iterable[Part]) -> None:
