@@ -54,7 +54,7 @@ def compare_command(
 
     Both run on a made-up home in a throwaway copy. The exit status is 1 if anything is lost.
     """
-    screen.say("Starting two sessions in a copy of the checkout. This takes half a minute or so.", fd=2)
+    screen.say("Starting two sessions in a copy of the checkout. This takes a minute or so.", fd=2)
     comparison = compare.compare(checkout, harness, extra)
     screen.say(*comparison.lines(everything))
     if save:

@@ -58,6 +58,8 @@ class Trial:
             "TMUX_TMPDIR": str(folder),
             "LANG": os.environ.get("LANG", "C"),
             "GIT_CONFIG_NOSYSTEM": "1",
+            # The most that it allows. A scan that runs out of time leaves other files than one that ends.
+            "FM_INACTIVE_RECONCILE_BUDGET_SECS": "30",
             MARKER: marker,
         }
 
