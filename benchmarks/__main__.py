@@ -6,10 +6,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import cases, checkout
+from benchmarks import cases, checkout, remote
 from tests.support.world import link_system_programs
 
-CASES = checkout.CASES | cases.CASES
+CASES = checkout.CASES | cases.CASES | remote.CASES
 
 
 def main() -> int:

@@ -23,9 +23,14 @@ def _accepts(port):
 
 
 class Hosts:
+    @staticmethod
+    def server():
+        """sshd's path, or None. An ordinary user's PATH lacks its folder."""
+        return shutil.which("sshd", path="/usr/sbin:/usr/local/sbin") or shutil.which("sshd")
+
     def __init__(self, world):
         self.world = world
-        self._sshd = shutil.which("sshd", path="/usr/sbin:/usr/local/sbin") or need("sshd")
+        self._sshd = self.server() or need("sshd")
         self.dir = world.dir / "ssh"
         self.dir.mkdir()
         self._entries, self._held, self._servers = [], [], []
