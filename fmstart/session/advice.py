@@ -56,7 +56,9 @@ def about(holder: Holder) -> list[str]:
 
 def way_out(holder: Holder, script_says_held: bool = False) -> str:
     if holder.standing == "unknown":
-        return f"Check with `fmstart lock` where that session ran. If it has ended, run {FORCE}."
+        return (
+            f"Run `fmstart lock` where that session ran, outside any sandbox. If it has ended, run {FORCE}."
+        )
     if holder.standing == "reused pid":
         command = FORCE if script_says_held else "`fmstart lock release`"
         taken = "The next session start takes it, or clear" if holder.recorded else "Clear"

@@ -10,9 +10,11 @@ from tests.clients.sandbox import UNSHARE, obstacle
 from tests.session.kit import BANNER, WHOLE, edit_record, program, take_mutex
 from tests.support.reading import is_whole
 from tests.support.stand_ins import AUGUST, Checkout
-from tests.support.world import World, wait_for
+from tests.support.world import COMMANDS, World, wait_for
 
 RELAY = "import subprocess, sys; subprocess.run(sys.argv[1:])"
+OPERATOR = COMMANDS / "fmstart"
+"""The copy that a soak run by root uses has only the hook commands."""
 
 
 class Outcome(NamedTuple):
@@ -63,7 +65,9 @@ def _play(world, fault):
             if obstacle(world):
                 return None
             first_process = program(world, "codex-linux-sandbox" if "sandbox" in fault else "claude")
-            command = [shutil.which("unshare"), *UNSHARE[1:], first_process, "-c", '"$0"; exit', *command]
+            inside = [shutil.which("unshare"), *UNSHARE[1:], first_process, "-c", '"$0" "$@"; exit']
+            world.shell().run(*inside, OPERATOR, "lock", "release")
+            command = [*inside, *command]
         case "mutex of a stopped process" | "mutex of a reused pid":
             first.close()
             owners, other = 0, world.shell()
@@ -75,7 +79,7 @@ def _play(world, fault):
             if "stopped" in fault:
                 other.close()
             else:
-                world.shell().run("fmstart", "lock", "release")
+                world.shell().run(OPERATOR, "lock", "release")
 
     rivals = [world.shell(name).start(*command, env=WHOLE) for name in ("claude", "codex")]
     starts += [rival.finish() for rival in rivals]

@@ -35,7 +35,7 @@ def copy_install(folder, python=sys.executable):
         source = Path(package.__file__).parent
         shutil.copytree(source, packages / source.name, ignore=shutil.ignore_patterns("__pycache__", "tests"))
     subprocess.run([folder / "bin/python", "-m", "compileall", "-q", packages], check=True)
-    for point in distribution("fmstart").entry_points:
+    for point in distribution("fmstart").entry_points.select(group="console_scripts"):
         body = f"from {point.module} import {point.attr}\n{point.attr}()\n"
         (folder / "bin" / point.name).write_text(f"#!{folder / 'bin/python'}\n{body}")
         (folder / "bin" / point.name).chmod(0o755)
