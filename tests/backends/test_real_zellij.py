@@ -28,8 +28,8 @@ def is_too_old(world):
     return tuple(map(int, version.split(".")[:2])) < (0, 44)
 
 
-def start_session(world, name):
-    world.call("zellij", "attach", "--create-background", name)
+def start_session(world, name, *options):
+    world.call("zellij", "attach", "--create-background", name, *options)
     wait_for(lambda: name in world.call("zellij", "list-sessions", "--short", check=False), "the session")
 
 
@@ -55,12 +55,11 @@ def test_a_missing_session_is_dead(world, zellij, others):
 @pytest.fixture
 def session(world, zellij):
     """A live session that holds task `a`. An old zellij connects for real, and only its answer is made up."""
-    start_session(world, "firstmate")
-    rename = ("zellij", "--session", "firstmate", "action", "rename-tab", "fm-a")
-    names = (*rename[:4], "query-tab-names")
-    wait_for(
-        lambda: world.call(*rename, check=False) + world.call(*names, check=False) == "fm-a\n", "the tab"
-    )
+    # With no client attached, `rename-tab` now and then does nothing.
+    layout = world.write(world.dir / "layout.kdl", 'layout {\n  tab name="fm-a" { pane; }\n}\n')
+    start_session(world, "firstmate", "options", "--default-layout", layout)
+    names = ("zellij", "--session", "firstmate", "action", "query-tab-names")
+    wait_for(lambda: world.call(*names, check=False) == "fm-a\n", "the tab")
     if is_too_old(world):
         panes = shlex.quote(json.dumps([zellij_pane(id=0, tab_name="fm-a")]))
         ask = f'names=$({shlex.quote(zellij)} "$1" "$2" action query-tab-names) || exit'
