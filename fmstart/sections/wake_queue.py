@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from fmstart.model import CONCERNS, Digest, Fleet, Wakes
-from fmstart.model.lines import verb_of
+from fmstart.model.lines import TRUNCATED, verb_of
 from fmstart.schedule import Schedule
 from fmstart.sections.section import Section
 from fmstart.text import items
@@ -61,7 +61,8 @@ def _preview(record: Wakes, title: str, urgencies: Urgencies, repeated: set[str]
     )
     if record.draining:
         notes, note_rank = _DRAINING_HEADING, Rank.SHOWN_ONCE
-    decisions = [decision for decision in record.decisions if decision.name not in printed]
+    # The drain's cut loses a link that ours keeps after the mark.
+    decisions = [one for one in record.decisions if one.name not in printed or f"{TRUNCATED} " in one.note]
     progress = {found.text for found in record.unread if verb_of(found.line) == "working"}
     groups = [
         (title, WAKE, Rank.WAKE, [("", wake.line) for wake in record.queued if record.previewed]),

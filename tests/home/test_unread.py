@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.support.reading import entry, part
+from tests.support.stand_ins import AUGUST, DRAIN, Checkout, queue_wake
 
 WIDE = ["utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-be"]
 LINK = "https://github.com/acme/shop/pull/412"
@@ -96,3 +97,12 @@ def test_the_compact_text_keeps_a_link_too(world):
     world.task("a", f"done: {'é' * 8000} {LINK}", window=None)
     world.write("data/captain.md", "padding\n" * 900)
     assert LINK in world.digest("--max-bytes", "5000").out
+
+
+def test_a_decision_keeps_the_link_that_the_drain_cuts(world):
+    queue_wake(world)
+    Checkout(world, AUGUST).script(DRAIN, "echo 'a [key=k] needs-decision: xxx [truncated]'")
+    world.task("a", f"needs-decision [key=k]: {'x' * 8000} {LINK}", *["working: on"] * 6, window=None)
+    digest = world.digest(env={"FM_SESSION_START_WAKES": "drain"})
+    assert "a [key=k] needs-decision: xxx [truncated]" in digest.lines
+    assert any(line.endswith(LINK) for line in part(digest, "WAKE QUEUE"))
