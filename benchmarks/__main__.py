@@ -6,10 +6,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import cases, checkout, remote
+from benchmarks import cases, checkout, remote, tmux_load
 from tests.support.world import link_system_programs
 
-CASES = checkout.CASES | cases.CASES | remote.CASES
+CASES = checkout.CASES | cases.CASES | tmux_load.CASES | remote.CASES
 
 
 def main() -> int:

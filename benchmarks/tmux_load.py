@@ -2,13 +2,13 @@
 
 import statistics
 import sys
-import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
 
 from benchmarks.fleet import fleet
-from tests.support.world import link_system_programs
+from benchmarks.rows import Row
 
 SMALL, LARGE = 70, 560
 MOST = 1.5 * LARGE / SMALL
@@ -34,16 +34,11 @@ def server_seconds(programs: Path, tasks: int, rounds: int) -> float:
     return statistics.median(samples)
 
 
-def tmux_load(programs: Path, rounds: int) -> list[tuple[str, str, str, bool]]:
-    """A row of the benchmarks' table."""
+def tmux_load(programs: Path, rounds: int) -> Iterator[Row]:
     small, large = (server_seconds(programs, tasks, rounds) for tasks in (SMALL, LARGE))
     case = f"The tmux server's time, half the tasks dead: {LARGE} tasks / {SMALL}"
     measured = f"{1000 * large:.1f} ms / {1000 * small:.1f} ms = {large / small:.1f}"
-    return [(case, measured, f"at most {MOST:g}", large / small <= MOST)]
+    yield Row(case, measured, f"at most {MOST:g}", large / small <= MOST)
 
 
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
-        ((case, measured, target, met),) = tmux_load(link_system_programs(Path(folder)), rounds=5)
-    print(f"{case}: {measured} ({target})")
-    sys.exit(not met)
+CASES = {"tmux_load": tmux_load}

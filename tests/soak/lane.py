@@ -11,7 +11,10 @@ import psutil
 
 from fmstart.process.marker import marker_of
 from tests.soak import locks, strike
-from tests.soak.plan import Round
+from tests.soak.plan import HUNG_BOOTSTRAP, JUNK, MACOS, SCRIPT_ENGINE, UTF16, Round
+from tests.support import macos
+from tests.support.digest_script import write_digest_script
+from tests.support.faults import faulty_script
 from tests.support.reading import is_whole, verdicts
 from tests.support.stand_ins import (
     AUGUST,
@@ -78,13 +81,18 @@ class Lane:
             world.task(task, "working: on it", window=window, worktree=worktree)
         (agent := world.dir / "codex").symlink_to(shutil.which("sleep"))
         if self._checkout:
-            scripts = Checkout(world, AUGUST)
+            self._scripts = scripts = Checkout(world, AUGUST)
+            write_digest_script(world)
+            scripts.extend(BOOTSTRAP, f'{prelude}\n[ "$FM_BOOTSTRAP_DETECT_ONLY" = 1 ] || . "$faults/sweep"')
             for script in (LOCK, BOOTSTRAP):
                 scripts.extend(script, DAWDLE)
             scripts.extend(NETWORK, f'if [ "$1" = start ]; then sleep 0.1; else {DAWDLE}; fi')
             scripts.extend(DRAIN, f"sleep 0.$((RANDOM % 5))\n{PRINT_ONCE}\n{DAWDLE}")
             scripts.extend(DRAIN, f'{prelude}\n. "$faults/script"')
             (world.dir / "calls").chmod(0o666)
+        self._macos = faulty_script(
+            world, macos.NO_ADOPTION + macos.HIDDEN_ENVIRONMENTS + macos.STEPPING_CLOCK
+        )
         user = own_user(world)
         self._harness, self._rival = world.shell("claude", user), world.shell("claude", user)
         self._faults.chmod(0o777)
@@ -129,6 +137,8 @@ class Lane:
             add_note(self.world, note := f"wake-{plan.number}-")
             self.world.write(f"state/once.{plan.number}", f"crew note: late-{note}\n")
             self._unseen |= {note: plan.number, f"late-{note}": plan.number}
+        elif plan.oddity in (SCRIPT_ENGINE, HUNG_BOOTSTRAP):
+            plan = plan._replace(oddity="")
         self._arm(plan)
         if wedged := plan.hang and plan.hang[0] == "server":
             os.kill(self._server, signal.SIGSTOP)
@@ -145,6 +155,21 @@ class Lane:
             os.kill(self._server, signal.SIGCONT)
         self._count_leaks(plan.number, at_once=not killed)
         self._tally(plan, starts, wedged)
+        self._judge_oddity(plan, starts[0])
+
+    def _judge_oddity(self, plan, start):
+        if plan.oddity == JUNK:
+            queue_wake(self.world, "a queued wake")
+        if plan.oddity == UTF16 and is_whole(start) and not ("UNREADABLE" in start.out or said(start, "●")):
+            self._fail(FALSE, plan.number, "a UTF-16 file passed for an empty one", start)
+        if HUNG_BOOTSTRAP in self._faults_landed():
+            self._arm(calm := Round(plan.number))
+            self._judge(
+                plan.number, again := self._start(calm, self._harness, {}, "--reemit").finish(), False
+            )
+            self._count_leaks(plan.number, at_once=True)
+            if "FM_BOOTSTRAP_DETECT_ONLY" in self._scripts.calls(BOOTSTRAP)[-1].env:
+                self._fail(FALSE, plan.number, "the re-emit did not redo the sweeps", again)
 
     def _contest(self, plan):
         if not (outcome := locks.contest(self._programs, self.world.commands, plan.lock, self._checkout)):
@@ -175,9 +200,21 @@ class Lane:
             read = f'case "$*" in *" -a "* | *fm-two* | *fm-five*) {read} ;; *) {DAWDLE} ;; esac'
         (self._faults / "read").write_text(f"{read}\n")
         (self._faults / "script").write_text(f"{script}\n")
+        sweep = fault(HUNG_BOOTSTRAP, "sleep 1000") if plan.oddity == HUNG_BOOTSTRAP else ":"
+        (self._faults / "sweep").write_text(f"{sweep}\n")
         (self._faults / "landed").unlink(missing_ok=True)
+        encoding = "utf-16" if plan.oddity == UTF16 else "utf-8"
+        self.world.write("data/backlog.md", "## Queued\n- [ ] next - A row\n".encode(encoding))
+        self.world.write("state/two.status", "working: on it\n".encode(encoding))
+        if plan.oddity == JUNK:
+            with open(self.world.state / ".wake-queue", "a") as queue:
+                queue.write("x\n" * 20_000)
 
-    def _start(self, plan, harness, env):
+    def _faults_landed(self):
+        landed = self._faults / "landed"
+        return set(landed.read_text().splitlines() if landed.exists() else ())
+
+    def _start(self, plan, harness, env, *args):
         limits = f"ulimit -n {plan.descriptors}; " if plan.descriptors else ""
         if plan.spare_processes is not None:
             # Two more are the harness's shell for the command, and the wrapper.
@@ -185,9 +222,13 @@ class Lane:
         env = {
             **env,
             "FM_SESSION_START_MAX_BYTES": 0 if plan.streaming else 10**6,
+            "FM_SESSION_START_ENGINE": "script" if plan.oddity == SCRIPT_ENGINE else "auto",
         }
-        command = self.world.commands / "fm-session-start"
-        return harness.start(shutil.which("bash"), "-c", f'{limits}exec "$0"', command, env=env)
+        commands = self.world.commands
+        command = (
+            [commands / "python", self._macos] if plan.oddity == MACOS else [commands / "fm-session-start"]
+        )
+        return harness.start(shutil.which("bash"), "-c", f'{limits}exec "$0" "$@"', *command, *args, env=env)
 
     def _strike(self, blow, start):
         """True when it killed the wrapper."""
@@ -253,15 +294,14 @@ class Lane:
         assert all(map(running, self._users)), f"start {number} ended the tmux server or one of its panes"
 
     def _tally(self, plan, starts, wedged):
-        landed = self._faults / "landed"
-        seen = set(landed.read_text().splitlines() if landed.exists() else ())
         facts = {
             "stopped tmux server": wedged,
             "low limit on descriptors": plan.descriptors,
             "low limit on processes": plan.spare_processes is not None,
             "two starts at once": plan.starts == 2,
+            plan.oddity: plan.oddity not in ("", HUNG_BOOTSTRAP),
         }
-        self.landed.update([*seen, *(name for name, true in facts.items() if true)])
+        self.landed.update([*self._faults_landed(), *(name for name, true in facts.items() if true)])
         signs = (
             "STARTUP TRUNCATED",
             "endpoint: error",

@@ -36,6 +36,9 @@ LOCKS = (
     "mutex of a stopped process",
     "mutex of a reused pid",
 )
+JUNK, UTF16, MACOS = "junk in the wake queue", "UTF-16 files", "as on macOS"
+SCRIPT_ENGINE, HUNG_BOOTSTRAP = "the script engine", "hung bootstrap, then a re-emit"
+ODDITIES = (JUNK, UTF16, MACOS, MACOS, SCRIPT_ENGINE, SCRIPT_ENGINE, HUNG_BOOTSTRAP)
 
 
 class Strike(NamedTuple):
@@ -60,6 +63,8 @@ class Round(NamedTuple):
     every_read: bool = False
     descriptors: int | None = None
     spare_processes: int | None = None
+    oddity: str = ""
+    """One of ODDITIES, beside the round's other faults."""
     lock: str = ""
     """One of LOCKS. Such a round has sessions of its own, and no other fault."""
 
@@ -90,4 +95,4 @@ def _round(dice, number):
         made = made._replace(spare_processes=dice.randrange(0, 14))
     if "twice" in chosen:
         made = made._replace(starts=2, rival=dice.random() < 0.3)
-    return made
+    return made._replace(oddity=dice.choice(ODDITIES) if dice.random() < 0.25 else "")

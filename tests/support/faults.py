@@ -18,14 +18,16 @@ WRAPPER = os.getpid()
 
 def with_fault(world, code, *args, env=None, command="fm-session-start", shell=None):
     """Start the digest, with no budget, after running `code` in the same interpreter."""
-    command = str(world.commands / command)
+    env = {"FM_SESSION_START_MAX_BYTES": "0", **(env or {})}
+    return (shell or world.agent).start(sys.executable, faulty_script(world, code, command), *args, env=env)
+
+
+def faulty_script(world, code, command="fm-session-start"):
+    """A Python script that runs `code`, and then the command."""
     with open(__file__) as own:
         parts = [own.read(), textwrap.dedent(code)]
-    parts.append(f"import runpy\nrunpy.run_path({command!r}, run_name='__main__')\n")
-    driver = world.write(world.dir / f"fm-session-start-{os.urandom(4).hex()}", "\n".join(parts))
-    return (shell or world.agent).start(
-        sys.executable, driver, *args, env={"FM_SESSION_START_MAX_BYTES": "0", **(env or {})}
-    )
+    parts.append(f"import runpy\nrunpy.run_path({str(world.commands / command)!r}, run_name='__main__')\n")
+    return world.write(world.dir / f"fm-session-start-{os.urandom(4).hex()}", "\n".join(parts))
 
 
 def in_wrapper():
