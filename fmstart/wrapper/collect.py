@@ -8,6 +8,7 @@ from functools import partial
 from typing import Literal
 
 from fmstart import store
+from fmstart.checkout import transcript
 from fmstart.model import Digest, Failed, Finished, Lock, Progress, Timing, Truncation
 from fmstart.process import spool, table
 from fmstart.process.deadline import Deadline
@@ -130,8 +131,11 @@ class Run:
             self.digest.truncation, self._spools_unread = cut._replace(detail=NO_ANSWER), True
 
     def _with_spools(self, cut: Truncation) -> Truncation:
-        paths = [path for stage in cut.missing for path in self._journal.spools.paths(stage)]
-        consumed = [line for path in paths for line in spool.read_lines(path)]
+        consumed = []
+        for stage in cut.missing:
+            for lines in map(spool.read_lines, self._journal.spools.paths(stage)):
+                # The rest of a script's own digest includes verdicts that nothing has checked.
+                consumed += transcript.shown_once(lines) if stage == transcript.TOPIC else lines
         return Redactor(self._request.layout, self._request.env).scrub(cut._replace(consumed=consumed))
 
     def close(self, delivered: bool) -> None:
