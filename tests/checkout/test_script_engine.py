@@ -197,7 +197,7 @@ def test_a_start_that_is_ended_takes_the_script_along_and_loses_no_line(world, f
     fork()
     both = start.out + world.digest().out
     assert HANDOFF in both
-    assert "as the script sees it" not in both, "its verdicts are unproven"
+    assert "\nendpoint: dead" not in both, "the script's verdicts are unproven"
     assert "crew note: read me" in both
     assert HANDOFF not in world.digest().out
 
