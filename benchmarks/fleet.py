@@ -74,14 +74,17 @@ class Fleet:
         for path in sorted(world.home.glob(".claude/settings*.json")):
             groups = json.loads(path.read_text()).get("hooks", {}).get("SessionStart", [])
             hooks += [["/bin/sh", "-c", hook["command"]] for group in groups for hook in group["hooks"]]
-        session = {"CLAUDECODE": "1", "CLAUDE_PID": str(world.agent.pid), "CLAUDE_CODE_SESSION_ID": "one"}
+        session = {"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": os.urandom(4).hex()}
         payload = world.write(world.tmp / "payload.json", '{"source": "startup"}')
         return self._time([hooks], str(payload), {"CLAUDE_PROJECT_DIR": str(world.home), **session, **env})
 
     def _time(self, turns: list[list[list[str]]], stdin: str, env: dict[str, str]) -> Sample:
         self.quiet()
         result = self.world.tmp / "sample.json"
-        start = self.world.agent.start(sys.executable, STOPWATCH, result, stdin, json.dumps(turns), env=env)
+        # The stopwatch is the harness, so the checkout's scripts meet no more ancestors than in real use.
+        if not (harness := self.world.dir / self.world.harness).exists():
+            harness.symlink_to(os.path.realpath(sys.executable))
+        start = self.world.agent.start(harness, STOPWATCH, result, stdin, json.dumps(turns), env=env)
         assert start.finish(_LONGEST_RUN).status == 0, start.err
         return Sample(*json.loads(result.read_text()))
 

@@ -1,6 +1,6 @@
 """Run commands, each to the end of its output, and note the time, the processor time and the peak memory.
 
-Run as a script below the stand-in harness, so that no shell's forks are in the figure.
+Run as a script under a harness's name, so that each run is a new session and no shell's forks are timed.
 """
 
 import json
@@ -19,6 +19,8 @@ def start(argv: list[str], stdin: str) -> tuple[int, int]:
 
 def main(result_path: str, stdin: str, turns: list[list[list[str]]]) -> None:
     """The commands of one turn run side by side."""
+    if "CLAUDECODE" in os.environ:
+        os.environ["CLAUDE_PID"] = str(os.getpid())
     output = bytearray()
     peak = processor = 0.0
     began = time.perf_counter()

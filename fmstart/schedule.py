@@ -3,6 +3,7 @@
 The sections ask for its steps in the digest's order. They can change nothing in it, or for each other.
 """
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from fmstart import drivers, store
 from fmstart.checkout import replies
 from fmstart.checkout.generation import is_older
 from fmstart.checkout.scripts import BOOTSTRAP, environment
-from fmstart.drivers.protocol import Claim, Pending, Tools
+from fmstart.drivers.protocol import Claim, Tools
 from fmstart.endpoints.fleet import Reads, not_probed
 from fmstart.home import files
 from fmstart.home.snapshot import Snapshot
@@ -25,8 +26,8 @@ from fmstart.session import marks
 from fmstart.session.harness import without_foreign_markers
 from fmstart.store import Store
 
-_HEAD_START = 0.5
-"""Seconds. The reads would slow the scripts that all else must follow, but a slow one does not hold them."""
+_SLOW = 0.5
+"""Seconds. Reads that take longer are waiting for a server, and leave the processor free."""
 _SLOWEST_READS = 3
 
 
@@ -72,9 +73,8 @@ class Schedule:
         return self._home
 
     def lock(self) -> Claim:
-        if not self._driver.runs_scripts:
-            # They change nothing, and with no scripts to wait for they are what takes the time.
-            self._begin_reads()
+        # They change nothing, so they need not wait for the lock.
+        self._begin_reads()
         reemit = self.request.options.reemit and not marks.sweeps_owed(self._store)
         claim = self._driver.take_lock()._replace(reemit=reemit)
         try:
@@ -109,11 +109,7 @@ class Schedule:
         return self._driver.role()
 
     def bootstrap(self) -> list[Finding]:
-        pending = self._driver.bootstrap(self._claim, self.look())
-        head_start = Deadline(_HEAD_START)
-        self.pool.wait_until(lambda: pending.done() or head_start.passed, 0.1)
-        self._begin_reads()
-        findings = pending.result()
+        findings = self._driver.bootstrap(self._claim, self.look())
         # The notices include what a killed start's bootstrap had printed, which this one may have repeated.
         repeated = {finding.text for finding in findings}
         earlier = [
@@ -127,7 +123,7 @@ class Schedule:
     def supervision(self) -> Supervision:
         return self._driver.supervision(self._claim)
 
-    def public_commitments(self) -> Pending[list[str]]:
+    def public_commitments(self) -> Callable[[], list[str]]:
         pending = self._driver.public_commitments(self._claim)
         self.pool.pump()
         return pending
@@ -164,14 +160,14 @@ class Schedule:
         return Verdicts(home, reads.endpoints(), outages)
 
     def _await(self, reads: Reads) -> None:
-        slow = Deadline(_HEAD_START)
+        slow = Deadline(_SLOW)
         while not reads.finished:
             if slow.passed:
                 # Housekeeping starts early if the reads are slow.
                 self._start_housekeeping()
             if self.request.progress:
                 self._send(Progress(reads.answered, reads.total))
-            self.pool.pump(_HEAD_START)
+            self.pool.pump(_SLOW)
 
     def network(self) -> Network | None:
         """None without the lock."""

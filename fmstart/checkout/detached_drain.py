@@ -96,7 +96,8 @@ class DetachedDrain:
     ) -> None:
         """`shown` must be on disk already, for a later start to print if this one cannot. Raises OSError.
 
-        `copy` becomes a second name for its output.
+        `copy` becomes a second name for its output. The drain runs after `begin`, or else once this process
+        has ended, so that it does not slow a digest that has no use for it.
         """
         private.ensure(_FOLDER)
         self._files = _Files(private, f"{store.stamp()}-{store.token()}")
@@ -107,19 +108,22 @@ class DetachedDrain:
         self.failure: list[Finding] = []
         read_end, write_end = os.pipe()
         self._receiver = channel.Receiver(read_end)
+        gate, self._gate = os.pipe()
         theirs = self._files.hold()
         try:
             store.write_atomic(self._files.cursors, json.dumps(cursors).encode())
             spool.write_lines(self._files.shown, shown)
-            Detached(
-                lambda: None, partial(_work, request, self._files, env, theirs, write_end), theirs, write_end
-            )
+            descriptors = theirs, write_end, gate
+            Detached(lambda: None, partial(_work, request, self._files, env, *descriptors), *descriptors)
         except OSError:
             self.release([])
             raise
         finally:
-            os.close(theirs)
-            os.close(write_end)
+            for fd in (theirs, write_end, gate):
+                os.close(fd)
+
+    def begin(self) -> None:
+        os.close(self._gate)
 
     @property
     def ended(self) -> bool:
@@ -142,12 +146,17 @@ class DetachedDrain:
         os.close(self._held)
 
 
-def _work(request: Request, own: _Files, env: Mapping[str, str], held: int, report: int) -> None:
+def _work(
+    request: Request, drain_files: _Files, env: Mapping[str, str], held: int, report: int, gate: int
+) -> None:
+    os.read(gate, 1)
     layout = request.layout
-    pool = Pool(f"drain-{own.name}/", env, adopt=False)
+    pool = Pool(f"drain-{drain_files.name}/", env, adopt=False)
     # The guard shows its banner once. The drain's call must not spend that where nobody reads it.
     quiet_guard = {"FM_GUARD_READ_ONLY": "1"}
-    drain = Script(pool, [layout.script(DRAIN)], quiet_guard, request.settings.drain_timeout, into=own.output)
+    drain = Script(
+        pool, [layout.script(DRAIN)], quiet_guard, request.settings.drain_timeout, into=drain_files.output
+    )
     # If the home is deleted, the drain would wait for its locks until the bound.
     pool.wait_until(lambda: drain.job.done or not os.fstat(held).st_nlink)
     if not drain.job.done:
@@ -160,7 +169,7 @@ def _work(request: Request, own: _Files, env: Mapping[str, str], held: int, repo
     patience = Deadline(_DIGEST_PATIENCE)
     while not try_flock(held) and not patience.passed:
         time.sleep(0.01)
-    if os.fstat(held).st_nlink and (count := own.settle(request, result.notices)):
+    if os.fstat(held).st_nlink and (count := drain_files.settle(request, result.notices)):
         text = (
             f"check: {_WAKE_KEY}: the wake drain found {count} line(s) that the digest did not have; "
             f"unless a later digest has shown them, read them with {_report_command(request)}"

@@ -139,6 +139,9 @@ class Scripts:
     def harvest(self, stage: str) -> Script | None:
         return self._start(NETWORK, "harvest", "--pid", str(os.getpid()), spool_for=stage)
 
+    def network_report(self) -> Script | None:
+        return self._start(NETWORK, "report")
+
 
 def wait(script: Script | None) -> ScriptResult | None:
     return script.wait() if script else None

@@ -1,4 +1,4 @@
-"""The checkout's slow work, started detached. No teardown of ours ever reaches it."""
+"""The checkout's home summary and outcome scan, started detached. No teardown of ours ever reaches it."""
 
 import fcntl
 import os
@@ -6,15 +6,12 @@ from collections.abc import Mapping, Sequence
 
 from fmstart import store
 from fmstart.checkout.detached_drain import TOPIC
-from fmstart.checkout.generation import NETWORK, SCAN, scan_is_ours_to_start
+from fmstart.checkout.generation import SCAN, scan_is_ours_to_start
 from fmstart.checkout.scripts import home_variables
-from fmstart.home import files, meta
+from fmstart.home import files
 from fmstart.home.layout import Layout
 from fmstart.model import Finding
-from fmstart.process.deadline import Deadline
 from fmstart.process.detach import Detached
-from fmstart.process.fork import describe_exit
-from fmstart.process.jobs import Pool
 from fmstart.process.journal import try_flock
 from fmstart.process.script import script_failed
 from fmstart.process.spool import Spools
@@ -24,7 +21,6 @@ SCAN_LABEL = "scan"
 _SCAN_OWNER = "scanning"
 _SCAN_GIVEN_UP = 600
 """Seconds. The scan bounds itself far below this."""
-_FINISHED = ("done", "timeout", "failed")
 
 
 def _launch(argv: Sequence[str], env: Mapping[str, str], output: str = os.devnull) -> Detached:
@@ -38,51 +34,12 @@ def _launch(argv: Sequence[str], env: Mapping[str, str], output: str = os.devnul
         os.close(fd)
 
 
-class NetworkStart:
-    """The call that starts the checkout's network worker. It runs beside the stages, until the harvest."""
-
-    def __init__(self, layout: Layout, env: Mapping[str, str], sweeps: bool, seconds: float) -> None:
-        argv = [
-            layout.script(NETWORK),
-            "start",
-            "--locked",
-            str(int(sweeps)),
-            "--harvest-pid",
-            str(os.getpid()),
-        ]
-        self._layout = layout
-        self._deadline = Deadline(seconds)
-        self._launcher: Detached | None = None
-        self._trouble = ""
-        try:
-            self._launcher = _launch(argv, env)
-        except OSError as error:
-            self._trouble = f"could not be started: {files.cause_of(error)}"
-
-    def has_result(self) -> bool:
-        """Until the call has returned, the record on disk is an earlier worker's."""
-        returned = self._launcher and self._launcher.code == 0
-        return bool(returned) and meta.network_status(self._layout).get("state") in _FINISHED
-
-    def wait(self, pool: Pool) -> list[Finding]:
-        """A notice if the worker may not have started."""
-        if launcher := self._launcher:
-            pool.wait_until(lambda: launcher.code is not None or self._deadline.passed, 0.05)
-            if launcher.code is None:
-                launcher.abort()
-                self._trouble = "did not return in time and was ended"
-            elif launcher.code:
-                self._trouble = describe_exit(launcher.code)
-        stale = "any result below is from an earlier start"
-        return [script_failed(f"{NETWORK} start", self._trouble, stale)] if self._trouble else []
-
-
-def start_housekeeping(layout: Layout, own: Store, env: Mapping[str, str], full: bool) -> list[Finding]:
+def start_housekeeping(layout: Layout, private: Store, env: Mapping[str, str], full: bool) -> list[Finding]:
     """Start the home summary and the scan. Returns a notice if either could not be."""
     try:
         if full:
             _refresh_summary(layout, env)
-        _start_scan(layout, own, env)
+        _start_scan(layout, private, env)
     except OSError as error:
         return [
             script_failed(
@@ -99,16 +56,16 @@ def _refresh_summary(layout: Layout, env: Mapping[str, str]) -> None:
         _launch([script, "--best-effort"], env)
 
 
-def claim_finished_scans(own: Store, spools: Spools) -> None:
-    for path in Spools(own.folder, _SCAN_OWNER).paths():
+def claim_finished_scans(private: Store, spools: Spools) -> None:
+    for path in Spools(private.folder, _SCAN_OWNER).paths():
         with files.open_regular(path) as file:
             if try_flock(file.fileno()) or store.age_of(path) > _SCAN_GIVEN_UP:
                 spools.adopt([path])
 
 
-def _start_scan(layout: Layout, own: Store, env: Mapping[str, str]) -> None:
+def _start_scan(layout: Layout, private: Store, env: Mapping[str, str]) -> None:
     """Its output waits in a spool for the next start. One scan runs at a time."""
-    scans = Spools(own.folder, _SCAN_OWNER)
+    scans = Spools(private.folder, _SCAN_OWNER)
     if os.path.exists(layout.script(SCAN)) and scan_is_ours_to_start(layout) and not scans.paths():
         output = scans.new(TOPIC, f"{store.token()}-{SCAN_LABEL}")
         _launch([layout.script(SCAN), "scan", "--startup"], {**env, **home_variables(layout)}, output=output)

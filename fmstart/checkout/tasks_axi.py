@@ -26,10 +26,10 @@ def listing(pool: Pool, store: str, path: str, ready_limit: int, seconds: float)
     }
     lines = []
     for group, call in calls.items():
-        said = call.wait()
-        if said.trouble:
-            raise ListingError(" ".join([f"tasks-axi {said.trouble}:", *said.lines[:3]]).rstrip(":"))
-        body = list(takewhile(lambda line: not line.startswith("help["), said.lines))
+        result = call.wait()
+        if result.trouble:
+            raise ListingError(" ".join([f"tasks-axi {result.trouble}:", *result.lines[:3]]).rstrip(":"))
+        body = list(takewhile(lambda line: not line.startswith("help["), result.lines))
         lines += [f"{group}:", *(_bound_ready(body, ready_limit) if group == "ready" else body)]
     return lines
 

@@ -4,18 +4,18 @@ from collections.abc import Callable
 
 from fmstart.checkout import extensions, replies
 from fmstart.checkout.generation import NETWORK
+from fmstart.checkout.network_stage import NetworkStage
 from fmstart.checkout.probe import Probe
 from fmstart.checkout.scripts import BOOTSTRAP, SWEEPERS, Scripts, Supervising, wait
-from fmstart.checkout.side_work import NetworkStart, start_housekeeping
+from fmstart.checkout.side_work import start_housekeeping
 from fmstart.drivers import checkout_lock
 from fmstart.drivers.checkout_wakes import CheckoutWakes
-from fmstart.drivers.protocol import Claim, Pending, Tools
+from fmstart.drivers.protocol import Claim, Tools
 from fmstart.drivers.standalone import Standalone, with_earlier
 from fmstart.home import afk, relay
 from fmstart.home.layout import LOCK_SCRIPT
 from fmstart.home.snapshot import Snapshot
 from fmstart.model import Finding, Network, Supervision, Timing, Wakes
-from fmstart.network import worker
 from fmstart.process.script import Script
 from fmstart.session import stuck
 
@@ -27,9 +27,8 @@ class Checkout(Standalone):
         super().__init__(tools)
         self._tools = tools
         self._scripts = Scripts(self._layout, self._pool, self._deadline, self._journal.spools)
-        self._network_start: NetworkStart | None = None
+        self._network: NetworkStage | None = None
         self._guard: Script | None = None
-        self._harvest: Script | None = None
         self._role: Script | None = None
         self._supervision: dict[Supervising, Script | None] = {}
         self._probe = Probe(self._layout, self._store, self._scripts.ask)
@@ -56,7 +55,7 @@ class Checkout(Standalone):
             self._network_trouble = "NETWORK_CHECKS: not started: its mutex is stuck; see LOCK"
         elif self._scripts.has(NETWORK):
             seconds = self._deadline.share(0.2, 10)
-            self._network_start = NetworkStart(self._layout, self._pool.env, claim.full, seconds)
+            self._network = NetworkStage(self._layout, self._pool, self._scripts, claim.full, seconds)
         else:
             super().start_network(claim)
 
@@ -74,7 +73,7 @@ class Checkout(Standalone):
     def _start_bootstrap(self, claim: Claim, full: bool) -> Script | None:
         return self._scripts.bootstrap("bootstrap", claim.held, full, self._probe.variables(claim.held))
 
-    def bootstrap(self, claim: Claim, home: Snapshot) -> Pending[list[Finding]]:
+    def bootstrap(self, claim: Claim, home: Snapshot) -> list[Finding]:
         scripts = self._scripts
         if not scripts.has(BOOTSTRAP):
             return super().bootstrap(claim, home)
@@ -87,23 +86,16 @@ class Checkout(Standalone):
             # The drain that we wait for runs the guard itself.
             if not claim.held or self._request.settings.wakes != "drain":
                 self._guard = scripts.guard(claim.held)
-
-        def result() -> list[Finding]:
-            findings = [finding for call in calls for finding in replies.bootstrap(call.wait())]
-            return [*findings, *self._probe.findings]
-
-        return Pending(result, lambda: all(call.job.done for call in calls))
+        findings = [finding for call in calls for finding in replies.bootstrap(call.wait())]
+        return [*findings, *self._probe.findings]
 
     def wakes(self, claim: Claim, look: Callable[[], Snapshot]) -> Wakes:
-        wakes = CheckoutWakes(self._tools, self._scripts, claim, self._guard, self._harvest_during)
+        wakes = CheckoutWakes(self._tools, self._scripts, claim, self._guard, self._await_drain)
         return wakes.collect(look)
 
-    def _harvest_during(self, call: Script) -> None:
-        """Until its result is collected, the network worker keeps a core busy."""
-        if network := self._network_start:
-            self._pool.wait_until(lambda: call.job.done or network.has_result(), 0.2)
-            if not call.job.done:
-                self._harvest = self._scripts.harvest(worker.TOPIC)
+    def _await_drain(self, call: Script) -> None:
+        if self._network:
+            self._network.harvest_during(call)
 
     def _ask_supervision(self, claim: Claim) -> tuple[Supervising, Script | None]:
         """An earlier call stands, unless the home's mode has changed since."""
@@ -124,7 +116,7 @@ class Checkout(Standalone):
         lines = replies.supervision(result) or ours.lines
         return Supervision(claim.harness, [*ours.warnings, *result.notices], lines)
 
-    def public_commitments(self, claim: Claim) -> Pending[list[str]]:
+    def public_commitments(self, claim: Claim) -> Callable[[], list[str]]:
         # Not in a read-only run: older scripts delete settled records as they list them.
         wanted = claim.held and relay.public_records(self._layout, self._request.env)
         if not (call := self._scripts.public_commitments() if wanted else None):
@@ -136,26 +128,20 @@ class Checkout(Standalone):
             todo = [f"These public replies are still owed: {how}."] if result.lines else []
             return [*result.lines, *result.notices, *todo]
 
-        return Pending(lines, lambda: call.job.done)
+        return lines
 
     def network(self, claim: Claim) -> Network:
-        if not self._network_start:
+        if not self._network:
             return super().network(claim)
         earlier = self.undelivered_results()
-        lines = [finding.text for finding in self._network_start.wait(self._pool)]
-        result = wait(self._harvest or self._scripts.harvest(worker.TOPIC))
-        if result:
-            lines += [*result.lines, *result.notices] or [
-                "unconfirmed: the checkout's script reported nothing"
-            ]
-        return with_earlier(Network(lines, not (result and replies.in_progress(result.lines))), earlier)
+        return with_earlier(self._network.collect(), earlier)
 
     def housekeeping(self, claim: Claim) -> list[Finding]:
         return start_housekeeping(self._layout, self._store, self._pool.env, claim.full)
 
     def swept(self) -> bool:
         sweeps = [script for script in self._scripts.started if script.name in SWEEPERS]
-        if self._network_start and self._network_start.wait(self._pool):
+        if self._network and self._network.await_start():
             return False
         return not any(script.wait().trouble for script in sweeps)
 

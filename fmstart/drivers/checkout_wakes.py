@@ -81,11 +81,14 @@ class CheckoutWakes:
         shown = [*(line.text for line in lines), *self._consumed]
         shown += (decision.line for fold in home.folds.values() for decision in fold.open.values())
         lines = _without(lines, detached_drain.shown_since(self._store, home.cursors))
+        awaited = any(home.queue) or bool(wakes.recovery(self._layout))
         # If the start is cut short while it waits for the wakes, the banner gives what has come so far.
         so_far = self._journal.spools.new(TOPIC, "output")
         try:
             preview.keep(self._journal.spools, "unread", [line.text for line in lines])
             drain = DetachedDrain(self._request, self._store, self._pool.env, home.cursors, shown, so_far)
+            if awaited:
+                drain.begin()
         except OSError as error:
             self._notices.append(script_failed(DRAIN, f"could not be started: {files.cause_of(error)}"))
             self._require_drain("only a preview is shown")
@@ -93,7 +96,7 @@ class CheckoutWakes:
 
         taken: list[str] = []
         try:
-            printed, presented = self._await_wakes(home, drain)
+            printed, presented = self._await_wakes(home, drain) if awaited else ([], True)
             preview.keep(self._journal.spools, "wakes", printed)
             self._consumed += printed
             self._notices += drain.failure
@@ -112,8 +115,6 @@ class CheckoutWakes:
     def _await_wakes(self, home: Snapshot, drain: DetachedDrain) -> tuple[list[str], bool]:
         """What it has printed of the wakes and their acknowledgement, and whether that is all of it."""
         queued = any(home.queue)
-        if not queued and not wakes.recovery(self._layout):
-            return [], True
         grace = Deadline(self._deadline.share(*_GRACE))
         while True:
             ended, printed = drain.ended, drain.printed()

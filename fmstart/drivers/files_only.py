@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fmstart.drivers.protocol import Claim, Pending
+from fmstart.drivers.protocol import Claim
 from fmstart.drivers.standalone import Standalone
 from fmstart.home import wakes
 from fmstart.home.snapshot import Snapshot
@@ -13,13 +13,11 @@ class FilesOnly(Standalone):
     def take_lock(self) -> Claim:
         return Claim(self._request.caller.kind, cause="this is a snapshot, so the lock was not looked at")
 
-    def bootstrap(self, claim: Claim, home: Snapshot) -> Pending[list[Finding]]:
-        return Pending(
-            lambda: [
-                Finding("not-checked", "warning", subject, f"NOT CHECKED: {what}")
-                for subject, what in self._unchecked(home)
-            ]
-        )
+    def bootstrap(self, claim: Claim, home: Snapshot) -> list[Finding]:
+        return [
+            Finding("not-checked", "warning", subject, f"NOT CHECKED: {what}")
+            for subject, what in self._unchecked(home)
+        ]
 
     def _unchecked(self, home: Snapshot) -> Iterator[tuple[str, str]]:
         yield "tools", "the installed tools and the network"

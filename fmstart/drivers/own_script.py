@@ -15,7 +15,7 @@ from fmstart.checkout.script_run import ScriptRun
 from fmstart.checkout.scripts import BOOTSTRAP, DRAIN, SUPERVISION
 from fmstart.drivers import preview
 from fmstart.drivers.checkout import Checkout
-from fmstart.drivers.protocol import Claim, Pending, Tools
+from fmstart.drivers.protocol import Claim, Tools
 from fmstart.drivers.standalone import with_earlier
 from fmstart.home import unread
 from fmstart.home.snapshot import Snapshot
@@ -56,13 +56,13 @@ class OwnScript:
         """The script asks for it again, and its steps go by the answer that it gets."""
         claim, request = self._claim, self._tools.request
         blocks = self._run.blocks_of(transcript.FIRST_STAGE)
-        said = next((block.lines for block in blocks if transcript.key(block) == "LOCK"), [])
-        if claim.held and replies.is_read_only(said):
+        lock_lines = next((block.lines for block in blocks if transcript.key(block) == "LOCK"), [])
+        if claim.held and replies.is_read_only(lock_lines):
             return claim._replace(pid=None, lines=(), cause=f"{SCRIPT} found no lock for this session")
-        if not claim.held and said and not replies.is_read_only(said):
+        if not claim.held and lock_lines and not replies.is_read_only(lock_lines):
             found = holder.examine(request.layout)
             if found and lock.is_ours(request.layout, request.caller, found):
-                return Claim(claim.harness, found.pid, tuple(said), reemit=claim.reemit)
+                return Claim(claim.harness, found.pid, tuple(lock_lines), reemit=claim.reemit)
         return claim
 
     def role(self) -> list[str] | None:
@@ -71,19 +71,16 @@ class OwnScript:
     def start_network(self, claim: Claim) -> None:
         """The script does."""
 
-    def bootstrap(self, claim: Claim, home: Snapshot) -> Pending[list[Finding]]:
-        def result() -> list[Finding]:
-            block = self._block("bootstrap")
-            findings = [replies.bootstrap_line(line, BOOTSTRAP) for line in _findings_in(block)]
-            if block and block.whole:
-                return findings
-            if self._run.stopped and claim.full:
-                effect = "its sweeps may not have run, and the lines here only detect"
-                findings.append(script_failed(SCRIPT, "stopped before its bootstrap had finished", effect))
-            detected = self._native.detect(claim)
-            return [*findings, *(finding for finding in detected if finding not in findings)]
-
-        return Pending(result, lambda: False)
+    def bootstrap(self, claim: Claim, home: Snapshot) -> list[Finding]:
+        block = self._block("bootstrap")
+        findings = [replies.bootstrap_line(line, BOOTSTRAP) for line in _findings_in(block)]
+        if block and block.whole:
+            return findings
+        if self._run.stopped and claim.full:
+            effect = "its sweeps may not have run, and the lines here only detect"
+            findings.append(script_failed(SCRIPT, "stopped before its bootstrap had finished", effect))
+        detected = self._native.detect(claim)
+        return [*findings, *(finding for finding in detected if finding not in findings)]
 
     def wakes(self, claim: Claim, look: Callable[[], Snapshot]) -> Wakes:
         block = self._block("wake-queue")
@@ -110,12 +107,12 @@ class OwnScript:
             warnings.append(f"{SCRIPT} did not recognise {claim.harness}. For its instructions, run {right}")
         return Supervision(claim.harness, warnings, block.lines)
 
-    def public_commitments(self, claim: Claim) -> Pending[list[str]]:
+    def public_commitments(self, claim: Claim) -> Callable[[], list[str]]:
         blocks = self._run.blocks_of("fleet-state")
         listed = next((block.lines for block in blocks if transcript.key(block) == "Public commitments"), [])
         if self._run.stopped and not (blocks and blocks[-1].whole) and not listed:
             return self._native.public_commitments(claim)
-        return Pending(lambda: listed)
+        return lambda: listed
 
     def network(self, claim: Claim) -> Network:
         if block := self._block("network-checks"):

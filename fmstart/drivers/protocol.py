@@ -1,7 +1,7 @@
 """What a driver is given, and what the schedule asks of it."""
 
 from collections.abc import Callable
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 from fmstart.home.snapshot import Snapshot
 from fmstart.model import Block, Engine, Finding, Holder, Network, Supervision, Timing, Truncation, Wakes
@@ -11,8 +11,6 @@ from fmstart.process.journal import Journal
 from fmstart.request import Request
 from fmstart.session.lock import RefusedError
 from fmstart.store import Store
-
-T = TypeVar("T")
 
 
 class Tools(NamedTuple):
@@ -52,14 +50,6 @@ class Claim(NamedTuple):
         return self.held and not self.reemit
 
 
-class Pending(NamedTuple, Generic[T]):
-    """Work that runs beside the schedule."""
-
-    result: Callable[[], T]
-    """Waits for it."""
-    done: Callable[[], bool] = lambda: True
-
-
 class Driver(Protocol):
     """The methods are called in this order, each once at most, unless it says otherwise."""
 
@@ -75,7 +65,7 @@ class Driver(Protocol):
     def role(self) -> list[str] | None:
         """What the checkout says of this home's right to publish; None if it has no such notion."""
 
-    def bootstrap(self, claim: Claim, home: Snapshot) -> Pending[list[Finding]]:
+    def bootstrap(self, claim: Claim, home: Snapshot) -> list[Finding]:
         """What is missing or misconfigured."""
 
     def wakes(self, claim: Claim, look: Callable[[], Snapshot]) -> Wakes:
@@ -84,8 +74,8 @@ class Driver(Protocol):
     def supervision(self, claim: Claim) -> Supervision:
         """How this harness is to watch the fleet."""
 
-    def public_commitments(self, claim: Claim) -> Pending[list[str]]:
-        """The public replies that the home owes."""
+    def public_commitments(self, claim: Claim) -> Callable[[], list[str]]:
+        """Starts listing the public replies that the home owes. The result waits for the list."""
 
     def network(self, claim: Claim) -> Network:
         """Only with the lock. Whatever the checks have finished by now."""

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from fmstart.drivers import preview
-from fmstart.drivers.protocol import Claim, Pending, Tools
+from fmstart.drivers.protocol import Claim, Tools
 from fmstart.endpoints.fleet import backend_of, is_local
 from fmstart.home import afk, relay
 from fmstart.home.snapshot import Snapshot
@@ -52,8 +52,8 @@ class Standalone:
     def role(self) -> list[str] | None:
         return None
 
-    def bootstrap(self, claim: Claim, home: Snapshot) -> Pending[list[Finding]]:
-        return Pending(lambda: _missing_tools(home))
+    def bootstrap(self, claim: Claim, home: Snapshot) -> list[Finding]:
+        return _missing_tools(home)
 
     def wakes(self, claim: Claim, look: Callable[[], Snapshot]) -> Wakes:
         left_over = preview.left_over(self._store, self._journal.spools) if claim.held else []
@@ -73,10 +73,10 @@ class Standalone:
         ]
         return Supervision(claim.harness, [], lines)
 
-    def public_commitments(self, claim: Claim) -> Pending[list[str]]:
+    def public_commitments(self, claim: Claim) -> Callable[[], list[str]]:
         count = relay.public_records(self._layout, self._request.env)
         lines = [f"{count} record(s) in state/public-followup, not listed in this run"] if count else []
-        return Pending(lambda: lines)
+        return lambda: lines
 
     def network(self, claim: Claim) -> Network:
         if self._network_trouble:

@@ -129,6 +129,6 @@ def _git(folder: str, *args: str, also_fine: int = 0) -> str:
     if done.failure:
         raise InstallError(f"git {args[0]} in {folder} {done.failure.describe(TIMEOUT)}. Try again.")
     if done.status not in (0, also_fine):
-        said = files.decode(done.stderr).strip()
-        raise InstallError(f"git {args[0]} failed in {folder}. Fix this and try again: {said}")
+        message = files.decode(done.stderr).strip()
+        raise InstallError(f"git {args[0]} failed in {folder}. Fix this and try again: {message}")
     return os.fsdecode(done.stdout)

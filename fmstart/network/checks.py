@@ -63,10 +63,10 @@ def github(deadline: Deadline, env: dict[str, str]) -> list[str]:
         outcome = gh("api", "user")
     if outcome.ok:
         return []
-    said = files.decode(outcome.stderr + outcome.stdout)
-    if _answered(outcome) and (outcome.status == _NOT_LOGGED_IN or "HTTP 401" in said):
+    message = files.decode(outcome.stderr + outcome.stdout)
+    if _answered(outcome) and (outcome.status == _NOT_LOGGED_IN or "HTTP 401" in message):
         return ["NEEDS_GH_AUTH"]
-    reached = _answered(outcome) and not re.search(_OFFLINE, said)
+    reached = _answered(outcome) and not re.search(_OFFLINE, message)
     trouble = "gh's request failed" if reached else "GitHub could not be reached"
     return [f"NETWORK_CHECKS: {trouble}, so authentication is unconfirmed: {_reason(outcome)}"]
 

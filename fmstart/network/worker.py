@@ -44,12 +44,12 @@ def _machine_is_ours(record: dict[str, Any]) -> bool:
     return record.get("machine") == kernel.machine()
 
 
-def _look(own: Store, lock: int) -> tuple[bool, dict[str, Any] | None]:
+def _look(private: Store, lock: int) -> tuple[bool, dict[str, Any] | None]:
     """Whether the flock was won, and the record of work that has no result."""
     patience = Deadline(_ANNOUNCED_WITHIN)
     while True:
         free = try_flock(lock)
-        last = own.load(_RECORD, _SHAPE, repair=True)
+        last = private.load(_RECORD, _SHAPE, repair=True)
         unfinished = last if last and "result" not in last else None
         # Otherwise a worker is coming up or going, and the record does not tell of it.
         if free or unfinished or patience.passed:
@@ -57,11 +57,11 @@ def _look(own: Store, lock: int) -> tuple[bool, dict[str, Any] | None]:
         time.sleep(0.005)
 
 
-def start(layout: Layout, own: Store, clones: bool, bound: int, host_bound: int) -> None:
+def start(layout: Layout, private: Store, clones: bool, bound: int, host_bound: int) -> None:
     """Start a worker unless one is at work. Raises OSError or NewerFormatError."""
-    lock = own.open_lock(_LOCK)
+    lock = private.open_lock(_LOCK)
     try:
-        free, unfinished = _look(own, lock)
+        free, unfinished = _look(private, lock)
         if unfinished and (free or time.time() > unfinished["started"] + unfinished["bound"] + OVERDUE):
             # Its commands may outlive it, and two fetches of one clone must not overlap.
             if _machine_is_ours(unfinished):
@@ -75,17 +75,19 @@ def start(layout: Layout, own: Store, clones: bool, bound: int, host_bound: int)
 
         def announce() -> None:
             record["worker"] = [table.identify(os.getpid())]
-            own.save(_RECORD, record)
+            private.save(_RECORD, record)
 
         # The worker inherits the flock, so there is no moment at which a second one could start.
-        Detached(announce, partial(_work, layout, own, record, host_bound), lock)
+        Detached(announce, partial(_work, layout, private, record, host_bound), lock)
         if unfinished:
-            own.notices.append("RECOVERY: the last network checks never finished; they were started again")
+            private.notices.append(
+                "RECOVERY: the last network checks never finished; they were started again"
+            )
     finally:
         os.close(lock)
 
 
-def _work(layout: Layout, own: Store, record: dict[str, Any], host_bound: int) -> None:
+def _work(layout: Layout, private: Store, record: dict[str, Any], host_bound: int) -> None:
     # Here, so that the start does not wait for it to load.
     from fmstart.overview.report import RemoteHomes
 
@@ -95,7 +97,7 @@ def _work(layout: Layout, own: Store, record: dict[str, Any], host_bound: int) -
     jobs = {"GitHub authentication": pool.submit(checks.github, deadline.left)}
     remote = RemoteHomes(layout, pool, min(host_bound, record["bound"])) if record["clones"] else None
     if remote and remote.asked:
-        own.save(_RECORD, record := record | {"remote_homes": True})
+        private.save(_RECORD, record := record | {"remote_homes": True})
     for clone in checks.clones(layout) if record["clones"] else ():
         pool.wait_until(lambda: sum(not job.done for job in jobs.values()) < _AT_ONCE)
         jobs[f"clone {os.path.basename(clone)}"] = pool.submit(partial(checks.drift, clone), deadline.left)
@@ -110,17 +112,17 @@ def _work(layout: Layout, own: Store, record: dict[str, Any], host_bound: int) -
     when = time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime())
     result = [f"finished at {when}: {_subject(record)}.", *(findings or ["(no problems found)"])]
     result = Redactor(layout).scrub(result)
-    write_lines(own.path(spool_name(UNDELIVERED, TOPIC, record["id"])), result)
-    own.save(_RECORD, record | {"result": result})
+    write_lines(private.path(spool_name(UNDELIVERED, TOPIC, record["id"])), result)
+    private.save(_RECORD, record | {"result": result})
 
 
-def progress(own: Store) -> Progress:
+def progress(private: Store) -> Progress:
     """Changes nothing. Raises NewerFormatError."""
-    record = own.load(_RECORD, _SHAPE)
+    record = private.load(_RECORD, _SHAPE)
     at_work = bool(record and "result" not in record and _at_work(record))
     if record and "result" not in record and not at_work:
         # It may have finished between the two looks.
-        earlier, record = record, own.load(_RECORD, _SHAPE)
+        earlier, record = record, private.load(_RECORD, _SHAPE)
         at_work = bool(record and record["id"] != earlier["id"])
     if not record:
         return Progress("none", ["not started - no network checks have run for this home yet."])

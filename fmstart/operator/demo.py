@@ -123,5 +123,7 @@ def _start_tmux(folder: Path, deadline: Deadline, env: dict[str, str]) -> str:
 
 
 def _reason(outcome: command.Outcome) -> str:
-    said = files.decode(outcome.stderr or outcome.stdout).strip().rpartition("\n")[2]
-    return outcome.failure.describe(_LIFETIME) if outcome.failure else said or describe_exit(outcome.status)
+    message = files.decode(outcome.stderr or outcome.stdout).strip().rpartition("\n")[2]
+    return (
+        outcome.failure.describe(_LIFETIME) if outcome.failure else message or describe_exit(outcome.status)
+    )

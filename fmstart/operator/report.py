@@ -90,11 +90,11 @@ def _from_script(layout: Layout, patience: int) -> Report:
             return Script(pool, [layout.script(NETWORK), *args], env, seconds)
 
         unfinished = waits and call(patience + _SCRIPT_BOUND, "wait", str(patience)).wait().trouble
-        said = call(_SCRIPT_BOUND, "report").wait()
-        if said.trouble:
-            return Report(said.lines, f"{said.name} {said.trouble}. Run it by hand to see why.")
+        result = call(_SCRIPT_BOUND, "report").wait()
+        if result.trouble:
+            return Report(result.lines, f"{result.name} {result.trouble}. Run it by hand to see why.")
         trouble = "the checks did not finish. Start a session to run them again." if unfinished else ""
-        return Report(said.lines, trouble)
+        return Report(result.lines, trouble)
 
     with cancellable() as latch:
         return with_pool(ask, patience + 3 * _SCRIPT_BOUND, latch, environment(layout, os.environ, True))

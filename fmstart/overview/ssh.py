@@ -83,7 +83,7 @@ def ask(route: Route, bound: int, deadline: Deadline, env: Mapping[str, str]) ->
 def _explain(outcome: command.Outcome, route: Route, bound: int, logged_in: bool) -> NoReply:
     host = route.host
     there = f"run `fmstart status --home {shlex.quote(route.home)}` on {host} to see why"
-    said = cap(files.decode(outcome.stderr).strip().rpartition("\n")[2].strip())
+    message = cap(files.decode(outcome.stderr).strip().rpartition("\n")[2].strip())
     if failure := outcome.failure:
         slow = f"if it is only slow, raise {settings.PREFIX}ENDPOINT_TIMEOUT"
         match failure.kind:
@@ -99,24 +99,26 @@ def _explain(outcome: command.Outcome, route: Route, bound: int, logged_in: bool
                 return NoReply("ssh is not installed or not on PATH", "install the OpenSSH client")
             case _:
                 return NoReply(f"ssh {failure.describe(bound)}", "try again")
-    said = said or f"ssh {describe_exit(outcome.status)}"
+    message = message or f"ssh {describe_exit(outcome.status)}"
     if outcome.status == _SSH_FAILED or outcome.status < 0:
-        return NoReply(said, _ssh_remedy(host, said))
+        return NoReply(message, _ssh_remedy(host, message))
     if not logged_in:
-        return NoReply(f"{host} did not run the command: {said}", f"check that `ssh {host} sh -c true` works")
+        return NoReply(
+            f"{host} did not run the command: {message}", f"check that `ssh {host} sh -c true` works"
+        )
     if outcome.status == _NOT_FOUND:
         fix = "install it there with pipx, or link it into ~/.local/bin"
         return NoReply(f"fmstart is not installed on {host}", fix)
     if outcome.status == _USAGE:
-        return NoReply(said, f"correct home= in its meta, or restore that folder on {host}")
-    return NoReply(f"fmstart on {host} gave no reply: {said}", there)
+        return NoReply(message, f"correct home= in its meta, or restore that folder on {host}")
+    return NoReply(f"fmstart on {host} gave no reply: {message}", there)
 
 
-def _ssh_remedy(host: str, said: str) -> str:
-    if "Host key verification failed" in said:
+def _ssh_remedy(host: str, message: str) -> str:
+    if "Host key verification failed" in message:
         return f"run `ssh {host}` once by hand, and check the host's key before you accept it"
-    if "Permission denied" in said or "authentication failures" in said:
+    if "Permission denied" in message or "authentication failures" in message:
         return f"make `ssh {host}` log in without a prompt: load its key with ssh-add"
-    if "Could not resolve" in said:
+    if "Could not resolve" in message:
         return f"check the network, and the entry for {host} in ~/.ssh/config"
     return f"bring {host} and its sshd up, until `ssh {host}` logs in"

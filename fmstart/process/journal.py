@@ -30,15 +30,15 @@ def try_flock(fd: int) -> bool:
 class Journal:
     """Made in the wrapper before the fork. Nothing is written until the run holds the fleet lock."""
 
-    def __init__(self, own: Store, wrapper: Identity) -> None:
-        self._store = own
+    def __init__(self, private: Store, wrapper: Identity) -> None:
+        self._store = private
         self._held: int | None = None
         self.wrapper = wrapper
         self.child: Identity | None = None
         self.id = f"{store.stamp()}-{wrapper.pid}-{store.token()}"
         self.marker = f"{self.id}/"
-        self.spools = Spools(own.path(RUNS), self.id)
-        own.on_damage = self._keep_notice
+        self.spools = Spools(private.path(RUNS), self.id)
+        private.on_damage = self._keep_notice
 
     def _keep_notice(self, line: str) -> None:
         """Damage is found only once, so its notice has to outlive a run that is killed before printing it."""

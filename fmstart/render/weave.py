@@ -158,8 +158,10 @@ def _task(item: Item, block: Block, endpoint: Endpoint | None) -> Item:
         if endpoint and (verdict := re.fullmatch(_VERDICT, line)):
             plain = ("", " (no window recorded)", f" (backend={endpoint.backend} window={endpoint.window})")
             if verdict[1] != endpoint.state or verdict[2] not in plain:
-                said = verdict[1] + ("" if verdict[2] in plain else verdict[2])
-                notes.append(escape(f"endpoint note: the verdict above replaces the script's, {said}"))
+                verdict_text = verdict[1] + ("" if verdict[2] in plain else verdict[2])
+                notes.append(
+                    escape(f"endpoint note: the verdict above replaces the script's, {verdict_text}")
+                )
         elif not re.fullmatch(_TAIL_CAPTION, line):
             theirs.append(line)
     head, body = item.lines[:2], item.lines[2:]

@@ -146,8 +146,8 @@ def ancestors(first: int | None = None) -> list[Command]:
 
 def _announced(command: Command, env: Mapping[str, str]) -> str:
     """The harness that has put this process's pid into our environment."""
-    said = (h.name for h in HARNESSES if h.session and env.get(h.session.pid) == str(command.pid))
-    return "" if command.is_shell else next(said, "")
+    named_by_pid = (h.name for h in HARNESSES if h.session and env.get(h.session.pid) == str(command.pid))
+    return "" if command.is_shell else next(named_by_pid, "")
 
 
 def identify_caller(lineage: list[Command], env: Mapping[str, str] = os.environ) -> Caller:

@@ -35,15 +35,15 @@ def sidecar_id(layout: Layout) -> str:
     return "" if "\r" in text else text.partition("\n")[0]
 
 
-def record(layout: Layout, own: Store, pid: int, agent: int | None = None) -> None:
+def record(layout: Layout, private: Store, pid: int, agent: int | None = None) -> None:
     """Note which process has that pid now, so that a later one with the same pid is not taken for it.
 
     `agent` is the session's process, when a checkout's script has put another into the lock.
     """
     try:
-        stored = own.load(_RECORD, _SHAPE, repair=True) or {}
+        stored = private.load(_RECORD, _SHAPE, repair=True) or {}
     except NewerFormatError as error:
-        own.notices.append(f"RECOVERY: {error}")
+        private.notices.append(f"RECOVERY: {error}")
         return
     if not (identity := table.identify(pid)):
         return
@@ -56,7 +56,7 @@ def record(layout: Layout, own: Store, pid: int, agent: int | None = None) -> No
         "agent": list((agent and table.identify(agent)) or ()) or None,
     }
     if not fields.items() <= stored.items() or not _record_is_current(layout):
-        own.save(_RECORD, fields)
+        private.save(_RECORD, fields)
 
 
 def _record_is_current(layout: Layout) -> bool:

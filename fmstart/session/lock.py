@@ -41,7 +41,7 @@ def is_ours(layout: Layout, caller: Caller, found: Holder | None) -> bool:
     return found.process in caller.run or (same_session and found.standing == "live")
 
 
-def acquire(layout: Layout, own: Store, caller: Caller, deadline: Deadline) -> int:
+def acquire(layout: Layout, private: Store, caller: Caller, deadline: Deadline) -> int:
     """The pid that the lock names, now that it is ours. Raises RefusedError."""
     try:
         os.makedirs(layout.state, exist_ok=True)
@@ -52,7 +52,7 @@ def acquire(layout: Layout, own: Store, caller: Caller, deadline: Deadline) -> i
         if (ours := refuse_if_held(layout, caller)) and stuck.find(layout, stuck.ACQUIRE):
             return ours
         with taking_turns(layout, deadline), _exclusive(layout, deadline):
-            return _take(layout, own, caller, caller.anchor)
+            return _take(layout, private, caller, caller.anchor)
     except OSError as error:
         raise RefusedError(f"cannot write session lock in {layout.state}: {files.cause_of(error)}") from None
 
@@ -141,7 +141,7 @@ def _exclusive(layout: Layout, deadline: Deadline) -> Iterator[None]:
         mutex.release()
 
 
-def _take(layout: Layout, own: Store, caller: Caller, anchor: int) -> int:
+def _take(layout: Layout, private: Store, caller: Caller, anchor: int) -> int:
     path, sidecar = layout.in_state(LOCK), layout.in_state(SIDECAR)
     if os.path.lexists(path) and not files.is_plain_file(path):
         raise RefusedError(f"session lock is not a regular file: {path}")
@@ -149,7 +149,7 @@ def _take(layout: Layout, own: Store, caller: Caller, anchor: int) -> int:
         raise RefusedError(f"session lock is unreadable: {path}: {content.cause}")
     ours = refuse_if_held(layout, caller)
     pid = ours or anchor
-    holder.record(layout, own, pid)
+    holder.record(layout, private, pid)
     # The sidecar goes first: a leftover id would let the previous session claim the new lock.
     if caller.session_id:
         store.write_atomic(sidecar, f"{caller.session_id}\n".encode())

@@ -72,16 +72,16 @@ def record_trace(layout: Layout, pid: int, env: Mapping[str, str]) -> None:
         store.remove(path)
 
 
-def owe_sweeps(own: Store) -> None:
+def owe_sweeps(private: Store) -> None:
     """Noted before they begin, so that it stands however the start ends."""
     with suppress(NewerFormatError):
-        if not own.load(_SWEEPS, {}, repair=True):
-            own.save(_SWEEPS, {})
+        if not private.load(_SWEEPS, {}, repair=True):
+            private.save(_SWEEPS, {})
 
 
-def sweeps_owed(own: Store) -> bool:
-    return os.path.isfile(own.path(_SWEEPS))
+def sweeps_owed(private: Store) -> bool:
+    return os.path.isfile(private.path(_SWEEPS))
 
 
-def settle_sweeps(own: Store) -> None:
-    store.remove(own.path(_SWEEPS))
+def settle_sweeps(private: Store) -> None:
+    store.remove(private.path(_SWEEPS))

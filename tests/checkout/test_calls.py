@@ -125,6 +125,23 @@ def test_the_last_workers_result_brings_no_harvest_forward(world, checkout):
     assert checkout.call(DRAIN).ended < checkout.call(NETWORK, "harvest").began
 
 
+@pytest.mark.parametrize(
+    ("meanwhile", "lines"),
+    [(":", ["IN PROGRESS - wait"]), (f"echo state=done >{STATUS}", ["the network result"])],
+)
+def test_a_running_worker_is_reported_on_and_harvested_only_if_it_finishes(world, checkout, meanwhile, lines):
+    checkout.extend(NETWORK, f"if [ $1 = start ]; then echo state=running >{STATUS}; fi")
+    report = f"printf '%s\\n' 'IN PROGRESS - wait' 'TIMINGS - of the last worker' '  a phase'; {meanwhile}"
+    checkout.extend(NETWORK, f"if [ $1 = report ]; then {report}; fi")
+    assert part(world.digest(), "NETWORK CHECKS") == lines
+    assert len(checkout.calls(NETWORK, "harvest")) == (meanwhile != ":")
+
+
+def test_a_drain_that_the_digest_has_no_use_for_runs_after_it(world, checkout):
+    world.digest()
+    assert checkout.call(DRAIN).began > checkout.call(NETWORK, "harvest").ended
+
+
 def test_independent_calls_overlap(world, checkout):
     for name, other in ((CLEANUP, BOOTSTRAP), (BOOTSTRAP, CLEANUP)):
         checkout.extend(name, f'until grep -q {other} "$calls"; do sleep 0.01; done')

@@ -90,7 +90,9 @@ def compare(checkout: str, harness: str, extra: str | None) -> Comparison:
     if isinstance(starts, str):
         raise OperatorError(f"the comparison could not run: {starts}")
     if not starts[0].files:
-        said = starts[0].text.strip()[:300] or "nothing"
-        raise OperatorError(f"the checkout's script did not start a session in the copy. It printed: {said}")
+        message = starts[0].text.strip()[:300] or "nothing"
+        raise OperatorError(
+            f"the checkout's script did not start a session in the copy. It printed: {message}"
+        )
     choice = engine.choose(covered, settings.load()._replace(wakes="auto"))
     return Comparison(choice.summary, *starts, differences.between(*starts, source.text))

@@ -144,5 +144,5 @@ class Trial:
                 if outcome.failure
                 else describe_exit(outcome.status)
             )
-            said = files.decode(outcome.stdout).strip() or ending
-            raise OperatorError(f"{os.path.basename(argv[0])} failed in the copy: {said}")
+            message = files.decode(outcome.stdout).strip() or ending
+            raise OperatorError(f"{os.path.basename(argv[0])} failed in the copy: {message}")

@@ -38,9 +38,9 @@ def ask_versions(pool: Pool, seconds: int) -> dict[str, Program]:
             )
     programs = {}
     for name, (path, call) in calls.items():
-        said = call.wait()
-        first = next((line.strip() for line in said.lines if line.strip()), "")
-        programs[name] = Program(path, "" if said.trouble else first, said.trouble)
+        result = call.wait()
+        first = next((line.strip() for line in result.lines if line.strip()), "")
+        programs[name] = Program(path, "" if result.trouble else first, result.trouble)
     return programs
 
 

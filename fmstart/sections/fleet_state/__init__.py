@@ -31,7 +31,7 @@ def _collect(schedule: Schedule) -> Fleet:
         rows,
         tasks.collect_orphans(home, tail),
         afk.read(home.layout),
-        commitments.result(),
+        commitments(),
         home.listing.tasks_past_limit,
         home.listing.orphans_past_limit,
     )
