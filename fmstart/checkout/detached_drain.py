@@ -66,10 +66,10 @@ class _Files:
             return spool.read_lines(self.shown)
         return []
 
-    def settle(self, request: Request, failure: list[str]) -> int:
+    def settle(self, request: Request, failure: list[str], queue_known: bool) -> int:
         """Keep what the digest did not have, remove the rest, and return how many lines were kept."""
         output, shown = [*spool.read_lines(self.output), *failure], self.lines_shown()
-        news = drain_lines.news_in(output, shown)
+        news = drain_lines.news_in(output, shown, queue_known)
         if (cursors := self.first_cursors()) is not None:
             home = Snapshot(request.layout, request.env, request.today, not is_older(request.layout))
             passed = [note.text for note in unread.passed_since(home, cursors)]
@@ -90,7 +90,7 @@ class DetachedDrain:
         request: Request,
         private: Store,
         env: Mapping[str, str],
-        cursors: Cursors,
+        home: Snapshot,
         shown: list[str],
         copy: str,
     ) -> None:
@@ -111,10 +111,11 @@ class DetachedDrain:
         gate, self._gate = os.pipe()
         theirs = self._files.hold()
         try:
-            store.write_atomic(self._files.cursors, json.dumps(cursors).encode())
+            store.write_atomic(self._files.cursors, json.dumps(home.cursors).encode())
             spool.write_lines(self._files.shown, shown)
             descriptors = theirs, write_end, gate
-            Detached(lambda: None, partial(_work, request, self._files, env, *descriptors), *descriptors)
+            work = partial(_work, request, self._files, env, any(home.queue), *descriptors)
+            Detached(lambda: None, work, *descriptors)
         except OSError:
             self.release([])
             raise
@@ -147,7 +148,13 @@ class DetachedDrain:
 
 
 def _work(
-    request: Request, drain_files: _Files, env: Mapping[str, str], held: int, report: int, gate: int
+    request: Request,
+    drain_files: _Files,
+    env: Mapping[str, str],
+    queue_known: bool,
+    held: int,
+    report: int,
+    gate: int,
 ) -> None:
     os.read(gate, 1)
     layout = request.layout
@@ -169,7 +176,7 @@ def _work(
     patience = Deadline(_DIGEST_PATIENCE)
     while not try_flock(held) and not patience.passed:
         time.sleep(0.01)
-    if os.fstat(held).st_nlink and (count := drain_files.settle(request, result.notices)):
+    if os.fstat(held).st_nlink and (count := drain_files.settle(request, result.notices, queue_known)):
         text = (
             f"check: {_WAKE_KEY}: the wake drain found {count} line(s) that the digest did not have; "
             f"unless a later digest has shown them, read them with {_report_command(request)}"
@@ -201,7 +208,7 @@ def recover(request: Request, private: Store) -> None:
                 continue
             with files.open_regular(drain.output) as file:
                 if try_flock(file.fileno()) and os.fstat(file.fileno()).st_nlink:
-                    drain.settle(request, [])
+                    drain.settle(request, [], queue_known=True)
 
 
 def shown_since(private: Store, cursors: Cursors) -> list[str]:

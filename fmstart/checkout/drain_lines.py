@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from fmstart.model.lines import TRUNCATED
-from fmstart.model.wakes import ACKNOWLEDGEMENT
+from fmstart.model.wakes import ACKNOWLEDGEMENT, DECISION_LINE
 
 _SKIPPED = "WAKE DRAIN SKIPPED"
 _AFTER_THE_WAKES = (ACKNOWLEDGEMENT, _SKIPPED, "WAKE ROWS HELD")
@@ -37,10 +37,14 @@ def acknowledgement(generation: str) -> str:
     return f"{ACKNOWLEDGEMENT} after handling completes run {command}"
 
 
-def news_in(output: list[str], shown: Iterable[str]) -> list[str]:
-    """The lines that say more than `shown` does, under their headings. A line in no known form counts."""
+def news_in(output: list[str], shown: Iterable[str], queue_known: bool) -> list[str]:
+    """The lines that say more than `shown` does, under their headings. A line in no known form counts.
+
+    `queue_known`: the agent has been told that wakes are queued. If not, it must hear of the drain's:
+    the drain marks the queue as being handled, and a watcher announces no such queue.
+    """
     known = Counter(map(_plain, shown))
-    decisions = {line.partition(":")[0] for line in known}
+    decisions = {line.partition(":")[0] for line in known if re.match(DECISION_LINE, line)}
     # A row stays queued until it is acknowledged. A drain that asks for no acknowledgement has consumed it.
     rows_stay = any(line.startswith(ACKNOWLEDGEMENT) for line in output)
     met: Counter[tuple[str, str]] = Counter()
@@ -55,7 +59,7 @@ def news_in(output: list[str], shown: Iterable[str]) -> list[str]:
         elif re.match(_NO_NEWS, line) or line.startswith(ACKNOWLEDGEMENT):
             is_new = False
         elif re.match(_ROW, line):
-            is_new = not rows_stay and _plain(line) not in known
+            is_new = not (rows_stay and queue_known) and _plain(line) not in known
         elif heading.startswith(_DECISIONS) and line.partition(":")[0] in decisions:
             is_new = False
         else:
@@ -78,7 +82,8 @@ def _plain(line: str) -> str:
     """A status line as `<task> <line>`, however the drain framed and spaced it."""
     if annotation := re.match(_ANNOTATION, line):
         line = " ".join(annotation.groups())
-    return " ".join(line.replace("\ufeff", "").split())
+    # Bash drops a NUL.
+    return " ".join(line.replace("\ufeff", "").replace("\0", "").split())
 
 
 def _whole(text: str, known: Iterable[str]) -> str:

@@ -86,7 +86,7 @@ class CheckoutWakes:
         so_far = self._journal.spools.new(TOPIC, "output")
         try:
             preview.keep(self._journal.spools, "unread", [line.text for line in lines])
-            drain = DetachedDrain(self._request, self._store, self._pool.env, home.cursors, shown, so_far)
+            drain = DetachedDrain(self._request, self._store, self._pool.env, home, shown, so_far)
             if awaited:
                 drain.begin()
         except OSError as error:

@@ -7,6 +7,8 @@ from fmstart.model.lines import LINE_CAP, cap
 
 ACKNOWLEDGEMENT = "WAKE_ACK_REQUIRED:"
 """Starts the line that gives the command to run once the wakes are handled."""
+DECISION_LINE = r"\S+ (\[key=\S+\] )?(needs-decision|blocked):"
+"""How a drain begins the line of an open decision."""
 
 
 class Wake(NamedTuple):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from fmstart.model import Fleet
 from fmstart.model.lines import verb_of
-from fmstart.model.wakes import ACKNOWLEDGEMENT
+from fmstart.model.wakes import ACKNOWLEDGEMENT, DECISION_LINE
 from fmstart.text import items
 from fmstart.text.items import DECISION, WAKE, Item, Rank
 from fmstart.text.safe import escape, quote
@@ -17,7 +17,6 @@ _TITLE = r"[A-Z][A-Z_ ]+[(:]|●"
 _WAKE_LINE = r"\d+\t\d+\t"
 _ANNOTATION = r"(wake annotation: [^:]{1,150}:) (\S+\.status: (.*))"
 _LONGEST_HEADING = 200
-_DECISION_LINE = r"\S+ (\[key=\S+\] )?(needs-decision|blocked):"
 
 Urgencies = dict[str, tuple[float, ...]]
 """By task. Decisions and unread lines come in name order, which must not be the order of the cut."""
@@ -58,7 +57,7 @@ def script_items(
         elif title and _heads(text, following):
             group = text
             yield Item([text])
-        elif in_decisions and (title or re.match(_DECISION_LINE, text)):
+        elif in_decisions and (title or re.match(DECISION_LINE, text)):
             item = items.line(text, OTHER if title else DECISION, heading, Rank.DECISION, order=order)
             yield item._replace(subheading=group)
         else:

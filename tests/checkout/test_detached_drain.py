@@ -8,7 +8,17 @@ import psutil
 import pytest
 
 from tests.support.reading import is_whole, part
-from tests.support.stand_ins import ACK, DRAIN, HANG, UNREAD, add_note, queue_wake, times_shown
+from tests.support.stand_ins import (
+    ACK,
+    DRAIN,
+    GUARD,
+    HANG,
+    NETWORK,
+    UNREAD,
+    add_note,
+    queue_wake,
+    times_shown,
+)
 from tests.support.world import wait_for
 
 
@@ -109,6 +119,34 @@ def test_a_line_that_we_do_not_know_is_news(world, september, line):
     assert line in report(world)
 
 
+def test_an_unknown_warning_after_the_decisions_is_news(world, august):
+    august.script(GUARD, "echo 'WARNING: queued wakes pending'")
+    world.task("t1", "blocked: on what?", window=None)
+    lines = "'OPEN DECISIONS (still open):' 't1 blocked: on wh' 'WARNING: of a later tree'"
+    august.script(DRAIN, f"printf '%s\\n' {lines}")
+    world.digest()
+    august.settle()
+    assert len(late_wakes(world)) == 1
+    assert "WARNING: of a later tree" in report(world)
+    assert "t1 blocked" not in report(world)
+
+
+def test_a_wake_that_only_the_drain_has_seen_is_news(world, august):
+    row = "1700000000\t1\tcheck\tstartup-network\tcheck: finished"
+    august.extend(NETWORK, f"""[ $1 != harvest ] || echo '{row}' >>"$state/.wake-queue" """)
+    assert row not in world.digest().out
+    august.settle()
+    assert len(late_wakes(world)) == 1
+
+
+def test_a_note_that_bash_prints_without_its_nul_is_no_news(world, august):
+    world.task("t1", "note: a\0b", window=None)
+    august.script(DRAIN, "echo 't1 note: ab'")
+    world.digest()
+    august.settle()
+    assert late_wakes(world) == []
+
+
 def test_a_drain_that_fails_or_passes_its_bound_after_the_digest_says_so(world, august):
     august.extend(DRAIN, HANG)
     assert is_whole(world.digest(env={"FM_SESSION_START_DRAIN_TIMEOUT": "3"}))
@@ -162,6 +200,8 @@ def test_a_note_that_the_drain_passes_over_survives_a_kill_and_30_later_notes(wo
     world.task(
         "t1", first, *(f"note: number {number}" for number in range(30)), backend="herdr", window="s:p1"
     )
+    # With no wake, the drain would begin only after the digest.
+    queue_wake(world, "another.status")
     world.script("herdr", f"[ $1 = pane ] && exec {HANG}")
     env = {"FM_SESSION_START_WAKES": mode, "FM_SESSION_START_ENDPOINT_TIMEOUT": "600"}
     start = world.start("--source", "startup", "--max-bytes", "10000", env=env)

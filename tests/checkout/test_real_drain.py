@@ -82,3 +82,19 @@ def test_a_pending_recovery_is_acknowledged_with_our_command(world, peer):
     assert world.agent.run("/bin/sh", "-c", command).status == 0
     settle(world)
     assert not (world.state / ".watcher-down").read_text().startswith("pending:downtime:g7")
+
+
+def test_a_wake_that_comes_just_before_the_drain_is_still_announced(world, peer):
+    """The drain marks the queue as being handled, and a watcher announces no such queue."""
+    world.task("t1", backend="herdr", window="s:p1")
+    gate = world.dir / "gate"
+    world.script("herdr", f"until [ -e {gate} ]; do sleep 0.01; done")
+    # With no network checks, whose own wake would be announced.
+    (peer / "bin/fm-startup-network.sh").write_text("#!/bin/sh\n")
+    start = world.start(env={"FM_SESSION_START_ENDPOINT_TIMEOUT": "60"})
+    wait_for(lambda: list(world.state.glob(".fmstart/drains/*.shown.*")), "the drain to be made ready", 60)
+    append_wake(world, "check", "between", "check: between the look and the drain")
+    gate.touch()
+    assert "between the look" not in start.finish().out
+    settle(world)
+    assert (world.state / ".watcher-down").read_text().startswith("pending:downtime:")

@@ -93,7 +93,7 @@ def _in_text(their_text: str, our_text: str, late: tuple[str, ...], source: str)
 
 def _reframed(drained: list[str], ours: list[str]) -> set[str]:
     """The drain's headings and hints, and the status lines that fmstart gives in a form of its own."""
-    news = drain_lines.news_in(drained, ours)
+    news = drain_lines.news_in(drained, ours, queue_known=True)
     return {line for line in drained if line not in news and not re.match(_NEVER_REFRAMED, line)}
 
 
