@@ -11,6 +11,7 @@ from fmstart.store import NewerFormatError, Store
 from fmstart_backends.programs import find
 
 _LIBRARY = "fm-tasks-axi-lib.sh"
+_ANSWER = "FM_TASKS_AXI_COMPATIBLE"
 _RECORD = "tasks-axi.json"
 _ASK = (
     '. "$0" && if fm_tasks_axi_compatible; then echo 1; else echo $((1 - $?)); fi'
@@ -39,7 +40,7 @@ class Probe:
             with suppress(OSError, NewerFormatError):
                 self._store.load(_RECORD, {})
                 self._store.save(_RECORD, {"files": self._identity, "answer": answer})
-        return dict(zip(("FM_TASKS_AXI_COMPATIBLE", "FM_TASKS_AXI_CHECK_REASON"), answer, strict=False))
+        return dict(zip((_ANSWER, "FM_TASKS_AXI_CHECK_REASON"), answer, strict=False))
 
     @property
     def findings(self) -> list[Finding]:
@@ -62,4 +63,6 @@ def _identity(library: str) -> list[str]:
         found = {path: os.stat(path) for path in (library, program, node)}
     except OSError:
         return []
-    return [f"{path} {each.st_ino} {each.st_size} {each.st_ctime_ns}" for path, each in found.items()]
+    stamps = [f"{path} {each.st_ino} {each.st_size} {each.st_ctime_ns}" for path, each in found.items()]
+    # Given an answer in this variable, the library repeats it.
+    return [*stamps, *filter(None, [os.environ.get(_ANSWER)])]

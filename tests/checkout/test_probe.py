@@ -58,3 +58,9 @@ def test_a_damaged_record_is_asked_for_again(world, august, package):
     start(august)
     world.write("state/.fmstart/tasks-axi.json", "{")
     assert [start(august), start(august)] == [("1", 2)] * 2
+
+
+def test_a_yes_that_the_environment_dictated_is_not_remembered_without_it(world, august, package):
+    world.write(LIBRARY, ASKS.replace("tasks-axi;", '[ "$FM_TASKS_AXI_COMPATIBLE" = 1 ];'))
+    world.digest(env={"FM_TASKS_AXI_COMPATIBLE": "1"})
+    assert start(august) == ("0", 2)
