@@ -3,6 +3,7 @@
 import fcntl
 import os
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from fmstart import store
 from fmstart.checkout.detached_drain import TOPIC
@@ -17,6 +18,7 @@ from fmstart.process.script import script_failed
 from fmstart.process.spool import Spools
 from fmstart.store import Store
 
+_SUMMARY = "fm-home-summary-refresh.sh"
 SCAN_LABEL = "scan"
 _SCAN_OWNER = "scanning"
 _SCAN_GIVEN_UP = 600
@@ -35,24 +37,21 @@ def _launch(argv: Sequence[str], env: Mapping[str, str], output: str = os.devnul
 
 
 def start_housekeeping(layout: Layout, private: Store, env: Mapping[str, str], full: bool) -> list[Finding]:
-    """Start the home summary and the scan. Returns a notice if either could not be."""
-    try:
-        if full:
-            _refresh_summary(layout, env)
-        _start_scan(layout, private, env)
-    except OSError as error:
-        return [
-            script_failed(
-                str(error.filename),
-                f"could not be started: {files.cause_of(error)}",
-                "the next start tries again",
-            )
-        ]
-    return []
+    """Start the home summary and the scan. Returns a notice for each that could not be."""
+    starts = {_SUMMARY: partial(_refresh_summary, layout, env)} if full else {}
+    starts[SCAN] = partial(_start_scan, layout, private, env)
+    notices = []
+    for name, start in starts.items():
+        try:
+            start()
+        except OSError as error:
+            trouble = f"could not be started: {files.cause_of(error)}"
+            notices.append(script_failed(layout.script(name), trouble, "the next start tries again"))
+    return notices
 
 
 def _refresh_summary(layout: Layout, env: Mapping[str, str]) -> None:
-    if os.path.exists(script := layout.script("fm-home-summary-refresh.sh")):
+    if os.path.exists(script := layout.script(_SUMMARY)):
         _launch([script, "--best-effort"], env)
 
 

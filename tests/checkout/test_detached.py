@@ -104,3 +104,14 @@ def test_work_that_detaches_while_the_census_looks_at_it_is_spared(world, look, 
     """
     assert is_whole(with_fault(world, code).finish())
     assert running(int(leaver.read_text()))
+
+
+def test_housekeeping_that_gets_no_process_is_named(world, september):
+    code = """
+        def no_more_forks():
+            os.fork = lambda: fail(BlockingIOError(11, "Resource temporarily unavailable"))
+
+        before_report("fleet-state", no_more_forks)
+    """
+    lines = part(with_fault(world, code).finish(), "NETWORK CHECKS")
+    assert [line for line in lines if f"{SUMMARY} could not be started: " in line], lines
