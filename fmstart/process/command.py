@@ -2,6 +2,8 @@
 
 import fcntl
 import os
+import signal
+import time
 from collections import deque
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -9,6 +11,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from fmstart.home import files
+from fmstart.process import teardown
 from fmstart.process.deadline import Deadline
 from fmstart.process.failure import Failure
 from fmstart.process.fork import IGNORED_BY_PYTHON, reap, wait_readable
@@ -54,11 +57,18 @@ def _spawn(argv: Sequence[str], env: Mapping[str, str], stdout: int, stderr: int
 
 
 def run(
-    argv: Sequence[str], env: Mapping[str, str], deadline: Deadline, *, merge: bool = False, into: str = ""
+    argv: Sequence[str],
+    env: Mapping[str, str],
+    deadline: Deadline,
+    *,
+    merge: bool = False,
+    into: str = "",
+    in_job: bool = True,
 ) -> Outcome:
     """`merge` joins stderr to stdout; `into` sends both straight to the end of that file.
 
     A command that has not ended is left as it is, with its pipes open: the job's teardown ends it.
+    Without `in_job` it is ended here, also on an interrupt, and must itself end what it has started.
     """
     if 0 <= MOST_FILES < FEWEST_FILES:
         return Outcome(failure=Failure("limited", f"only {MOST_FILES} files may be open"))
@@ -84,12 +94,30 @@ def run(
         for fd in ends:
             os.close(fd)
 
-    status, failure = _follow(pid, outputs, into, deadline)
-    if not failure:
-        for fd in outputs:
-            os.close(fd)
+    ended = False
+    try:
+        status, failure = _follow(pid, outputs, into, deadline)
+        ended = not failure
+    finally:
+        if not ended and not in_job:
+            _end(pid)
+        if ended or not in_job:
+            for fd in outputs:
+                os.close(fd)
     stdout, stderr = [*(bytes(data[:OUTPUT_LIMIT]) for data in outputs.values()), b"", b""][:2]
     return Outcome(status, stdout, stderr, failure)
+
+
+def _end(pid: int) -> None:
+    """The first wait leaves time for a teardown of its own."""
+    with suppress(ChildProcessError):
+        for number in (signal.SIGTERM, signal.SIGKILL):
+            if reap(pid) is not None:
+                return
+            os.kill(pid, number)
+            patience = Deadline(teardown.GRACE + teardown.KILL_FOR)
+            while not patience.passed and reap(pid) is None:
+                time.sleep(teardown.PAUSE)
 
 
 def _follow(

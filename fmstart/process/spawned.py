@@ -28,7 +28,7 @@ def call(function: Callable[..., T], arguments: tuple[Any, ...], env: Mapping[st
         with open(path, "wb") as file:
             pickle.dump((function, arguments, os.getpid()), file)
         argv = [sys.executable, "-P", "-c", f"from {__name__} import _serve; _serve()", path]
-        outcome = command.run(argv, env, Deadline(seconds), merge=True)
+        outcome = command.run(argv, env, Deadline(seconds), merge=True, in_job=False)
         if outcome.failure:
             raise SpawnError(f"fmstart's process {outcome.failure.describe(seconds)}")
         if outcome.status:

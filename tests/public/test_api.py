@@ -2,12 +2,16 @@
 
 import json
 import os
+import signal
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime
 
+import psutil
 import pytest
 
 from fmstart import api
+from tests.support.world import running, wait_for
 from tests.survival.kit import contents
 
 
@@ -58,6 +62,28 @@ def test_a_bound_gives_a_truncated_digest(world):
     world.task("t1")
     digest = api.collect(world.home, env=world.env | {"FM_SESSION_START_TIMEOUT": "1"})
     assert (digest.fleet, digest.truncation.stage) == (None, "fleet-state")
+
+
+def test_an_interrupted_call_leaves_no_process_and_no_descriptor(world):
+    read = world.tmp / "read"
+    world.script("tmux", f"echo $$ >{read}; exec sleep 1000")
+    world.task("t1")
+
+    def interrupt():
+        wait_for(lambda: read.exists() and read.read_text(), "the read")
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
+
+    me = psutil.Process()
+    before = me.num_fds(), me.children()
+    handler = signal.signal(signal.SIGUSR1, signal.default_int_handler)
+    try:
+        threading.Thread(target=interrupt).start()
+        with pytest.raises(KeyboardInterrupt):
+            api.collect(world.home, env=world.env | {"FM_SESSION_START_ENDPOINT_TIMEOUT": "100"})
+    finally:
+        signal.signal(signal.SIGUSR1, handler)
+    assert (me.num_fds(), me.children()) == before
+    assert not running(int(read.read_text()))
 
 
 @pytest.mark.parametrize("function", [api.collect, api.snapshot])

@@ -23,7 +23,7 @@ def inside() -> bool:
 def _call(*args: str) -> str:
     # tmux takes a semicolon at the end of an argument for the end of the command.
     words = [f"{word[:-1]}\\;" if word.endswith(";") else word for word in args]
-    outcome = command.run(["tmux", *words], os.environ, Deadline(_BOUND))
+    outcome = command.run(["tmux", *words], os.environ, Deadline(_BOUND), in_job=False)
     if outcome.failure:
         raise TmuxError(f"tmux {outcome.failure.describe(_BOUND)}")
     if outcome.status:
