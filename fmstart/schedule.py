@@ -146,11 +146,12 @@ class Schedule:
         if not self._probing:
             return Verdicts(self.look(), not_probed(self.look().meta_values), [])
         reads = self._started_reads()
+        outdated = reads.outdated
         self._await(reads)
         home = self.look()
         if self._driver.runs_scripts:
             # Since the reads began, a script may have relaunched a task, or rewritten or added a meta.
-            reads.renew(home.meta_values)
+            reads.renew(home.meta_values, alive_too=outdated)
             self._await(reads)
         if self.request.options.timings:
             took = [(seconds, task) for server in reads.servers for task, seconds in server.took.items()]

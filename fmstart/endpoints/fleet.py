@@ -16,6 +16,8 @@ from fmstart_backends.protocol import SHELL_ONLY, Target, Verdict
 
 _LEAST_FOR_A_LOOK = 0.5
 """Seconds. Without the look, no task can be called dead."""
+_ALIVE_STANDS = 5.0
+"""Seconds. An ordinary start is over long before, and so reads a live task only once."""
 
 
 def backend_of(meta: Mapping[str, str]) -> str:
@@ -56,15 +58,21 @@ class Reads:
         self._servers: dict[tuple[str, str], Server] = {}
         self._look: Job[dict[str, Sighting]] | None = None
         self._asking = False
+        self._stands = Deadline(_ALIVE_STANDS)
         self.renew(metas)
 
-    def renew(self, metas: Mapping[str, Mapping[str, str]]) -> None:
+    @property
+    def outdated(self) -> bool:
+        """They are done and old, and there is time to make them all again."""
+        return self.finished and self._stands.passed and self._deadline.left > 2 * self._bound
+
+    def renew(self, metas: Mapping[str, Mapping[str, str]], alive_too: bool = False) -> None:
         """Once `finished`: read each task that is new, has changed, or was not plainly alive."""
         before = self.endpoints()
         for server in self.servers:
             for task in list(server.readings):
-                alive = before[task].state == "alive" and not before[task].shell_only
-                if metas.get(task) != self._metas[task] or not (alive or server.wedged):
+                stands = before[task].state == "alive" and not before[task].shell_only and not alive_too
+                if metas.get(task) != self._metas[task] or not (stands or server.wedged):
                     server.forget(task)
         known = {task for server in self.servers for task in server.readings}
         self._metas = metas

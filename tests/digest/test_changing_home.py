@@ -22,6 +22,13 @@ def test_a_window_that_is_relaunched_during_the_drain_is_alive(world, checkout, 
     assert verdicts(world.digest()) == {"gone": "dead", "relaunched": "alive", "steady": "alive"}
 
 
+def test_a_window_that_goes_during_a_long_bootstrap_is_dead(world, tmux):
+    tmux.task("steady")
+    tmux.task("closed")
+    Checkout(world, AUGUST).extend(BOOTSTRAP, "sleep 5; tmux kill-window -t firstmate:fm-closed")
+    assert verdicts(world.digest()) == {"closed": "dead", "steady": "alive"}
+
+
 def test_a_wedged_server_is_not_asked_again_after_the_drain(world, checkout):
     world.script("tmux", f"echo asked >>{world.tmp}/asked; exec sleep 1000")
     world.task("t1")
