@@ -5,6 +5,9 @@ import pytest
 from tests.support.reading import endpoint, verdicts
 from tests.support.stand_ins import AUGUST, BOOTSTRAP, DRAIN, SEPTEMBER, Checkout, queue_wake
 
+AWAITED = {"FM_SESSION_START_WAKES": "drain"}
+"""By default the digest does not wait for what a drain does after its wakes."""
+
 
 @pytest.fixture(params=[AUGUST, SEPTEMBER])
 def checkout(world, request):
@@ -19,7 +22,7 @@ def test_a_window_that_is_relaunched_during_the_drain_is_alive(world, checkout, 
     checkout.extend(
         DRAIN, "sleep 1.5; tmux new-window -d -t firstmate: -n fm-relaunched sleep 1000; sleep 0.5"
     )
-    assert verdicts(world.digest()) == {"gone": "dead", "relaunched": "alive", "steady": "alive"}
+    assert verdicts(world.digest(env=AWAITED)) == {"gone": "dead", "relaunched": "alive", "steady": "alive"}
 
 
 def test_a_window_that_goes_during_a_long_bootstrap_is_dead(world, tmux):
@@ -34,7 +37,7 @@ def test_a_wedged_server_is_not_asked_again_after_the_drain(world, checkout):
     world.task("t1")
     queue_wake(world)
     checkout.extend(DRAIN, "sleep 2.5")
-    assert verdicts(world.digest(env={"FM_SESSION_START_ENDPOINT_TIMEOUT": "1"})) == {"t1": "error"}
+    assert verdicts(world.digest(env=AWAITED | {"FM_SESSION_START_ENDPOINT_TIMEOUT": "1"})) == {"t1": "error"}
     assert (world.tmp / "asked").read_text() == "asked\n"
 
 
@@ -55,7 +58,7 @@ def test_metas_are_shown_as_a_script_left_them(world, checkout, tmux, script, pa
         rm "$state/removed.meta"
         """,
     )
-    digest = world.digest()
+    digest = world.digest(env=AWAITED if script == DRAIN else None)
     assert verdicts(digest) == {"added": "alive", "moved": "alive"}
     assert endpoint(digest, "moved") == ["endpoint: alive (backend=tmux window=new:fm-moved)"]
     assert "old:fm-moved" not in digest.out
