@@ -122,6 +122,7 @@ def test_the_preview_agrees_with_the_drain(world, peer):
 def test_a_note_that_the_drain_consumed_in_a_killed_run_is_printed_by_the_next(world, installed):
     world.script("herdr", f"[ $1 = pane ] && exec {HANG}")
     world.task("t1", "note: shown once", backend="herdr", window="s:p1")
+    append_wake(world, "check", "first", "check: so that the drain begins at once")
     patient = {"FM_SESSION_START_ENDPOINT_TIMEOUT": "600"}
     start = world.agent.start(installed / "bin/fm-session-start.sh", "--source", "startup", env=patient)
     wait_for((world.state / ".status-presentation-cursor").exists, "the drain to consume the note")

@@ -80,9 +80,10 @@ def test_it_runs_no_script_and_writes_nothing(world, fleet, engine, flags):
     for program in ("gh", "git", "ssh", "tasks-axi", *(() if "--probe" in flags else ("tmux",)), *scripts):
         world.script(program, f"echo $0 >>{world.tmp}/ran")
     world.write(".tasks.toml", 'backend = "beads"\n')
-    before = contents(world.home), contents(world.tmp)
+    # Not the temporary folder's own time: a read's mark is a socket that is named there for a moment.
+    before = contents(world.home), set(world.tmp.rglob("*"))
     digest = world.digest("--snapshot", *flags, env={"FM_SESSION_START_ENGINE": engine})
-    assert (contents(world.home), contents(world.tmp)) == before
+    assert (contents(world.home), set(world.tmp.rglob("*"))) == before
     assert "SNAPSHOT" in digest.out.upper() and "STARTUP TRUNCATED" not in digest.out
 
 

@@ -96,8 +96,15 @@ ODDITIES = {
 def test_an_odd_file_costs_its_own_entry(world, tmux, cause):
     tmux.task("good", "working: fine")
     tmux.task("b")
-    odd = ["state/a.meta", "state/b.status", "state/.wake-queue", "data/backlog.md", "data/captain.md"]
-    for name in [*odd, ".env", ".tasks.toml", "state/.afk-contract", "state/.status-presentation-cursor"]:
+    odd = [
+        "state/a.meta",
+        "state/b.status",
+        "state/.wake-queue",
+        "data/backlog.md",
+        "data/captain.md",
+        ".env",
+    ]
+    for name in [*odd, ".tasks.toml", "state/.afk-contract", "state/.status-presentation-cursor"]:
         ODDITIES[cause](world.home / name)
     digest = world.digest()
     unreadable = [line for line in digest.lines if "UNREADABLE (" in line]

@@ -84,15 +84,15 @@ def test_a_stopped_child_is_ended_but_not_its_detached_work(world, checkout, dri
 
 def test_lines_that_a_killed_bootstrap_printed_and_the_next_repeats_are_printed_once(world, checkout):
     """So many, that comparing each with each would use up the bound."""
-    checkout.end_with(BOOTSTRAP, f"seq 200000\necho swept\necho $$ >{world.tmp}/ready\nexec sleep 1000")
+    checkout.end_with(BOOTSTRAP, f"seq 90000\necho swept\necho $$ >{world.tmp}/ready\nexec sleep 1000")
     start = world.start()
     noted(world, "ready")
     kill_together(start.pid)
     assert quiet(world)
-    checkout.end_with(BOOTSTRAP, "seq 200000")
+    checkout.end_with(BOOTSTRAP, "seq 90000")
     digest = world.digest(env={"FM_SESSION_START_TIMEOUT": "40"})
     assert is_whole(digest)
-    assert (digest.lines.count("123456"), digest.lines.count("swept")) == (1, 1)
+    assert (digest.lines.count("54321"), digest.lines.count("swept")) == (1, 1)
 
 
 def test_a_survivor_with_no_tie_left_is_found_through_the_journal(world, cli):

@@ -168,7 +168,7 @@ def test_a_read_that_prints_over_8_mib_is_ended(world, cli):
 def test_a_companion_that_prints_over_8_mib_is_ended_and_its_output_kept(world, checkout, script):
     flood = f"yes {'x' * 9999} | head -c 9000000"
     checkout.end_with(script, f"echo $$ >{world.tmp}/strays\necho first words\n{flood}\nsleep 1000")
-    digest = world.digest()
+    digest = world.digest(env={"FM_SESSION_START_WAKES": "drain"})
     assert is_whole(digest)
     assert "first words" in digest.lines
     assert "printed more than 8 MiB and was ended" in digest.out

@@ -70,7 +70,7 @@ def status_command(
 ) -> None:
     """Show who waits on you, who supervises, and the tasks, worst first.
 
-    Takes no lock, writes nothing and runs no script of the checkout's.
+    Takes no lock and writes nothing. It asks the checkout only about a backend that fmstart lacks.
     """
     if watching and (as_json or check):
         raise UsageError("--watch never ends, so it cannot go with --json or --check. Drop one.")
