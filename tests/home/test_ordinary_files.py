@@ -108,7 +108,8 @@ def test_an_odd_file_costs_its_own_entry(world, tmux, cause):
         ODDITIES[cause](world.home / name)
     digest = world.digest()
     unreadable = [line for line in digest.lines if "UNREADABLE (" in line]
-    assert len(unreadable) == len(odd)
+    # A folder named .env is a Python environment, which holds no secrets of the home's.
+    assert len(unreadable) == len(odd) - (cause == "a directory")
     assert all(cause in line for line in unreadable)
     assert verdicts(digest) == {"a": "unknown", "b": "alive", "good": "alive"}
     assert "(no queued wakes)" not in digest.lines
