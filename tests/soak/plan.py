@@ -7,12 +7,8 @@ from typing import NamedTuple
 ROLES = ("wrapper", "child", "wrapper and child", "job", "job", "command", "command", "detached worker")
 ROLES += ("detached drain",) * 2
 SIGNALS = (*[signal.SIGKILL] * 4, *[signal.SIGSTOP] * 3, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
-HANGS = (
-    "exec sleep 1000",
-    "trap '' TERM; sleep 1000",
-    "(set -m; sleep 1000 &); sleep 1000",
-    "kill -STOP $$; sleep 1000",
-)
+LEAVES_AN_ORPHAN = "(set -m; sleep 1000 &); sleep 1000"
+HANGS = ("exec sleep 1000", "trap '' TERM; sleep 1000", LEAVES_AN_ORPHAN, "kill -STOP $$; sleep 1000")
 # Never a silent exit from 1 to 123, which is a CLI's way to say "dead".
 GARBAGE = (
     'cat "$faults/bytes"; exit 0',
@@ -95,4 +91,8 @@ def _round(dice, number):
         made = made._replace(spare_processes=dice.randrange(0, 14))
     if "twice" in chosen:
         made = made._replace(starts=2, rival=dice.random() < 0.3)
-    return made._replace(oddity=dice.choice(ODDITIES) if dice.random() < 0.25 else "")
+    oddity = dice.choice(ODDITIES) if dice.random() < 0.25 else ""
+    if oddity == SCRIPT_ENGINE and made.hang and made.hang[1] == LEAVES_AN_ORPHAN:
+        # That is how a checkout's script detaches its network worker, so under this engine it must survive.
+        made = made._replace(hang=(made.hang[0], HANGS[0]))
+    return made._replace(oddity=oddity)
