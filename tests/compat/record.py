@@ -80,6 +80,37 @@ def saved_digest(world):
     return _own_files(world)
 
 
+def _drain_that_outlasts_its_digest(world, then):
+    checkout = Checkout(world, AUGUST)
+    world.task("t1", "note: a line that the digest had")
+    checkout.extend(DRAIN, f"until [ -e go ]; do sleep 0.02; done; echo 'LATE: from the drain'; {then}")
+    world.digest()
+    world.write("go", "")
+
+
+def finished_drain(world):
+    _drain_that_outlasts_its_digest(world, "")
+    _quiet(world)
+    return _own_files(world)
+
+
+def killed_drain(world):
+    _drain_that_outlasts_its_digest(world, f"touch drained; exec {HANG}")
+    wait_for((world.home / "drained").exists)
+    _kill_everything(world)
+    return _own_files(world)
+
+
+def failed_sweeps(world):
+    """With the checkout's remembered answer about tasks-axi."""
+    Checkout(world, AUGUST).script(BOOTSTRAP, "exit 3")
+    world.script("node", "")
+    (world.bin / "tasks-axi").symlink_to(world.script(world.dir / "node_modules/tasks-axi/cli", ""))
+    world.digest()
+    _quiet(world)
+    return _own_files(world)
+
+
 def installed_standalone(world):
     stored.before_standalone_install(world)
     return _installed(world, "--harness=claude", "--harness=codex", "--harness=cursor", "--pages=2")
@@ -90,14 +121,29 @@ def installed_checkout(world):
     return _installed(world, "--pages=2")
 
 
+def installed_other_harnesses(world):
+    stored.before_standalone_install(world)
+    return _installed(world, *(f"--harness={name}" for name in stored.OTHER_HARNESSES))
+
+
+def installed_codex_in_checkout(world):
+    stored.before_checkout_install(Checkout(world, AUGUST))
+    return _installed(world, "--harness=codex")
+
+
 SCENES = [
     finished_start,
     killed_worker,
     killed_start,
     finished_scan,
     saved_digest,
+    finished_drain,
+    killed_drain,
+    failed_sweeps,
     installed_standalone,
     installed_checkout,
+    installed_other_harnesses,
+    installed_codex_in_checkout,
 ]
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 
 RELEASES = sorted((Path(__file__).parent / "releases").iterdir())
+OTHER_HARNESSES = ("copilot", "gemini", "pi", "omp", "opencode")
 USERS_SETTINGS = '{\n\t"permissions": {"allow": ["Bash(ls)"]}\n}'
 USERS_SCRIPT = '#!/usr/bin/env bash\necho "the shell script, v1"\n'
 
@@ -25,8 +26,11 @@ def started(pid):
 
 def _local(world):
     namespace = os.readlink("/proc/self/ns/pid") if sys.platform == "linux" else ""
+    host = os.uname().nodename
     return {
-        "<machine>": f"{os.uname().nodename} {boot()} {namespace}",
+        "<machine>": f"{host} {boot()} {namespace}",
+        # With the field's name, since a host's name alone may be any word.
+        "<host and namespace>": rf"\"host\": \"{host}\", \"namespace\": \"{namespace}\"",
         "<boot>": boot(),
         "<python>": sys.executable,
         "<commands>": str(world.commands),

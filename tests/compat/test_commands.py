@@ -11,9 +11,10 @@ from tests.support.stand_ins import DRAIN
 
 FLAGS = {
     "": "--version --install-completion --show-completion",
-    "status": "--home --watch --interval --json --check",
-    "doctor": "--home",
-    "lock": "--home",
+    "status": "--home --watch --interval --json --check --all --since --project --need",
+    "doctor": "--home --json",
+    "compare": "--harness --with --save --all",
+    "lock": "--home --json",
     "lock release": "--home --force",
     "report": "--home --wait",
     "demo": "--home --status",
@@ -34,6 +35,11 @@ def as_json(world, *args, **options):
 def test_fmstart_has_its_flags(fmstart, command):
     shown = fmstart(*command.split(), "--help", env={"COLUMNS": "200"}).out
     assert set(FLAGS[command].split()) <= set(re.findall(r"--[a-z-]+", shown))
+
+
+def test_the_digest_has_the_flags_of_0_2(world):
+    shown = re.findall(r"--[a-z-]+", world.digest("--help").out)
+    assert {"--color", "--harness", "--probe", "--snapshot", "--today"} <= set(shown)
 
 
 def test_the_digests_flags(world):

@@ -7,10 +7,13 @@ import pytest
 
 from tests.compat import stored
 from tests.support.reading import is_whole
-from tests.support.stand_ins import ACK
+from tests.support.stand_ins import ACK, BOOTSTRAP
 from tests.support.world import running, wait_for
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="the files were recorded on Linux")
+FIRST, *LATER = stored.RELEASES
+first_release = pytest.mark.parametrize("release", [FIRST], ids=lambda folder: folder.name)
+later_releases = pytest.mark.parametrize("release", LATER, ids=lambda folder: folder.name)
 
 
 def start(world, *args):
@@ -81,6 +84,23 @@ def test_a_scans_output_is_printed_once(world, release, checkout):
     assert [start(world).out.count("t1 has finished") for _ in range(2)] == [1, 0]
 
 
+@later_releases
+@pytest.mark.parametrize("scene", ["finished_drain", "killed_drain"])
+def test_what_a_drain_found_after_its_digest_is_printed_once(world, release, checkout, scene):
+    stored.unpack(world, release, scene)
+    first, second = start(world).out, start(world).out
+    assert (first.count("LATE: from the drain"), second.count("LATE: from the drain")) == (1, 0)
+    assert "a line that the digest had" not in first
+
+
+@later_releases
+def test_sweeps_that_are_owed_are_done_once(world, release, checkout):
+    stored.unpack(world, release, "failed_sweeps")
+    for _ in range(2):
+        start(world, "--reemit")
+    assert ["FM_BOOTSTRAP_DETECT_ONLY" in call.env for call in checkout.calls(BOOTSTRAP)] == [False, True]
+
+
 def test_a_digest_that_is_marked_to_keep_outlasts_later_ones(world, release):
     files = stored.unpack(world, release, "saved_digest")
     (name,) = (name.removesuffix(".keep") for name in files if name.endswith(".keep"))
@@ -135,6 +155,7 @@ def test_the_switch_gets_past_the_hand_over(world, handed_over):
     assert (done.status, done.out, done.err) == (0, "the shell script, v1\n", "")
 
 
+@first_release
 @pytest.mark.parametrize(("home", "name"), [("standalone", "claude"), ("handed_over", "hand-over")])
 def test_doctor_advises_renewing_a_hook_that_has_no_fallback(world, release, fmstart, request, home, name):
     def level():
@@ -158,5 +179,33 @@ def test_uninstall_gives_back_every_byte(world, release, fmstart, request, home,
             assert len(handlers(world, ".claude/settings.json")) == 1
         else:
             assert (world.home / "bin/fm-session-start.sh").read_text().count("fmstart-hand-over") == 1
+    fmstart("uninstall")
+    assert stored.contents(world) == before
+
+
+@later_releases
+@pytest.mark.parametrize("again", [False, True], ids=["as it was", "installed again"])
+def test_other_harnesses_hooks_are_known_to_doctor_and_uninstall(world, release, fmstart, again):
+    stored.before_standalone_install(world)
+    before = stored.contents(world)
+    stored.unpack(world, release, "installed_other_harnesses")
+    if again:
+        fmstart("install", *(f"--harness={name}" for name in stored.OTHER_HARNESSES))
+    levels = {words[1]: words[0] for words in map(str.split, fmstart("doctor").lines) if len(words) > 1}
+    assert {levels[name] for name in stored.OTHER_HARNESSES} <= {"ok", "warn"}
+    fmstart("uninstall")
+    assert stored.contents(world) == before
+
+
+@later_releases
+@pytest.mark.parametrize("again", [False, True], ids=["as it was", "installed again"])
+def test_codexs_second_hook_stays_out_of_git_and_is_uninstalled(world, release, checkout, fmstart, again):
+    stored.before_checkout_install(checkout)
+    before = stored.contents(world)
+    assert ".codex/config.toml" in stored.unpack(world, release, "installed_codex_in_checkout")
+    world.call("git", "add", "bin")
+    if again:
+        fmstart("install", "--harness=codex")
+    assert world.call("git", "status", "--porcelain") == ""
     fmstart("uninstall")
     assert stored.contents(world) == before
