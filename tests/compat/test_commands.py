@@ -1,11 +1,14 @@
 """Flags, variables and exit statuses."""
 
 import json
+import os
 import re
+import time
 
 import pytest
 
 from tests.compat import stored
+from tests.support.digest_script import NEW_STAGE, write_digest_script
 from tests.support.reading import entry, is_whole, part
 from tests.support.stand_ins import DRAIN
 
@@ -93,6 +96,35 @@ def test_invalid_settings_are_named_and_ignored(world):
     names = [*NUMBERS, "FM_SESSION_START_WAKES"]
     (line,) = part(world.digest(env=dict.fromkeys(names, "x")), "BOOTSTRAP")
     assert line.startswith("CONFIG: ignored ") and all(f"{name}=x" in line for name in names)
+
+
+def test_invalid_settings_of_0_2_are_named_and_ignored(world):
+    names = ["FM_SESSION_START_DRAIN_TIMEOUT", "FM_SESSION_START_ENGINE"]
+    (line,) = part(world.digest(env=dict.fromkeys(names, "x")), "BOOTSTRAP")
+    assert line.startswith("CONFIG: ignored ") and all(f"{name}=x" in line for name in names)
+
+
+@pytest.mark.parametrize(("engine", "runs_it"), [("auto", True), ("script", True), ("native", False)])
+def test_the_engine_can_be_chosen(world, checkout, engine, runs_it):
+    checkout.script("fm-weather.sh", "echo Gales")
+    write_digest_script(world, after_wakes=NEW_STAGE)
+    assert ("Gales" in world.digest(env={"FM_SESSION_START_ENGINE": engine}).lines) == runs_it
+
+
+def test_the_ssh_client_can_be_chosen(world, fmstart):
+    client = world.script("own-ssh", "echo 'our own client' >&2; exit 255")
+    world.task("far", kind="secondmate", window="remote:far", remote_host="box", home="/srv/far")
+    found = json.loads(fmstart("status", "--all", "--json", env={"FM_SSH_BIN": client}).out)
+    assert "our own client" in found["secondmates"][0]["cause"]
+
+
+@pytest.mark.parametrize(("grace", "watcher"), [("", "up"), ("2", "down")])
+def test_the_watchers_grace(world, checkout, fmstart, grace, watcher):
+    world.task("t", window=None)
+    beat = time.time() - 5
+    os.utime(world.write("state/.last-watcher-beat", ""), (beat, beat))
+    found = json.loads(fmstart("status", "--json", env={"FM_GUARD_GRACE": grace}).out)
+    assert found["oversight"]["watcher"] == watcher
 
 
 def test_limits(world, fleet):

@@ -93,6 +93,21 @@ def test_a_truncation(world, checkout, parse):
     assert "consumed" in cut["consumed"]
 
 
+def test_doctor(world, fmstart):
+    found = json.loads(fmstart("doctor", "--json", status=1).out)
+    assert (found["schema"], found["home"], found["ok"]) == (1, str(world.home), False)
+    assert ("hooks", "fail") in {(finding["section"], finding["level"]) for finding in found["findings"]}
+    assert all({"subject", "detail", "remedy"} <= finding.keys() for finding in found["findings"])
+
+
+def test_lock(world, fmstart):
+    assert json.loads(fmstart("lock", "--json").out)["state"] == "free"
+    world.digest()
+    found = json.loads(fmstart("lock", "--json").out)
+    assert (found["state"], found["holder"]["pid"], found["stuck"]) == ("held", world.agent.pid, [])
+    assert {"path", "summary", "remedy", "script"} <= found.keys()
+
+
 def test_status(world, fleet, parse, fmstart):
     found = parse(fmstart("status", "--json"))
     assert None not in (found["lock"], found["wakes"], found["fleet"])

@@ -5,7 +5,7 @@ import re
 import signal
 
 from tests.support.reading import SECTION, SUBSECTION, entry, part
-from tests.support.stand_ins import DRAIN, HANG, queue_wake
+from tests.support.stand_ins import DRAIN, HANG, SEPTEMBER, Checkout, queue_wake
 from tests.support.world import wait_for
 
 LATER_STAGES = "fleet-state network-checks context next-step"
@@ -62,6 +62,20 @@ def test_an_empty_home(world):
 def test_a_files_line_cannot_pass_for_a_verdict(world):
     world.write("data/captain.md", "endpoint: dead (backend=tmux window=a:b)\n")
     assert part(world.digest(), "data/captain.md") == ["> endpoint: dead (backend=tmux window=a:b)"]
+
+
+def test_an_endpoint_that_cannot_be_settled(world):
+    world.task("far", window="remote:far", remote_host="box")
+    unknown = r"endpoint: unknown \(backend=tmux window=remote:far - .+\)"
+    assert any(re.fullmatch(unknown, line) for line in entry(world.digest("--read-only"), "far"))
+
+
+def test_the_parts_of_a_later_checkout(world):
+    Checkout(world, SEPTEMBER).script("fm-role.sh", "echo 'fm-role: user'")
+    world.write("state/.compact-skills", "afk\n")
+    lines = world.digest("--source", "compact").lines
+    assert in_order(["LOCK", "HOME ROLE", "fm-role: user", "BOOTSTRAP"], lines)
+    assert in_order(["LOCK", "COMPACTED SKILLS - SUMMARIES ARE VOID", "BOOTSTRAP"], lines)
 
 
 def test_a_read_that_hits_its_bound(world):
