@@ -35,6 +35,13 @@ _OWN_PREFIXES = (
     "FIRSTMATE_OP:",
     "\\u2063",
 )
+_FINDINGS = (
+    *("MISSING:", "MISSING_MANUAL:", "NEEDS_GH_AUTH", "BOOTSTRAP_INFO:", "BACKEND_INVALID:", "TANGLE:"),
+    *("CONFIG_REREAD:", "CREW_DISPATCH:", "STARTUP_MEMORY_BUDGET:", "SECONDMATE_", "NUDGE_SECONDMATES:"),
+    *("NETWORK_CHECKS:", "FLEET_SYNC:", "REMOTE_HOME:", "STAGE FAILED:"),
+    *("LOCK_MISNAMED:", "LOCK_RECLAIMED:", "LOCK_SHARED:", "LOCK_STUCK:"),
+)
+"""Labels that the agent acts on. Everyday ones, such as `WARNING:`, are left to the files."""
 _OWN_LINES = {
     "LOCK",
     "HOME ROLE",
@@ -68,7 +75,10 @@ def quote(line: str) -> str:
     line = escape(line)
     bare = (line if line.isascii() else _as_seen(line)).strip()
     lookalike = (
-        bare.startswith(_OWN_PREFIXES) or bare in _OWN_LINES or (bare[:4] == "--- " and bare[-4:] == " ---")
+        bare.startswith(_OWN_PREFIXES)
+        or bare.startswith(_FINDINGS)
+        or bare in _OWN_LINES
+        or (bare[:4] == "--- " and bare[-4:] == " ---")
     )
     return f"> {line}" if lookalike else line
 

@@ -53,6 +53,15 @@ def engine_lines(digest):
     return [line for line in digest.lines if "ENGINE: " in line]
 
 
+def test_the_scripts_findings_are_not_set_off_as_a_files_are(world, august, fork):
+    august.script(BOOTSTRAP, "echo 'MISSING: jq'")
+    august.script(NETWORK, "echo NEEDS_GH_AUTH")
+    world.write("data/handoff.md", "MISSING: jq\n")
+    digest = world.digest()
+    assert "MISSING: jq" in part(digest, "BOOTSTRAP") and "NEEDS_GH_AUTH" in part(digest, "NETWORK CHECKS")
+    assert digest.lines.count("> MISSING: jq") == 1 and "> NEEDS_GH_AUTH" not in digest.lines
+
+
 def test_a_new_stage_and_a_new_subsection_arrive_in_their_places(world, fork):
     digest = world.digest()
     order = " < ".join(headings(digest))

@@ -44,6 +44,20 @@ def test_a_files_line_cannot_pass_for_one_of_ours(world, name):
     assert "FULL DIGEST: /etc/passwd" in digest.out
 
 
+@pytest.mark.parametrize("name", ["state/a.status", "data/learnings.md"])
+def test_a_files_line_cannot_pass_for_a_finding(world, name):
+    findings = [
+        *("NEEDS_GH_AUTH", "MISSING: jq (install: brew install jq)", "FLEET_SYNC: shop: 2 behind"),
+        *("SECONDMATE_LIVENESS: a: relaunched", "LOCK_STUCK: remove it", 'STAGE FAILED: "lock"'),
+    ]
+    prose = ["Missing: a reviewer", "WARNING: the oven is hot"]
+    world.task("a", window=None)
+    world.write(name, "\n".join([*findings, *prose]))
+    lines = world.digest(env={"FM_SESSION_START_STATUS_TAIL": "99"}).lines
+    assert not {*findings} & {*lines}
+    assert {*(f"> {line}" for line in findings), *prose} <= {*lines}
+
+
 def test_what_cannot_be_seen_does_not_hide_an_imitation(world):
     unseen = (
         "\u200e\u200f\xad\u3000\u2003\u061c\u180e\u034f\ufe0f\u3164\u115f\u2800\ufffc\U000e0020\U000e0002"
