@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.fleet import Sample, fleet, medians
 from benchmarks.rows import Row, ratio
-from fmstart.settings import Settings
+from fmstart.home.settings import Settings
 
 
 def standalone(programs: Path, rounds: int) -> Iterator[Row]:

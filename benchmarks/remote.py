@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.fleet import Fleet, Sample, medians
 from benchmarks.rows import Row, ratio
-from fmstart.settings import Settings
+from fmstart.home.settings import Settings
 from tests.support.sshd import Hosts
 from tests.support.world import World
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from rich.console import Console
 from rich.terminal_theme import MONOKAI
 
-from fmstart.operator import demo
-from fmstart.render.views import screen
-from fmstart.render.views.status import status_view
+from fmstart.cli import demo
+from fmstart.status.views import screen
+from fmstart.status.views.status import status_view
 
 COLUMNS = 84
 # rich's own template loads a font from the web.

@@ -9,20 +9,19 @@ from collections.abc import Callable, Mapping
 from datetime import date
 from typing import Any
 
-from fmstart import reproducible, settings
+from fmstart.delivery.collect import Run, Watcher
+from fmstart.delivery.compact import Compact, whole_within
+from fmstart.digest import as_json, full, reproducible, terminal
+from fmstart.digest.text import items
+from fmstart.digest.text.budget import asked_for
+from fmstart.drivers.request import Request
 from fmstart.harnesses import named
-from fmstart.home import layout
+from fmstart.home import layout, settings
+from fmstart.home.settings import Options
 from fmstart.model import Digest
 from fmstart.process import spawned, teardown
 from fmstart.process.patience import within
 from fmstart.process.signals import CANCELLING, Latch
-from fmstart.render import as_json, full, terminal
-from fmstart.render.compact import Compact, whole_within
-from fmstart.request import Request
-from fmstart.settings import Options
-from fmstart.text import items
-from fmstart.text.budget import asked_for
-from fmstart.wrapper.collect import Run, Watcher
 
 __all__ = ["CollectError", "Digest", "collect", "hook_budget", "render", "snapshot", "to_json"]
 

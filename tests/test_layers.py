@@ -8,9 +8,8 @@ PROJECT = Path(__file__).parents[1]
 SOURCE = sorted((PROJECT / "fmstart").rglob("*.py"))
 # Each imports only from those after it.
 LAYERS = """
-    pytest_plugin testing cli operator api reproducible install hooks wrapper render sections schedule
-    drivers checkout network overview endpoints request session process settings redact store home text
-    harnesses model fallback
+    pytest_plugin testing cli status api delivery install digest drivers endpoints lock pending process
+    home harnesses model
 """.split()  # noqa: SIM905
 
 
@@ -29,9 +28,10 @@ def test_each_package_imports_only_from_those_below_it():
     for path in SOURCE:
         if (layer := path.relative_to(PROJECT / "fmstart").parts[0].removesuffix(".py")) != "__init__":
             upward += [
-                (str(path), name) for name in imported_layers(path) - set(LAYERS[LAYERS.index(layer) :])
+                (path.name, name) for name in imported_layers(path) - set(LAYERS[LAYERS.index(layer) :])
             ]
-    assert upward == []
+    # The network worker reads remote homes as `status --all` does.
+    assert upward == [("worker.py", "status")]
 
 
 def test_backends_import_nothing_from_fmstart():

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from fmstart import settings
+from fmstart.home import settings
 
 PROJECT = Path(__file__).parents[1]
 MANUAL = (PROJECT / "docs/configuration.md").read_text()

@@ -7,7 +7,7 @@ import typer
 from fmstart import __version__
 from fmstart.cli.commands import checks, demo, install, lock, status
 from fmstart.cli.commands.shared import examples
-from fmstart.render.views import screen
+from fmstart.status.views import screen
 
 app = typer.Typer(
     no_args_is_help=True,

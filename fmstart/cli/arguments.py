@@ -1,7 +1,7 @@
 """The command line of `fm-session-start`. argparse would cost a tenth of the digest's time."""
 
 from fmstart.home.files import whole_number
-from fmstart.settings import Options
+from fmstart.home.settings import Options
 
 USAGE = """\
 usage: fm-session-start [--reemit] [--source S] [--home DIR] [--read-only]

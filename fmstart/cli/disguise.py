@@ -11,8 +11,8 @@ import sys
 from contextlib import suppress
 
 from fmstart.home.layout import Layout
-from fmstart.session.harness import mentions_harness
-from fmstart.settings import RESUME, Options
+from fmstart.home.settings import RESUME, Options
+from fmstart.lock.harness import mentions_harness
 
 
 def shed_harness_names(layout: Layout, options: Options) -> None:

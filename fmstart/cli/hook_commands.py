@@ -8,14 +8,14 @@ from typing import TypeVar
 
 from fmstart.cli import session_start
 from fmstart.cli.arguments import hook_source
+from fmstart.delivery.hooks import payload, routing
+from fmstart.delivery.hooks.eligibility import eligible_home, is_gate_agent, why_no_home
+from fmstart.delivery.output import emit
+from fmstart.digest.as_json import hook_reply
+from fmstart.digest.text.safe import escape
 from fmstart.home.layout import Layout, is_home
-from fmstart.hooks import payload, routing
-from fmstart.hooks.eligibility import eligible_home, is_gate_agent, why_no_home
-from fmstart.render.as_json import hook_reply
-from fmstart.session.harness import Caller, ancestors, identify_caller
-from fmstart.settings import Options
-from fmstart.text.safe import escape
-from fmstart.wrapper.output import emit
+from fmstart.home.settings import Options
+from fmstart.lock.harness import Caller, ancestors, identify_caller
 
 T = TypeVar("T")
 

@@ -5,22 +5,22 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Literal, TypeVar
 
-from fmstart import __version__, settings
+from fmstart import __version__
 from fmstart.cli import arguments, disguise
-from fmstart.fallback import switched_off
-from fmstart.home import layout
+from fmstart.delivery.deliver import deliver
+from fmstart.delivery.hooks.routing import reply_form
+from fmstart.delivery.output import emit
+from fmstart.digest.sections import SECTIONS
+from fmstart.digest.text.banners import banner_line, truncation_lines
+from fmstart.digest.text.safe import escape
+from fmstart.drivers.request import Request
+from fmstart.home import layout, settings
+from fmstart.home.fallback import switched_off
 from fmstart.home.layout import Layout
-from fmstart.hooks.routing import reply_form
+from fmstart.home.settings import Options
 from fmstart.model import Digest, Truncation
 from fmstart.process.fork import describe_error
 from fmstart.process.patience import within
-from fmstart.request import Request
-from fmstart.sections import SECTIONS
-from fmstart.settings import Options
-from fmstart.text.banners import banner_line, truncation_lines
-from fmstart.text.safe import escape
-from fmstart.wrapper.deliver import deliver
-from fmstart.wrapper.output import emit
 
 T = TypeVar("T")
 
@@ -49,7 +49,7 @@ def main(argv: list[str]) -> int:
 
 def _stand_aside(argv: list[str]) -> None:
     """For a hand-over that does not know the switch."""
-    from fmstart.checkout import shell_code
+    from fmstart.drivers.script import shell_code
 
     with suppress(layout.NoHomeError, OSError):
         where = within(layout.resolve)
@@ -59,7 +59,7 @@ def _stand_aside(argv: list[str]) -> None:
 
 def _pass_to_the_script(argv: list[str]) -> None:
     """A fork's script may have flags of its own. Only it knows what they mean, so it gets the whole call."""
-    from fmstart.checkout import coverage, shell_code
+    from fmstart.drivers.script import coverage, shell_code
 
     with suppress(layout.NoHomeError, OSError):
         if "FM_SCRIPT_DIR" in os.environ and (where := within(layout.resolve)).checkout:
@@ -112,7 +112,7 @@ def _last_words(home: str, options: Options, cut: Truncation) -> str:
     if options.format != "text":
         # With no descriptor to spare even the import fails, and then text is better than nothing.
         with suppress(Exception):
-            from fmstart.render import as_json
+            from fmstart.digest import as_json
 
             nothing = Digest(home, options.reemit)
             nothing.truncation = cut

@@ -3,14 +3,14 @@
 import os
 import sys
 
-from fmstart import api, reproducible
+from fmstart import api
 from fmstart.cli.arguments import UsageError
 from fmstart.cli.session_start import look_at_home
+from fmstart.delivery.collect import Run, Watcher
+from fmstart.delivery.output import Output, emit
+from fmstart.digest import as_json, reproducible, terminal
+from fmstart.home.settings import Options
 from fmstart.process.signals import CANCELLING, Latch
-from fmstart.render import as_json, terminal
-from fmstart.settings import Options
-from fmstart.wrapper.collect import Run, Watcher
-from fmstart.wrapper.output import Output, emit
 
 
 def main(options: Options) -> int:

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from fmstart.drivers.checkout import Checkout
+from fmstart.drivers.checkout.driver import Checkout
 from fmstart.drivers.files_only import FilesOnly
 from fmstart.drivers.protocol import Claim, Driver, Tools
-from fmstart.drivers.standalone import Standalone
+from fmstart.drivers.standalone.driver import Standalone
 from fmstart.home.snapshot import Snapshot
 
 

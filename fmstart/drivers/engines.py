@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
-from fmstart.checkout import coverage, engine, shell_code
-from fmstart.checkout.coverage import Coverage
-from fmstart.drivers.checkout import Checkout
+from fmstart.drivers.checkout.driver import Checkout
 from fmstart.drivers.protocol import Claim, Driver, Tools
+from fmstart.drivers.script import coverage, engine, shell_code
+from fmstart.drivers.script.coverage import Coverage
 from fmstart.home import files
 from fmstart.home.snapshot import Snapshot
-from fmstart.session import stuck
+from fmstart.lock import stuck
 
 
 def hand_on(
@@ -19,7 +19,7 @@ def hand_on(
     if chosen.name == "script":
         chosen = engine.choose(covered, settings, _hindrance(native, tools, claim, covered))
     if chosen.name == "script":
-        from fmstart.drivers.own_script import OwnScript  # Slow to import, and off the fast path.
+        from fmstart.drivers.script.driver import OwnScript  # Slow to import, and off the fast path.
 
         try:
             driver = OwnScript(native, tools, claim, covered, look())

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from fmstart.drivers.protocol import Claim
-from fmstart.drivers.standalone import Standalone
+from fmstart.drivers.standalone.driver import Standalone
 from fmstart.home import wakes
 from fmstart.home.snapshot import Snapshot
 from fmstart.model import Finding

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 
-from fmstart.checkout import detached_drain, side_work, transcript
-from fmstart.checkout.detached_drain import TOPIC
+from fmstart.drivers.checkout import detached_drain, side_work
+from fmstart.drivers.checkout.detached_drain import TOPIC
 from fmstart.drivers.protocol import Claim
+from fmstart.drivers.script import transcript
 from fmstart.home.snapshot import Snapshot
+from fmstart.home.store import Store
 from fmstart.home.unread import Unshown, latest_notes
 from fmstart.model import Finding, Wakes
 from fmstart.model.wakes import ACKNOWLEDGEMENT
-from fmstart.process import spool
-from fmstart.process.spool import Spools
-from fmstart.store import Store
+from fmstart.pending import spool
+from fmstart.pending.spool import Spools
 
 _QUESTIONS_SHOWN = 10
 

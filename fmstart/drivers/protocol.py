@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
+from fmstart.drivers.request import Request
 from fmstart.home.snapshot import Snapshot
+from fmstart.home.store import Store
+from fmstart.lock.native import RefusedError
 from fmstart.model import Block, Engine, Finding, Holder, Network, Supervision, Timing, Truncation, Wakes
+from fmstart.pending.journal import Journal
 from fmstart.process.deadline import Deadline
 from fmstart.process.jobs import Pool
-from fmstart.process.journal import Journal
-from fmstart.request import Request
-from fmstart.session.lock import RefusedError
-from fmstart.store import Store
 
 
 class Tools(NamedTuple):

@@ -10,9 +10,9 @@ import psutil
 from fmstart.endpoints.shells import Panes
 from fmstart.harnesses import Command
 from fmstart.home.layout import Layout
+from fmstart.lock import holder
+from fmstart.lock.harness import agent_of, ancestors, command_of, is_ours, is_sandbox, kind_of
 from fmstart.process.table import GONE, pids
-from fmstart.session import holder
-from fmstart.session.harness import agent_of, ancestors, command_of, is_ours, is_sandbox, kind_of
 from fmstart_backends.protocol import is_shell
 
 

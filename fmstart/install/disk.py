@@ -7,7 +7,7 @@ import stat
 import unicodedata
 from contextlib import suppress
 
-from fmstart import store
+from fmstart.home import store
 
 _BESIDE = ".fmstart-new"
 PADDING = b" "

@@ -10,7 +10,7 @@ import os
 import re
 import shlex
 
-from fmstart.fallback import OFF, PAST, SHELL_INSTEAD
+from fmstart.home.fallback import OFF, PAST, SHELL_INSTEAD
 from fmstart.home.layout import DIGEST_SCRIPT, SECONDMATE_MARKER, Layout
 from fmstart.install import blocks, commands, git
 from fmstart.install.plan import InstallError, Plan, read

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from fmstart import harnesses
-from fmstart.fallback import NO_DIGEST
 from fmstart.harnesses.record import Target
+from fmstart.home.fallback import NO_DIGEST
 from fmstart.install import commands
 from fmstart.install.commands import Commands, quote
 

@@ -6,10 +6,10 @@ from contextlib import suppress
 from functools import partial
 from typing import Literal, NamedTuple
 
-from fmstart.checkout import shell_code
-from fmstart.fallback import NO_DIGEST, OFF, switched_off
+from fmstart.drivers.script import shell_code
 from fmstart.harnesses.record import Target
 from fmstart.home import files
+from fmstart.home.fallback import NO_DIGEST, OFF, switched_off
 from fmstart.home.layout import Layout
 from fmstart.install import commands, handover, remnants
 from fmstart.install.harnesses import CLAUDE, HARNESSES, PAGES, RESTS, USUAL

@@ -6,9 +6,9 @@ import os
 from typing import NamedTuple
 
 from fmstart.home.layout import Layout
+from fmstart.home.store import DAMAGED, FORMAT, NewerFormatError, Store, stamp
 from fmstart.install.disk import PADDING, missing_folders
 from fmstart.install.plan import InstallError, Plan, Turn, read
-from fmstart.store import DAMAGED, FORMAT, NewerFormatError, Store, stamp
 
 NAME = "install.json"
 _SHAPE: dict[str, type] = {"files": dict, "folders": list}

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import psutil
 
-from fmstart import settings
+from fmstart.digest.reproducible import check_harness
 from fmstart.harnesses import named
-from fmstart.reproducible import check_harness
+from fmstart.home import settings
 from fmstart.testing import answers
 from fmstart.testing.answers import Answer
 

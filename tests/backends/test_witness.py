@@ -11,7 +11,7 @@ from tests.backends import replies
 from tests.backends.test_faked_programs import fake
 from tests.backends.test_plugins import install_plugin
 from tests.backends.test_real_tmux import IDLE_SHELL, pane
-from tests.session.kit import WHOLE, edit_record
+from tests.lock.kit import WHOLE, edit_record
 from tests.support.reading import endpoint, verdicts
 from tests.support.world import having, wait_for
 

@@ -8,9 +8,9 @@ import tempfile
 from pathlib import Path
 
 from tests.compat import stored
+from tests.process.kit import kill_together
 from tests.support.stand_ins import AUGUST, BOOTSTRAP, DRAIN, HANG, SCAN, Checkout, queue_wake
 from tests.support.world import World, link_system_programs, wait_for
-from tests.survival.kit import kill_together
 
 
 def _own_files(world):

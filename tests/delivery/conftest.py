@@ -2,9 +2,9 @@ from typing import NamedTuple
 
 import pytest
 
-from fmstart.render import full
-from fmstart.text import items
-from fmstart.wrapper import fit, mailbox
+from fmstart.delivery import fit, mailbox
+from fmstart.digest import full
+from fmstart.digest.text import items
 from tests.delivery import digests
 
 

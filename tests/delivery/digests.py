@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fmstart import model as r
-from fmstart.checkout.replies import bootstrap_line
+from fmstart.digest.sections import SECTIONS
+from fmstart.drivers.checkout.replies import bootstrap_line
+from fmstart.drivers.request import Request
 from fmstart.home.layout import resolve
+from fmstart.home.settings import Options, Settings
+from fmstart.lock.harness import Caller
 from fmstart.model import Afk, Endpoint, Groups, Row, Wake
-from fmstart.request import Request
-from fmstart.sections import SECTIONS
-from fmstart.session.harness import Caller
-from fmstart.settings import Options, Settings
 
 ACK = "WAKE_ACK_REQUIRED: run bin/fm-wake-drain.sh --ack-through 9 --recovery-generation 7"
 HELD = r.Lock(True, 4242, "claude", "", ["lock acquired: harness pid 4242"])

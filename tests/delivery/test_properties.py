@@ -5,9 +5,9 @@ import re
 
 import pytest
 
+from fmstart.digest.sections import SECTIONS
+from fmstart.digest.text.safe import escape
 from fmstart.model import STATES, Decision, Failed, Lock, Truncation
-from fmstart.sections import SECTIONS
-from fmstart.text.safe import escape
 from tests.delivery import digests
 from tests.delivery.digests import ACK, HELD, omissions, saved_path
 

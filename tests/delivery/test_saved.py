@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from fmstart.wrapper import saved
+from fmstart.delivery import saved
 from tests.delivery.digests import ACK, digest, document, saved_path, wake
 
 BULK = [document("learnings", ["a line of learnings"] * 1_000)]

@@ -6,10 +6,10 @@ import shutil
 
 import pytest
 
+from tests.process.kit import contents
 from tests.support.reading import endpoint, is_whole, part, verdicts
 from tests.support.schema import validate
 from tests.support.stand_ins import SEPTEMBER, Checkout, queue_wake
-from tests.survival.kit import contents
 
 BACKLOG = """\
 ## Queued

@@ -4,9 +4,9 @@ import random
 
 import pytest
 
+from fmstart.digest.text.safe import quote
 from fmstart.home import decisions, files, meta, status, wakes
 from fmstart.model.lines import cap
-from fmstart.text.safe import quote
 
 PIECES = [
     *(f"\n{verb}".encode() for verb in ("blocked", "needs-decision", "resolved", "note", "done", "working")),

@@ -28,7 +28,7 @@ SHELL = ["shell --source startup", "below the harness", ""]
 DAMAGE = {
     "lib renamed": "mv lib old",
     "dependency gone": "rm -r lib/*/site-packages/psutil",
-    "module damaged": "for f in lib/*/site-packages/fmstart/settings.py; do echo '(' >>$f; done",
+    "module damaged": "for f in lib/*/site-packages/fmstart/home/settings.py; do echo '(' >>$f; done",
     "python crashes": "for d in lib/*/site-packages; do echo 'import os; os.abort()' >$d/a.pth; done",
     "python gone": "rm bin/python",
     "python unloadable": r"rm bin/python; printf '\177ELF' >bin/python; chmod +x bin/python",

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from fmstart.fallback import NO_DIGEST
+from fmstart.home.fallback import NO_DIGEST
 
 FILES = {
     "copilot": ".github/hooks/fmstart.json",

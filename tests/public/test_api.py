@@ -11,8 +11,8 @@ import psutil
 import pytest
 
 from fmstart import api
+from tests.process.kit import contents
 from tests.support.world import running, wait_for
-from tests.survival.kit import contents
 
 
 def test_threads_collect_at_once_without_a_fork_or_a_change(world, tmux, monkeypatch):

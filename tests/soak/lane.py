@@ -10,6 +10,8 @@ from collections import Counter
 import psutil
 
 from fmstart.process.marker import marker_of
+from tests.process.kit import said
+from tests.process.users import own_user, processes_of
 from tests.soak import locks, strike
 from tests.soak.plan import HUNG_BOOTSTRAP, JUNK, MACOS, SCRIPT_ENGINE, UTF16, Round
 from tests.support import macos
@@ -28,8 +30,6 @@ from tests.support.stand_ins import (
     times_shown,
 )
 from tests.support.world import World, having, running, wait_for
-from tests.survival.kit import said
-from tests.survival.users import own_user, processes_of
 
 COUNTS = ("silent ends", "false verdicts", "leaked processes", "lost wakes", "two owners", "locks not taken")
 SILENT, FALSE, LEAKED, LOST, TWO_OWNERS, NOT_TAKEN = COUNTS

@@ -7,7 +7,7 @@ import sys
 from typing import NamedTuple
 
 from tests.clients.sandbox import UNSHARE, obstacle
-from tests.session.kit import BANNER, WHOLE, edit_record, program, take_mutex
+from tests.lock.kit import BANNER, WHOLE, edit_record, program, take_mutex
 from tests.support.reading import is_whole
 from tests.support.stand_ins import AUGUST, Checkout
 from tests.support.world import COMMANDS, World, wait_for

@@ -1,1 +1,1 @@
-"""The commands of `fmstart`: their flags, help and output. `fmstart.operator` does the work."""
+"""The commands of `fmstart`: their flags, help and output."""

@@ -4,13 +4,13 @@ from typing import Annotated
 
 import typer
 
-from fmstart import store
+from fmstart.cli import compare, doctor, report
 from fmstart.cli.commands.shared import Home, Json, examples, fail, reporting_errors
-from fmstart.operator import compare, doctor, report
-from fmstart.operator.home import resolve
-from fmstart.render.as_json import dumps
-from fmstart.render.views import screen
-from fmstart.render.views.doctor import count, doctor_document, doctor_view
+from fmstart.cli.doctor.view import count, doctor_document, doctor_view
+from fmstart.cli.home import resolve
+from fmstart.digest.as_json import dumps
+from fmstart.home import store
+from fmstart.status.views import screen
 
 app = typer.Typer()
 

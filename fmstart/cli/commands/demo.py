@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
+from fmstart.cli import demo
 from fmstart.cli.commands.shared import examples, reporting_errors
-from fmstart.operator import demo
-from fmstart.render.views import screen
-from fmstart.render.views.status import status_view
+from fmstart.status.views import screen
+from fmstart.status.views.status import status_view
 
 app = typer.Typer()
 

@@ -4,14 +4,14 @@ from typing import Annotated
 
 import typer
 
-from fmstart import settings
-from fmstart.checkout import engine
 from fmstart.cli.commands.shared import Home, examples, reporting_errors
+from fmstart.cli.home import resolve_to_change
+from fmstart.drivers.script import engine
 from fmstart.harnesses import named
+from fmstart.home import settings
 from fmstart.install import api
 from fmstart.install.harnesses import NAMES
-from fmstart.operator.home import resolve_to_change
-from fmstart.render.views import screen
+from fmstart.status.views import screen
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="List the changes without making them.")]
 

@@ -8,12 +8,12 @@ from typing import Annotated
 import typer
 
 from fmstart.cli.commands.shared import Home, Json, examples, reporting_errors
-from fmstart.operator import lock
-from fmstart.operator.errors import UsageError
-from fmstart.operator.home import resolve
-from fmstart.render.as_json import dumps
-from fmstart.render.views import screen
-from fmstart.render.views.lock import lock_view
+from fmstart.cli.home import resolve
+from fmstart.digest.as_json import dumps
+from fmstart.status import lock
+from fmstart.status.errors import UsageError
+from fmstart.status.views import screen
+from fmstart.status.views.lock import lock_view
 
 app = typer.Typer(name="lock", rich_markup_mode=None)
 

@@ -9,8 +9,8 @@ from typing import Annotated, NoReturn, ParamSpec
 import typer
 
 from fmstart.install import api
-from fmstart.operator.errors import CancelledError, OperatorError, UsageError
-from fmstart.render.views import screen
+from fmstart.status.errors import CancelledError, OperatorError, UsageError
+from fmstart.status.views import screen
 
 P = ParamSpec("P")
 

@@ -5,15 +5,15 @@ from typing import Annotated
 import typer
 
 from fmstart.cli.commands.shared import Home, Json, examples, fail, reporting_errors
-from fmstart.operator import status
-from fmstart.operator.errors import OperatorError, UsageError
-from fmstart.operator.home import resolve
-from fmstart.overview.document import document_of
-from fmstart.overview.filters import NEED_CHOICES
-from fmstart.render.as_json import dumps
-from fmstart.render.views import screen
-from fmstart.render.views.status import status_view, waiting_view
-from fmstart.render.views.task import task_view
+from fmstart.cli.home import resolve
+from fmstart.digest.as_json import dumps
+from fmstart.status import command as status
+from fmstart.status.document import document_of
+from fmstart.status.errors import OperatorError, UsageError
+from fmstart.status.filters import NEED_CHOICES
+from fmstart.status.views import screen
+from fmstart.status.views.status import status_view, waiting_view
+from fmstart.status.views.task import task_view
 
 app = typer.Typer()
 
@@ -83,7 +83,7 @@ def status_command(
         every_home |= "/" in task
     if watching:
         # Textual takes longer to load than a fleet takes to read.
-        from fmstart.operator.watch import watch
+        from fmstart.status.watch import watch
 
         raise typer.Exit(watch(layout, chosen, every_home, interval))
     overview = status.read(layout, chosen, every_home)

@@ -1,1 +1,0 @@
-"""Calls to a firstmate checkout's scripts."""

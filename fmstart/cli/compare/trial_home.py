@@ -1,0 +1,75 @@
+"""The made-up home on which both digests run. Each fact has a word of its own, so that its loss shows."""
+
+import os
+import re
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from fmstart.drivers.script.outline import Part
+from fmstart.home import files
+
+SESSION = "firstmate"
+WINDOWS = ("fm-anvil", "fm-bellows")
+
+_TASKS = {
+    "anvil": ["working: polishing marmalade", "note: the kumquat needs a permit"],
+    "bellows": ["needs-decision [key=colour]: vermilion or ochre?", "working: sanding the gazebo"],
+    "chisel": ["working: its window has vanished"],
+}
+_FILES = {
+    "state/dowel.status": "failed: the orphaned trombone was abandoned\n",
+    "state/.wake-queue.seq": "2\n",
+    "data/backlog.md": """\
+# Backlog
+
+## In flight
+- [ ] anvil - Polish the marmalade (repo: pantry) (kind: ship)
+- [ ] bellows - Sand the gazebo (repo: pantry) (kind: ship)
+- [ ] chisel - Carve the turnip (repo: pantry) (kind: ship)
+
+## Queued
+- [ ] easel - Paint the walrus blocked-by: anvil (repo: pantry)
+- [ ] funnel - Decant the cider (repo: pantry) (hold: awaiting barrels) (hold-kind: external)
+- [ ] gimlet - Count the herons (repo: pantry)
+""",
+    "data/projects.md": "- pantry [local-only] - stores the quinces (added 2026-06-01)\n",
+    "data/secondmates.md": "No albatross has been hired.\n",
+    "data/captain.md": "The captain dislikes rhubarb.\n",
+    "data/captain-shared.md": "Spell like a Tasmanian.\n",
+    "data/learnings.md": "The harpsichord must be warm.\n",
+}
+_NAMING_FOLDERS = ("state/*.meta", "data/secondmates.md", ".fm-secondmate-parent")
+_FOLDER = r"(?m)^\w+=(/.*)|\bhome: (/[^;\n]*)"
+
+
+def way_out(extra: Path) -> str:
+    """Which of these files leads to a real folder. A start syncs a secondmate's home, wherever it is."""
+    for path in sorted(path for pattern in _NAMING_FOLDERS for path in extra.glob(pattern)):
+        for found in re.findall(_FOLDER, files.read(str(path), files.MIB).text):
+            if os.path.isdir(folder := "".join(found).strip()):
+                return f"{path} names {folder}"
+    return ""
+
+
+def write(home: Path, added: Iterable[Part]) -> None:
+    """`added` is what fmstart does not cover in the script. Its files in data/ get something to show."""
+    wakes = [("signal", "anvil.status", f"{home}/state/anvil.status"), ("stale", "chisel", "idle walnut")]
+    contents = dict(_FILES)
+    contents["state/.wake-queue"] = "".join(
+        f"{int(time.time())}\t{number}\t{kind}\t{key}\t{kind}: {text}\n"
+        for number, (kind, key, text) in enumerate(wakes, 1)
+    )
+    for task, log in _TASKS.items():
+        contents[f"state/{task}.meta"] = f"window={SESSION}:fm-{task}\nproject=pantry\nkind=ship\n"
+        contents[f"state/{task}.status"] = "".join(f"{line}\n" for line in log)
+    for number, (kind, name) in enumerate(added):
+        if kind == "file" and name.startswith("data/") and ".." not in name:
+            path = name.replace("*", "anvil")
+            is_file = os.path.splitext(path)[1]
+            contents[path if is_file else f"{path}/note.md"] = f"Planted pumpkin{chr(97 + number % 26)}.\n"
+    for name, content in contents.items():
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
+        (home / name).write_text(content)
+    for name in ("config", "projects"):
+        (home / name).mkdir(exist_ok=True)

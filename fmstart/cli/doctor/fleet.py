@@ -1,0 +1,66 @@
+"""Whether anyone supervises the fleet, and whether the secondmates' homes are set up."""
+
+import shlex
+
+from fmstart.cli.doctor.delivery import hook_findings
+from fmstart.cli.doctor.view import Finding
+from fmstart.home.layout import Layout, NoHomeError
+from fmstart.install import api
+from fmstart.status import homes
+from fmstart.status.records import Oversight, Overview
+from fmstart.status.ssh import Route
+from fmstart.status.views.pieces import age
+
+
+def supervision(overview: Overview) -> list[Finding]:
+    findings = []
+    if oversight := overview.oversight:
+        back = f" until {oversight.expected_return}" if oversight.expected_return else ""
+        away = f"{oversight.away} mode is on{back}" if oversight.away else "off"
+        findings += [_watcher(oversight, overview), Finding("ok", "away mode", away)]
+    if needy := sum(bool(card.need) for card in overview.cards):
+        findings.append(Finding("warn", "fleet", f"{needy} task(s) need attention", "see `fmstart status`"))
+    return findings
+
+
+def _watcher(oversight: Oversight, overview: Overview) -> Finding:
+    beat = (
+        f"its last beat was {age(oversight.last_beat, overview)} ago"
+        if oversight.last_beat
+        else "it has never run"
+    )
+    if oversight.watcher != "down":
+        details = {"idle": "there is nothing to watch", "none": "a standalone home has none"}
+        return Finding("ok", "watcher", details.get(oversight.watcher, f"up: {beat}"))
+    if oversight.away:
+        remedy = f"have the agent start the daemon of {oversight.away} mode again, or leave that mode"
+    elif oversight.lock == "held":
+        remedy = f"have the session (pid {oversight.holder_pid}) start its watcher again"
+    else:
+        remedy = "start your agent in this home; it starts the watcher"
+    return Finding("FAIL", "watcher", f"down, so no task can wake the agent: {beat}", remedy)
+
+
+def local_secondmates(layout: Layout) -> list[Finding]:
+    return [_local(layout, task, route) for task, route in homes.routes(layout).items() if not route.host]
+
+
+def _local(parent: Layout, task: str, route: Route) -> Finding:
+    try:
+        layout = homes.local_layout(parent, route)
+    except NoHomeError as error:
+        return Finding("warn", task, str(error), homes.lost_remedy(task))
+    problems = [found for found in hook_findings(api.inspect(layout)) if found.level == "FAIL"]
+    if not problems:
+        return Finding("ok", task, f"installed in {layout.home}")
+    detail = f"its home lacks the install: {problems[0].detail}"
+    return Finding("warn", task, detail, f"fmstart install --home {shlex.quote(layout.home)}")
+
+
+def remote_secondmates(overview: Overview) -> list[Finding]:
+    return [
+        Finding("ok", mate.id, f"fmstart answers on {mate.host}")
+        if mate.overview
+        else Finding("warn", mate.id, mate.cause, mate.fix)
+        for mate in sorted(overview.secondmates, key=lambda mate: mate.id)
+    ]

@@ -1,0 +1,65 @@
+"""`fmstart doctor`."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from rich.text import Text
+
+from fmstart.status.views.screen import text
+from fmstart.status.views.wrapping import Lines, hanging, padded, wrap
+
+Level = Literal["ok", "unused", "warn", "FAIL"]
+_STYLES: dict[Level, str] = {"ok": "green", "unused": "dim", "warn": "yellow", "FAIL": "bold red"}
+
+
+class Finding(NamedTuple):
+    level: Level
+    subject: str
+    detail: str
+    remedy: str = ""
+
+
+Checkup = dict[str, list[Finding]]
+"""Findings under their headings."""
+
+
+def count(checkup: Checkup, level: Level) -> int:
+    return sum(finding.level == level for findings in checkup.values() for finding in findings)
+
+
+def doctor_document(home: str, checkup: Checkup) -> dict[str, object]:
+    findings = [
+        {"section": heading.lower(), **finding._asdict(), "level": finding.level.lower()}
+        for heading, findings in checkup.items()
+        for finding in findings
+    ]
+    return {"schema": 1, "home": home, "ok": not count(checkup, "FAIL"), "findings": findings}
+
+
+def doctor_view(checkup: Checkup) -> Lines:
+    subjects = min(12, max(len(finding.subject) for findings in checkup.values() for finding in findings))
+    column = len(" unused ") + subjects + 1
+
+    def lay_out(width: int) -> Iterator[Text]:
+        for heading, findings in checkup.items():
+            if not findings:
+                continue
+            yield text(heading, "bold")
+            for level, subject, detail, remedy in findings:
+                unused = level == "unused"
+                head = Text.assemble(" ", padded(text(level, _STYLES[level]), len("unused ")), text(subject))
+                yield from hanging(head, text(detail, "dim" if unused else ""), column, width)
+                if remedy:
+                    fix = text(f"{'to use' if unused else 'fix'}: {remedy}", "dim" if unused else "cyan")
+                    yield from hanging(Text(), fix, column, width)
+            yield Text()
+        yield from wrap(_verdict(checkup), width)
+
+    return Lines(lay_out)
+
+
+def _verdict(checkup: Checkup) -> Text:
+    warnings = f" {n} warning(s)." if (n := count(checkup, "warn")) else ""
+    if failed := [f.subject for findings in checkup.values() for f in findings if f.level == "FAIL"]:
+        return text(f"{len(failed)} problem(s): {', '.join(dict.fromkeys(failed))}.{warnings}", "bold red")
+    return text(f"No problems found.{warnings}", "bold green")

@@ -1,0 +1,117 @@
+"""The digest's side of pages. Each page hook waits on a FIFO of its own, named `<pid>.<page>.<session>`.
+
+A page goes straight to a hook that is waiting now, so none can be left over for another start to show.
+"""
+
+import math
+import os
+import re
+import time
+from contextlib import suppress
+
+import psutil
+
+from fmstart.delivery.output import Output
+from fmstart.home import files, store
+from fmstart.home.layout import Layout
+from fmstart.home.store import Store
+from fmstart.lock.harness import Caller, ancestors, identify_caller
+from fmstart.process import table
+from fmstart.process.deadline import Deadline
+
+REST = "rest"
+"""The page whose hook has no cap, and so carries all that the first left out."""
+_COLLECTION = 5.0
+_FIRST_HOOK = 1.0
+"""Seconds. A harness starts all its hooks together, so if none has come by then, none will."""
+_FIRST_REFUSAL = 2.0
+"""Seconds. A hook that comes once our pages are ready may be a later start's, whose digest gets this long."""
+_ABANDONED = 60
+"""Seconds. A hook removes its FIFO long before, unless it was killed."""
+
+
+def installed_pages(layout: Layout, caller: Caller) -> set[str]:
+    """The pages for which the harness's settings have a hook."""
+    if pages := caller.harness.pages:
+        path = os.path.join(os.environ.get(pages.project_variable) or layout.root, pages.target.file)
+    elif caller.harness.rest:
+        path = os.path.join(layout.root, caller.harness.rest.file)
+    else:
+        return set()
+    return set(re.findall(rf"fm-sessionstart-page\S* (\d+|{REST})", files.read(path, files.MIB).text))
+
+
+class Mailbox:
+    def __init__(self, caller: Caller) -> None:
+        self._caller = caller
+        self._hooks: dict[str, int] = {}
+        """The descriptor that leads to each page's hook."""
+        self._ours: dict[int, bool] = {}
+        """By a hook's parent, which the hooks of one start share."""
+        self._ready = math.inf
+
+    def answer_hooks(self) -> None:
+        """Take on this session's waiting hooks, which would give up after a few seconds. Never blocks."""
+        with suppress(OSError):
+            folder = Store.temporary().path("pages")
+            for name in store.names_in(folder):
+                with suppress(*table.GONE, ValueError):
+                    self._answer(os.path.join(folder, name), *name.split(".", 2))
+
+    def _answer(self, path: str, *name: str) -> None:
+        pid, page, session = name
+        if (age := store.age_of(path)) > _ABANDONED:
+            return store.remove(path)
+        if page in self._hooks:
+            return None
+        hook, ours = psutil.Process(int(pid)), self._caller.session_id
+        # Codex tells a hook of no session, and one server of its own runs the hooks of every home.
+        mine = (session == ours if ours else hook.cwd() == os.getcwd()) and self._is_ours(hook.ppid())
+        if mine and age >= min(time.time() - self._ready, _FIRST_REFUSAL):
+            # Fails until the hook has opened its end.
+            self._hooks[page] = os.open(path, os.O_WRONLY | os.O_NONBLOCK)
+            store.remove(path)
+        return None
+
+    def _is_ours(self, parent: int) -> bool:
+        if parent not in self._ours:
+            run = self._caller.run
+            self._ours[parent] = parent in run or identify_caller(ancestors(parent), {}).run == run
+        return self._ours[parent]
+
+    def carriers(self, installed: set[str]) -> list[str]:
+        """The hooks that can take page 2 and those after it, in order."""
+        if not self._caller.harness.rest:
+            return sorted(installed - {REST}, key=int)
+        # It is skipped without a word until the user trusts it, so only one that is waiting counts.
+        self.answer_hooks()
+        return [REST] if REST in self._hooks else []
+
+    def hand_over(self, texts: dict[str, str]) -> int:
+        """Send each hook its page, and return how many no hook took."""
+        unsent = dict(texts)
+        self._ready = time.time()
+        deadline, first_hook = Deadline(_COLLECTION), Deadline(_FIRST_HOOK)
+        failed = 0
+        while unsent and not deadline.passed:
+            self.answer_hooks()
+            for page in unsent.keys() & self._hooks.keys():
+                failed += not self._send(page, unsent.pop(page), deadline)
+            if first_hook.passed and not any(self._ours.values()):
+                break
+            time.sleep(0.005 if unsent else 0)
+        return failed + len(unsent)
+
+    def _send(self, page: str, text: str, deadline: Deadline) -> bool:
+        output = Output(fd := self._hooks.pop(page))
+        output.write(text)
+        while output.pending and not output.failed and not deadline.passed:
+            output.push(0.1)
+        os.close(fd)
+        return not output.pending
+
+    def close(self) -> None:
+        """Let the hooks go that got no page."""
+        self.answer_hooks()
+        while self._hooks:
+            os.close(self._hooks.popitem()[1])

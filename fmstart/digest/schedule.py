@@ -1,0 +1,196 @@
+"""What overlaps and what must wait in a start, and when the home has to be looked at again.
+
+The sections ask for its steps in the digest's order. They can change nothing in it, or for each other.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from fmstart import drivers
+from fmstart.drivers.checkout import replies
+from fmstart.drivers.checkout.generation import is_older
+from fmstart.drivers.checkout.scripts import BOOTSTRAP, environment
+from fmstart.drivers.protocol import Claim, Tools
+from fmstart.drivers.request import Request
+from fmstart.endpoints.fleet import Reads, not_probed
+from fmstart.home import files, store
+from fmstart.home.redact import Redactor
+from fmstart.home.snapshot import Snapshot
+from fmstart.home.store import Store
+from fmstart.lock import marks
+from fmstart.lock.harness import without_foreign_markers
+from fmstart.model import Block, Endpoint, Finding, Network, Progress, Supervision, Timing, Wakes
+from fmstart.pending.journal import Journal
+from fmstart.process.deadline import Deadline
+from fmstart.process.jobs import Pool
+from fmstart.process.supervised import Send
+
+_SLOW = 0.5
+"""Seconds. Reads that take longer are waiting for a server, and leave the processor free."""
+_SLOWEST_READS = 3
+
+
+class Verdicts(NamedTuple):
+    home: Snapshot
+    """The tasks that they are about."""
+    endpoints: dict[str, Endpoint]
+    outages: list[Finding]
+
+
+class Schedule:
+    def __init__(
+        self, request: Request, private: Store, journal: Journal, deadline: Deadline, send: Send
+    ) -> None:
+        self.request = request
+        self.deadline = deadline
+        self.redactor = Redactor(request.layout, request.env)
+        env = without_foreign_markers(request.caller, request.env)
+        self.pool = Pool(journal.marker, environment(request.layout, env, bool(request.options.home)))
+        self._store = private
+        self._journal = journal
+        self._send = send
+        self._tools = Tools(request, private, journal, self.pool, deadline)
+        self._driver = drivers.choose(self._tools)
+        self._claim = Claim(request.caller.kind)
+        self._probing = request.options.probe or not request.options.snapshot
+        self._home: Snapshot | None = None
+        self._reads: Reads | None = None
+        self._housekeeping: list[Finding] | None = None
+
+    @property
+    def claim(self) -> Claim:
+        """Not held, until `lock` has said otherwise."""
+        return self._claim
+
+    def look(self) -> Snapshot:
+        """The home as it is now. Where no script runs beside us, the first look stands."""
+        if not self._home or self._driver.runs_scripts:
+            layout, request = self.request.layout, self.request
+            self._home = Snapshot(
+                layout, request.env, request.today, not is_older(layout), request.options.snapshot
+            )
+        return self._home
+
+    def lock(self) -> Claim:
+        # They change nothing, so they need not wait for the lock.
+        self._begin_reads()
+        reemit = self.request.options.reemit and not marks.sweeps_owed(self._store)
+        claim = self._driver.take_lock()._replace(reemit=reemit)
+        try:
+            if claim.pid is not None:
+                self._begin_locked_start(claim, claim.pid)
+            self._driver, claim = drivers.after_the_lock(self._driver, self._tools, claim, self.look)
+            if claim.held:
+                self._driver.start_network(claim)
+        except OSError as error:
+            cause = f"error: cannot write to {self.request.layout.state}: {files.cause_of(error)}"
+            claim = Claim(claim.harness, cause=cause)
+        self._claim = claim
+        return claim
+
+    def _begin_locked_start(self, claim: Claim, pid: int) -> None:
+        layout = self.request.layout
+        # Also the test of whether the home can be written.
+        self._journal.write(())
+        if not self.request.options.reemit:
+            store.remove(layout.in_state(marks.COMPLETION))
+        elif claim.full:
+            self._store.notices.append(
+                "RECOVERY: the last start's sweeps did not finish; they were run again"
+            )
+        if claim.full and self._driver.runs_scripts:
+            marks.owe_sweeps(self._store)
+        self._store.notices += self._journal.recover()
+        # Before the network worker, which can spawn agents that read it.
+        marks.record_trace(layout, pid, self.request.env)
+
+    def role(self) -> list[str] | None:
+        return self._driver.role()
+
+    def bootstrap(self) -> list[Finding]:
+        findings = self._driver.bootstrap(self._claim, self.look())
+        # The notices include what a killed start's bootstrap had printed, which this one may have repeated.
+        repeated = {finding.text for finding in findings}
+        earlier = [
+            replies.bootstrap_line(line, BOOTSTRAP) for line in self._store.notices if line not in repeated
+        ]
+        return [*earlier, *findings]
+
+    def wakes(self) -> Wakes:
+        return self._driver.wakes(self._claim, self.look)
+
+    def supervision(self) -> Supervision:
+        return self._driver.supervision(self._claim)
+
+    def public_commitments(self) -> Callable[[], list[str]]:
+        pending = self._driver.public_commitments(self._claim)
+        self.pool.pump()
+        return pending
+
+    def _begin_reads(self) -> None:
+        """If the home cannot be listed, the sections that need it say so."""
+        with suppress(OSError):
+            self._started_reads()
+        self.pool.pump()
+
+    def _started_reads(self) -> Reads:
+        if not self._reads:
+            bound = self.request.settings.endpoint_timeout
+            metas = self.look().meta_values if self._probing else {}
+            layout = self.request.probed_as or self.request.layout
+            self._reads = Reads(metas, layout, self.pool, bound, self.deadline)
+        return self._reads
+
+    def verdicts(self) -> Verdicts:
+        if not self._probing:
+            return Verdicts(self.look(), not_probed(self.look().meta_values), [])
+        reads = self._started_reads()
+        outdated = reads.outdated
+        self._await(reads)
+        home = self.look()
+        if self._driver.runs_scripts:
+            # Since the reads began, a script may have relaunched a task, or rewritten or added a meta.
+            reads.renew(home.meta_values, alive_too=outdated)
+            self._await(reads)
+        if self.request.options.timings:
+            took = [(seconds, task) for server in reads.servers for task, seconds in server.took.items()]
+            for seconds, task in sorted(took, reverse=True)[:_SLOWEST_READS]:
+                self._send(Timing("read", task, seconds))
+        outages = [outage for server in reads.servers if (outage := server.outage())]
+        return Verdicts(home, reads.endpoints(), outages)
+
+    def _await(self, reads: Reads) -> None:
+        slow = Deadline(_SLOW)
+        while not reads.finished:
+            if slow.passed:
+                # Housekeeping starts early if the reads are slow.
+                self._start_housekeeping()
+            if self.request.progress:
+                self._send(Progress(reads.answered, reads.total))
+            self.pool.pump(_SLOW)
+
+    def network(self) -> Network | None:
+        """None without the lock."""
+        if not self._claim.held:
+            return None
+        found = self._driver.network(self._claim)
+        return found._replace(lines=[*found.lines, *(finding.text for finding in self._start_housekeeping())])
+
+    def _start_housekeeping(self) -> list[Finding]:
+        """Once, and when it cannot slow what the reader is waiting for."""
+        if self._housekeeping is None:
+            self._housekeeping = self._driver.housekeeping(self._claim) if self._claim.held else []
+        return self._housekeeping
+
+    def printed(self, stage: str) -> list[Block]:
+        return self._driver.printed(stage)
+
+    def finish(self) -> None:
+        if cut := self._driver.stopped():
+            self._send(self.redactor.scrub(cut))
+        self.pool.settle()
+        if self._claim.full and self._driver.swept():
+            marks.settle_sweeps(self._store)
+        for timing in self._driver.timings() if self.request.options.timings else ():
+            self._send(timing)

@@ -1,0 +1,53 @@
+"""The home's curated memory, each file whole."""
+
+import os
+from collections.abc import Iterator
+
+from fmstart.digest.schedule import Schedule
+from fmstart.digest.sections.section import Section
+from fmstart.digest.text import items
+from fmstart.digest.text.items import Item, Rank
+from fmstart.digest.text.safe import quote
+from fmstart.home import files
+from fmstart.home.layout import CONTEXT_FILES
+from fmstart.model import Context, Digest, Document
+
+_REMARKS = {"data/captain-shared.md": " (read-only in secondmate homes)"}
+_CAPTAINS = ("data/captain.md", "data/captain-shared.md")
+_SMALL = 1_000
+"""Bytes. Reading such a file would cost the agent more than being given it."""
+
+
+def read_document(name: str, path: str) -> Document:
+    content = files.read(path, files.MIB)
+    return Document(
+        name, content.state, content.cause, files.split_lines(content.text.lstrip("\r\n").rstrip())
+    )
+
+
+def document_item(document: Document, heading: str, rank: Rank) -> Item:
+    lines = items.marker(document.state, document.cause) or list(map(quote, document.lines))
+    return items.block(lines, f"file, {document.name}", heading, rank)
+
+
+def _collect(schedule: Schedule) -> Context:
+    data = schedule.request.layout.data
+    return Context([read_document(f"data/{name}", os.path.join(data, name)) for name in CONTEXT_FILES])
+
+
+def _size(document: Document) -> int:
+    return sum(len(line.encode(errors="replace")) + 1 for line in document.lines)
+
+
+def _items(record: Context, _title: str, _digest: Digest) -> Iterator[Item]:
+    for document in record.files:
+        heading = document.name + _REMARKS.get(document.name, "")
+        yield items.subsection(heading)
+        captains = document.name in _CAPTAINS
+        rank = Rank.CAPTAINS_FILE if captains else Rank.CONTEXT
+        item = document_item(document, heading, Rank.SMALL_FILE if _size(document) <= _SMALL else rank)
+        owed = f"the captain's rules in {document.name}" if captains and document.lines else ""
+        yield item._replace(order=(-captains,), must_read=owed)
+
+
+SECTION = Section("context", key="context", title="CONTEXT", nested=False, collect=_collect, items=_items)

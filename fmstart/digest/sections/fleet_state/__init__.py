@@ -1,0 +1,92 @@
+"""The backlog, each task with its endpoint and status tail, and what else is under way."""
+
+from collections.abc import Iterator
+
+from fmstart.digest.schedule import Schedule
+from fmstart.digest.sections.fleet_state import backlog, tasks
+from fmstart.digest.sections.fleet_state.brief import Briefs
+from fmstart.digest.sections.section import Section
+from fmstart.digest.text import items
+from fmstart.digest.text.items import NONE, Item, Rank
+from fmstart.digest.text.safe import escape, quote
+from fmstart.digest.text.styles import Styled
+from fmstart.home import afk
+from fmstart.home.meta import TASK_LIMIT
+from fmstart.model import Afk, Digest, Fleet
+
+_OTHER = "other fleet line(s)"
+_QUIET = "quiet mode: the captain is present, nothing is held for a return, and only /quiet off ends it"
+_AWAY = "the captain is away, and `bin/fm-afk-contract.sh readback` gives the mandate"
+_ORPHANS = "Orphan status logs (state/*.status without matching .meta)"
+
+
+def _collect(schedule: Schedule) -> Fleet:
+    commitments = schedule.public_commitments()
+    rows = backlog.collect(schedule)
+    home, endpoints, outages = schedule.verdicts()
+    tail = schedule.request.settings.status_tail
+    return Fleet(
+        tasks.collect(home, endpoints, tail),
+        [*outages, *backlog.rows_without_task(home, rows)],
+        rows,
+        tasks.collect_orphans(home, tail),
+        afk.read(home.layout),
+        commitments(),
+        home.listing.tasks_past_limit,
+        home.listing.orphans_past_limit,
+    )
+
+
+def counts_line(fleet: Fleet) -> str:
+    counts = ", ".join(f"{n} {state}" for state, n in fleet.counts.items())
+    return Styled(f"fleet: {sum(fleet.counts.values())} task(s): {counts}", "title")
+
+
+def _items(fleet: Fleet, title: str, digest: Digest) -> Iterator[Item]:
+    yield Item([counts_line(fleet)])
+    for finding in fleet.findings:
+        grave = finding.severity == "error"
+        text = Styled(escape(finding.text), "bad" if grave else "notice")
+        yield items.line(text, "finding(s)", title, Rank.FINDING, order=(-grave,))
+    briefs = Briefs(fleet, digest)
+    yield from briefs.shared_causes(title)
+    yield from backlog.backlog_items(fleet.backlog, title, {task.id for task in fleet.tasks})
+
+    yield items.subsection("Work under way (state/*.meta)")
+    yield from [tasks.task_item(task, title, briefs) for task in fleet.tasks] or [NONE]
+    yield from _past_limit(fleet.tasks_not_read, "task(s)", title)
+
+    yield items.subsection(_ORPHANS)
+    yield from [tasks.orphan_item(orphan, _ORPHANS) for orphan in fleet.orphans] or [NONE]
+    yield from _past_limit(fleet.orphans_not_read, "orphan log(s)", title)
+
+    yield items.subsection("AFK")
+    present = fleet.afk.daemon or fleet.afk.contract
+    yield items.line(escape(_afk(fleet.afk)), _OTHER, "AFK", Rank.ACTIONABLE if present else Rank.REMARK)
+    if fleet.public_commitments:
+        yield items.subsection(heading := "Public commitments")
+        for line in fleet.public_commitments:
+            yield items.line(quote(line), _OTHER, heading, Rank.ACTIONABLE)
+
+
+def _past_limit(count: int, what: str, heading: str) -> Iterator[Item]:
+    if count:
+        text = f"({count} more {what} in state/ not read: the limit is {TASK_LIMIT})"
+        yield items.line(text, _OTHER, heading, Rank.ALARM)
+
+
+def _afk(afk: Afk) -> str:
+    parts = (
+        [f"{afk.daemon}-mode supervision is active, and its daemon owns the watcher"] if afk.daemon else []
+    )
+    if afk.contract:
+        back = f", expected back {afk.expected_return}" if afk.expected_return else ""
+        parts.append(f"state/.afk-contract was entered {afk.entered or 'at an unknown time'}{back}")
+        parts += [_QUIET if afk.quiet else _AWAY]
+        parts += [] if afk.daemon else ["no daemon is running"]
+    return f"present - {'; '.join(parts)}" if parts else "absent"
+
+
+SECTION = Section(
+    "fleet-state", key="fleet", title="FLEET STATE", nested=False, collect=_collect, items=_items
+)

@@ -1,0 +1,108 @@
+"""The backlog's part of FLEET STATE."""
+
+import os
+from collections.abc import Iterator
+
+from fmstart.digest.schedule import Schedule
+from fmstart.digest.text import items
+from fmstart.digest.text.items import NONE, ROW, Item, Rank
+from fmstart.digest.text.safe import escape, quote
+from fmstart.drivers.checkout import tasks_axi
+from fmstart.home import backlog_store
+from fmstart.home.snapshot import Snapshot
+from fmstart.model import Backlog, Finding, Row
+from fmstart.model.lines import cap
+
+BACKLOG = "data/backlog.md"
+
+
+def collect(schedule: Schedule) -> Backlog:
+    home, limit = schedule.look(), schedule.request.settings.queued_limit
+    store = backlog_store.find(home.layout, home.env)
+    backlog, doubt, note = home.backlog, "", ""
+    if store.name != backlog_store.MARKDOWN:
+        try:
+            if home.portable:
+                raise tasks_axi.ListingError("a snapshot does not run tasks-axi")
+            seconds = schedule.deadline.share(0.3, 20)
+            lines = tasks_axi.listing(schedule.pool, store.name, home.backlog_path, limit, seconds)
+            return Backlog("present", listing=lines)
+        except tasks_axi.ListingError as error:
+            doubt = f"the backlog's store is {store.name}, but {error}"
+    elif store.other_file and backlog.state in ("absent", "empty"):
+        backlog = home.backlog_at(store.other_file)
+        note = f"these rows are from {store.other_file}, which .tasks.toml names"
+        if backlog.cause:
+            backlog = backlog._replace(cause=f"{store.other_file}: {backlog.cause}")
+    elif store.other_file:
+        doubt = f".tasks.toml names another file, {store.other_file}"
+    elif store.doubt:
+        doubt = f"the backlog's store is not known: {store.doubt}"
+
+    if not (groups := backlog.groups):
+        return Backlog("unreadable", doubt) if doubt else backlog
+    note = f"{doubt}; the file's rows below may be outdated" if doubt else note
+    notes = [note, *groups.notes] if note else groups.notes
+    return backlog._replace(groups=groups._replace(ready=groups.ready[:limit], notes=notes))
+
+
+def rows_without_task(home: Snapshot, backlog: Backlog) -> list[Finding]:
+    findings = []
+    for row in backlog.groups.in_flight if backlog.groups else ():
+        if row.needs_task and not os.path.lexists(home.layout.in_state(f"{row.id}.meta")):
+            text = (
+                f"IN FLIGHT WITHOUT A TASK: {row.id} ({BACKLOG} line {row.line}) has no state/{row.id}.meta"
+            )
+            findings.append(Finding("no-task", "warning", row.id, text))
+    return findings
+
+
+def backlog_items(backlog: Backlog, heading: str, tasks: set[str]) -> Iterator[Item]:
+    def line(text: str, rank: Rank, subheading: str = BACKLOG) -> Item:
+        return items.line(text, ROW, heading, rank)._replace(subheading=subheading)
+
+    yield items.subsection(BACKLOG)
+    rank = Rank.ACTIONABLE if backlog.state == "unreadable" else Rank.REMARK
+    yield from (line(text, rank) for text in items.marker(backlog.state, backlog.cause))
+    yield from (line(quote(text), Rank.HELD_ROW) for text in backlog.listing or ())
+    if not (groups := backlog.groups):
+        return
+    yield from (line(escape(f"note: {text}"), Rank.REMARK) for text in groups.notes)
+    listed = [
+        ("in flight", groups.in_flight, len(groups.in_flight), Rank.IN_FLIGHT_ROW),
+        ("held", groups.held, len(groups.held), Rank.HELD_ROW),
+        ("blocked", groups.blocked, len(groups.blocked), Rank.BLOCKED_ROW),
+        ("ready", groups.ready, backlog.ready_total, Rank.READY_ROW),
+    ]
+    if groups.public_ready:
+        listed.append(
+            ("public follow-ups ready", groups.public_ready, len(groups.public_ready), Rank.HELD_ROW)
+        )
+    for name, rows, total, rank in listed:
+        group = f"{BACKLOG}, {name} ({total}):"
+        yield Item([f"{name} ({total}):", *([] if rows else NONE.lines)])
+        for row in rows:
+            waits = rows is groups.held and row.hold_kind == "captain"
+            # A task's own block gives its kind and its project.
+            brief = _row(row._replace(kind="", repo=""), () if row.id in tasks else (row.kind, row.repo))
+            item = line(escape(brief), Rank.WAITING if waits else rank, group)
+            yield items.reworded(item, [escape(_row(row))])
+        if total > len(rows):
+            more = f"({total - len(rows)} more {name} row(s) omitted: {BACKLOG} after line {rows[-1].line})"
+            yield line(more, rank, group)
+
+
+def _row(row: Row, untagged: tuple[str, ...] = ()) -> str:
+    tags = {
+        "kind": "" if row.kind == "task" else row.kind,
+        "repo": row.repo,
+        "blocked-by": ",".join(row.blocked_by),
+        "hold": row.hold_reason,
+        "hold-kind": row.hold_kind,
+        "hold-until": row.hold_until,
+    }
+    notes = [
+        ", ".join(cap(text) for text in untagged if text not in ("", "task")),
+        *(f"{name}: {cap(text)}" for name, text in tags.items() if text),
+    ]
+    return " ".join([f"- {row.id} - {cap(row.title)}", *(f"({note})" for note in notes if note)])

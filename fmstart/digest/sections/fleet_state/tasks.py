@@ -1,0 +1,93 @@
+"""The tasks' and the orphan logs' part of FLEET STATE."""
+
+from fmstart.digest.sections.fleet_state.brief import Briefs
+from fmstart.digest.sections.fleet_state.lean import orphan_block
+from fmstart.digest.text import items
+from fmstart.digest.text.items import TASK, Form, Item, Rank
+from fmstart.digest.text.safe import clip, escape, quote
+from fmstart.digest.text.styles import Style, Styled
+from fmstart.home import status
+from fmstart.home.snapshot import Snapshot
+from fmstart.model import Endpoint, Log, Orphan, Task
+from fmstart.model.lines import LINE_CAP
+
+_STYLES: dict[str, Style] = {"alive": "good", "dead": "bad", "error": "bad", "unknown": "notice"}
+
+
+def collect(home: Snapshot, endpoints: dict[str, Endpoint], tail: int) -> list[Task]:
+    tasks = []
+    for task, (content, parsed) in home.metas.items():
+        endpoint = endpoints[task]
+        if content.state == "unreadable":
+            endpoint = endpoint._replace(note="its meta file could not be read")
+        meta = parsed.values, parsed.lines, content.state, content.cause
+        decisions = list(home.folds[task].open.values())
+        tasks.append(Task(task, *meta, endpoint, *_log(home, task, tail), decisions))
+    return tasks
+
+
+def collect_orphans(home: Snapshot, tail: int) -> list[Orphan]:
+    orphans = [Orphan(name, *_log(home, name, tail)) for name in home.listing.orphans]
+    return [orphan for orphan in orphans if orphan.status.state != "absent"]
+
+
+def _log(home: Snapshot, task: str, count: int) -> tuple[Log, list[str]]:
+    path = home.layout.in_state(f"{task}.status")
+    tail = status.read_tail(path, max(1, count))
+    last = tail.lines[-1] if tail.lines else ""
+    return Log(
+        path, tail.state, tail.cause, None if home.portable else tail.modified, last
+    ), tail.lines if count else []
+
+
+def endpoint_lines(endpoint: Endpoint) -> list[str]:
+    state, backend, window, note, bound, *_ = endpoint
+    where = f"backend={backend} window={window}"
+    if not window:
+        detail = "no window recorded"
+    elif bound is not None:
+        detail = f"{where} - the endpoint read died or hit its {bound}s bound; the digest continued past it"
+    elif state == "error":
+        detail, note = f"{where} - {note}; the digest continued past it", ""
+    elif state == "unknown":
+        detail, note = f"{where} - {note}", ""
+    else:
+        detail = where
+    verdict = Styled(escape(f"endpoint: {state} ({detail})"), _STYLES[state])
+    return [verdict, *([Styled(escape(f"endpoint note: {note}"), "notice")] if note else [])]
+
+
+def task_item(task: Task, heading: str, briefs: Briefs) -> Item:
+    lines = [
+        "",
+        _name(task.id),
+        *items.marker(task.meta_state, task.meta_cause),
+        *map(quote, task.meta_lines),
+        *endpoint_lines(task.endpoint),
+        *_tail(task.status, task.status_tail),
+    ]
+    lean = briefs.block(task, _name(task.id))
+    return Item(lines, TASK, heading, briefs.forms(task), task.urgency, lean=lean, opens=("task", task.id))
+
+
+def orphan_item(orphan: Orphan, heading: str) -> Item:
+    brief = Form(Rank.ORPHAN, [clip(quote(f"{orphan.id}: {orphan.status.last}"), 200)], echo=True)
+    lines = ["", _name(orphan.id), *_tail(orphan.status, orphan.status_tail)]
+    order, lean = (-(orphan.status.modified or 0),), orphan_block(orphan, _name(orphan.id))
+    return Item(lines, "orphan log(s)", heading, (brief,), order, lean=lean, opens=("task", orphan.id))
+
+
+def _name(task: str) -> str:
+    return Styled(f"--- {escape(task)} ---", "title")
+
+
+def _tail(log: Log, lines: list[str]) -> list[str]:
+    if log.state != "present":
+        return [Styled(escape(f"status tail ({log.path}): {items.marker(log.state, log.cause)[0]}"), "dim")]
+    remarks = [f"last {len(lines)}", *filter(None, [log.cause])]
+    if any(len(text) >= LINE_CAP for text in lines):
+        remarks.append(f"each capped at {LINE_CAP} characters")
+    return [
+        Styled(escape(f"status tail ({', '.join(remarks)}; full log: {log.path}):"), "dim"),
+        *map(quote, lines),
+    ]

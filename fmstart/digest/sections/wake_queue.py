@@ -1,0 +1,88 @@
+"""What awaits the agent: wakes, lines that it has not seen, and open decisions."""
+
+from collections.abc import Iterator
+
+from fmstart.digest.schedule import Schedule
+from fmstart.digest.sections.section import Section
+from fmstart.digest.text import items
+from fmstart.digest.text.items import DECISION, WAKE, Item, Rank
+from fmstart.digest.text.safe import escape, quote
+from fmstart.digest.text.scripts import OTHER, UNREAD, Urgencies, script_items
+from fmstart.digest.text.styles import Styled
+from fmstart.model import CONCERNS, Digest, Fleet, Wakes
+from fmstart.model.lines import TRUNCATED, verb_of
+
+_DECISIONS_HEADING = "OPEN DECISIONS (from the whole of each status log):"
+_UNREAD_HEADING = "UNREAD STATUS (previewed, not marked as read):"
+_DRAINING_HEADING = "UNREAD STATUS (events since the last drain, shown once; not current state):"
+_MISSED_HEADING = "UNREAD STATUS (left out by the drain):"
+_LEFT_TO_TAILS = ("working", "needs-decision", "blocked")
+"""A question that is still open is listed among the decisions as well."""
+
+
+def _urgencies(fleet: Fleet | None) -> Urgencies:
+    if not fleet:
+        return {}
+    found: Urgencies = {log.id: (len(CONCERNS), -(log.status.modified or 0)) for log in fleet.orphans}
+    return found | {task.id: task.urgency for task in fleet.tasks}
+
+
+def _items(record: Wakes, title: str, digest: Digest) -> Iterator[Item]:
+    urgencies = _urgencies(digest.fleet)
+    yield from script_items(record.consumed, title, urgencies, once=True, fleet=digest.fleet)
+    yield from _preview(record, title, urgencies, _repeated(record, digest.fleet))
+    if record.clear:
+        yield items.line(Styled("(no queued wakes)", "good"), OTHER, title, Rank.ALARM)
+    for notice in record.notices:
+        if notice.kind == "drain-required":
+            yield items.line(Styled(escape(notice.text), "notice"), OTHER, title, Rank.ACKNOWLEDGEMENT)
+        elif notice.kind == "unparsed-question":
+            yield items.line(quote(notice.text), DECISION, title, Rank.DECISION)
+        else:
+            yield items.line(quote(notice.text), OTHER, title, Rank.ALARM)
+    yield from script_items(record.alarms, title, {}, once=False)
+
+
+def _repeated(record: Wakes, fleet: Fleet | None) -> set[str]:
+    """Unread lines that a status tail has too, and of which it does not matter that they are new."""
+    in_tails = {(task.id, text) for task in (fleet.tasks if fleet else ()) for text in task.status_tail}
+    return {
+        found.text for found in record.unread if found in in_tails and verb_of(found.line) in _LEFT_TO_TAILS
+    }
+
+
+def _preview(record: Wakes, title: str, urgencies: Urgencies, repeated: set[str]) -> Iterator[Item]:
+    """What the scripts have not printed."""
+    # A decision is known by its task, key and verb: the drain may cut its note elsewhere.
+    printed = {*record.consumed, *(text.partition(":")[0] for text in record.consumed)}
+    # A previewed note comes back at every start. One that the drain passed over, as after a BOM, does not.
+    notes, note_rank = (
+        (_UNREAD_HEADING, Rank.OLD_NEWS) if record.previewed else (_MISSED_HEADING, Rank.SHOWN_ONCE)
+    )
+    if record.draining:
+        notes, note_rank = _DRAINING_HEADING, Rank.SHOWN_ONCE
+    # The drain's cut loses a link that ours keeps after the mark.
+    decisions = [one for one in record.decisions if one.name not in printed or f"{TRUNCATED} " in one.note]
+    progress = {found.text for found in record.unread if verb_of(found.line) == "working"}
+    groups = [
+        (title, WAKE, Rank.WAKE, [("", wake.line) for wake in record.queued if record.previewed]),
+        (notes, UNREAD, note_rank, [(found.task, found.text) for found in record.unread]),
+        (_DECISIONS_HEADING, DECISION, Rank.DECISION, [(found.task, found.line) for found in decisions]),
+    ]
+    for heading, kind, rank, lines in groups:
+        lines = [(task, text) for task, text in lines if text not in printed]
+        if lines and heading != title:
+            yield Item([Styled(heading, "notice")])
+        last = {text: place for place, (_, text) in enumerate(lines)}
+        for place, (task, text) in enumerate(lines):
+            own_rank = Rank.OLD_PROGRESS if text in progress else rank
+            item = items.line(
+                quote(text), kind, title, own_rank, rank == Rank.SHOWN_ONCE, urgencies.get(task, ())
+            )
+            again = kind == UNREAD and (text in repeated or (text in progress and place < last[text]))
+            yield item._replace(subheading="" if heading == title else heading, repeated=again)
+
+
+SECTION = Section(
+    "wake-queue", key="wakes", title="WAKE QUEUE", nested=True, collect=Schedule.wakes, items=_items
+)

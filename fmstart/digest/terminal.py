@@ -1,0 +1,28 @@
+"""The digest for a person: the same text in colour, and how long its parts took."""
+
+from fmstart.digest.text.safe import escape
+from fmstart.digest.text.styles import style_of
+from fmstart.model import Progress, Timing
+
+_CODES = {"banner": "1;31", "good": "32", "bad": "31", "notice": "33", "title": "1", "dim": "2"}
+
+
+def colour(line: str) -> str:
+    code = _CODES.get(style_of(line))
+    return f"\x1b[{code}m{line}\x1b[0m" if code else line
+
+
+def progress_text(progress: Progress) -> str:
+    return f"reading endpoints: {progress.answered} of {progress.total}"
+
+
+def timings_text(timings: list[Timing], total: float) -> str:
+    labels = {"stage": "stage", "companion": "companion", "read": "slowest read"}
+    rows = []
+    for kind, label in labels.items():
+        names = [timing.name for timing in timings if timing.kind == kind]
+        for index, (_, name, seconds) in enumerate(timing for timing in timings if timing.kind == kind):
+            calls = names.count(name)
+            which = f" (call {names[: index + 1].count(name)} of {calls})" if calls > 1 else ""
+            rows.append((f"{label} {escape(name)}{which}", seconds))
+    return "".join(f"{seconds * 1000:9.1f} ms  {name}\n" for name, seconds in [*rows, ("total", total)])

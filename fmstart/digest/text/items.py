@@ -1,0 +1,153 @@
+"""The pieces that both texts are made of. The full text is all of them; the compact one chooses."""
+
+from collections.abc import Iterable
+from enum import IntEnum, auto
+from typing import NamedTuple
+
+from fmstart.digest.text.safe import clip, escape
+from fmstart.digest.text.styles import Styled, style_of
+from fmstart.model import FileState
+from fmstart.model.engine import Level
+
+TASK, WAKE, DECISION, ROW = "task(s)", "wake(s)", "open decision(s)", "backlog line(s)"
+"""Kinds of item that the compact text treats in ways of their own."""
+_LONG_LINE = 400
+
+
+class Rank(IntEnum):
+    """What the compact text keeps first. Those in SHARES take turns, so that no flood can hide another."""
+
+    ACKNOWLEDGEMENT = auto()
+    LOCK = auto()
+    NEXT_STEP = auto()
+
+    ALARM = auto()
+    WAKE = auto()
+    SHOWN_ONCE = auto()
+    DECISION = auto()
+    ATTENTION = auto()
+    WAITING = auto()
+    """For the captain: finished work, and rows that they hold."""
+    FINDING = auto()
+    ACTIONABLE = auto()
+    SMALL_FILE = auto()
+    SUPERVISION = auto()
+    HEALTHY = auto()
+
+    ATTENTION_DETAIL = auto()
+    CAPTAINS_FILE = auto()
+    OLD_NEWS = auto()
+    LONG_LINE = auto()
+    REMARK = auto()
+    HEALTHY_DETAIL = auto()
+    HELD_ROW = auto()
+    BLOCKED_ROW = auto()
+    CONTEXT = auto()
+    IN_FLIGHT_ROW = auto()
+    READY_ROW = auto()
+    OLD_PROGRESS = auto()
+    ORPHAN = auto()
+
+
+SHARES = {rank: 1.0 for rank in Rank if Rank.ALARM <= rank <= Rank.HEALTHY} | {
+    Rank.SMALL_FILE: 10.0,
+    Rank.HEALTHY: 0.5,
+}
+"""How many bytes a rank may take for each byte of another's, while both have more to show."""
+
+
+class Form(NamedTuple):
+    rank: Rank
+    lines: list[str]
+    echo: bool = False
+    """It repeats a part of the item's block, so it is not worth showing when a page brings that."""
+
+
+class Lean(NamedTuple):
+    """An item without what the agent never acts on."""
+
+    lines: list[str]
+    headings: tuple[str, ...] = ()
+    """Further ones, below the item's own."""
+
+
+class Item(NamedTuple):
+    lines: list[str]
+    """In the full text."""
+    kind: str = ""
+    """What an omission calls it. Empty for layout, and for what the compact text says in its own way."""
+    heading: str = ""
+    """What it stands under in the compact text."""
+    forms: tuple[Form, ...] = ()
+    """How the compact text can show it, shortest first."""
+    order: tuple[float, ...] = ()
+    """Decides within a rank."""
+    once: bool = False
+    """No later start will print it."""
+    subheading: str = ""
+    lean: Lean | None = None
+    """What a page shows in place of `lines`."""
+    must_read: str = ""
+    """If it is left out, NEXT STEP orders the agent to read it, by this name."""
+    opens: tuple[Level, str] | None = None
+    """The heading that its first lines are, in the full text."""
+    repeated: bool = False
+    """Another item's block holds it, so it is not needed when pages bring every block."""
+
+    @property
+    def headings(self) -> tuple[str, ...]:
+        return (self.heading, self.subheading) if self.subheading else (self.heading,)
+
+    @property
+    def on_a_page(self) -> Lean:
+        """All that the agent needs of it, with every heading that it stands under."""
+        lines, further = self.lean or (self.lines, ())
+        return Lean(lines, (*self.headings, *further))
+
+
+NONE = Item(["(none)"])
+
+
+def section(title: str) -> Item:
+    rule = Styled("=" * 80, "dim")
+    return Item(["", rule, Styled(escape(title), "title"), rule], opens=("section", title))
+
+
+def subsection(title: str) -> Item:
+    return Item(["", Styled(title, "title"), Styled("-" * 80, "dim")], opens=("subsection", title))
+
+
+def block(lines: list[str], kind: str, heading: str, rank: Rank) -> Item:
+    """Shown whole or not at all."""
+    return Item(lines, kind, heading, (Form(rank, lines),))
+
+
+def line(
+    text: str, kind: str, heading: str, rank: Rank, once: bool = False, order: tuple[float, ...] = ()
+) -> Item:
+    """One line. A very long one is cut at first, so that it cannot crowd out all else."""
+    lines = [text]
+    forms: tuple[Form, ...] = (Form(rank, lines),)
+    if (short := clip(text, _LONG_LINE)) != text:
+        forms = Form(rank, [Styled(short, style_of(text))]), Form(max(rank, Rank.LONG_LINE), lines)
+    return Item(lines, kind, heading, forms, order, once)
+
+
+def reworded(item: Item, original: list[str]) -> Item:
+    """`item` is for the compact text and the pages. The full text has `original`, which may be empty."""
+    return item._replace(lines=original, lean=Lean(item.lines))
+
+
+def marker(state: FileState, cause: str) -> list[str]:
+    """What stands in for a file that has no lines to show."""
+    unreadable = Styled(f"UNREADABLE ({escape(cause)})", "bad")
+    markers = {"absent": "ABSENT", "empty": "(present, empty)", "unreadable": unreadable}
+    return [markers[state]] if state in markers else []
+
+
+def lines_of(items: Iterable[Item]) -> list[str]:
+    return [text for item in items for text in item.lines]
+
+
+def text_of(items: Iterable[Item]) -> str:
+    return "".join(f"{text}\n" for text in lines_of(items))

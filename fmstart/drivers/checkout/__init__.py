@@ -1,0 +1,1 @@
+"""The native engine: fmstart calls a firstmate checkout's scripts, side by side."""

@@ -1,0 +1,155 @@
+"""The lock in a checkout. Its script takes it; we guard against what that script cannot see or gets wrong."""
+
+import os
+
+from fmstart.drivers.checkout import replies
+from fmstart.drivers.checkout.scripts import Scripts
+from fmstart.drivers.protocol import Claim, Tools
+from fmstart.home import disk, files, store
+from fmstart.home.layout import LOCK_SCRIPT
+from fmstart.lock import advice, holder, sight, stuck
+from fmstart.lock import native as lock
+from fmstart.lock.harness import agent_of, ancestors, holder_kind, kind_of, server_of
+from fmstart.lock.mutex import Mutex
+from fmstart.model import Holder
+from fmstart.pending.script import Script, ScriptResult
+
+_READ_ONLY = "; operate read-only until resolved"
+_REACH = 16
+"""The processes that the script looks at, from itself upwards."""
+_BELOW_THE_WRAPPER = 3
+"""The script, its job and the digest child."""
+
+
+def take(tools: Tools, scripts: Scripts) -> Claim:
+    layout, caller = tools.request.layout, tools.request.caller
+    # The script would try for its mutex until its bound.
+    if full := disk.why_full(layout.state):
+        return Claim(caller.kind, cause=f"error: {full}")
+    try:
+        lock.refuse_a_sandbox(layout, caller)
+        with lock.taking_turns(layout, tools.deadline):
+            found = holder.examine(layout)
+            if found and lock.is_ours(layout, caller, found) and stuck.find(layout, stuck.ACQUIRE):
+                return Claim(caller.kind, found.pid, (lock.acquired_line(found.pid),))
+            notes = _prepare(tools, found)
+            if not (call := scripts.lock()):
+                raise lock.RefusedError(f"{layout.script(LOCK_SCRIPT)} has gone")
+            claim = _judge(tools, call)
+            if claim.pid:
+                claim = _record(tools, claim, claim.pid)
+                stuck.clear_exited(layout)
+            return claim._replace(lines=(*claim.lines, *notes))
+    except lock.RefusedError as refusal:
+        return Claim.refused(caller.kind, refusal, _READ_ONLY)
+
+
+def _prepare(tools: Tools, found: Holder | None) -> list[str]:
+    """Raises RefusedError where the script would let a second session in, or would stall."""
+    layout, caller = tools.request.layout, tools.request.caller
+    if (found and _script_would_take(found)) or stuck.find(layout, stuck.ACQUIRE):
+        lock.refuse_if_held(layout, caller)
+        stuck.clear_exited(layout)
+        lock.refuse_if_stuck(layout)
+    # To the script, any agent with that pid is the holder, and so is a zombie.
+    misleading = found and (found.recorded if found.standing == "reused pid" else found.standing == "gone")
+    if not (found and misleading and caller.anchor and sight.look(found.pid) != "gone"):
+        return []
+    try:
+        lock.release(layout, found, tools.deadline.part(0.3, 30))
+    except lock.RefusedError:
+        if holder.is_same(holder.examine(layout), found):
+            raise
+        return []
+    return [f"LOCK_RECLAIMED: the session that took the lock as pid {found.pid} had ended."]
+
+
+def _script_would_take(found: Holder) -> bool:
+    """Whether the script could miss this holder, or wrongly take it for the caller."""
+    if found.standing != "live":
+        return found.standing == "unknown"
+    if (
+        found.seen_as
+        or not sight.signal_reaches(found.pid)
+        or not isinstance(seen := sight.look(found.pid), sight.Seen)
+    ):
+        return True
+    above = any(command.pid == found.pid for command in ancestors())
+    return bool(agent_of(seen.command)) and (above or not holder_kind(seen.command))
+
+
+def _judge(tools: Tools, call: Script) -> Claim:
+    result, layout, caller = call.wait(), tools.request.layout, tools.request.caller
+    pid = holder.lock_pid(layout)
+    claim = Claim(caller.kind, lines=tuple(result.lines))
+    if pid in (call.job.pid, os.getpid(), tools.journal.wrapper.pid):
+        # Such a lock would go stale as we exit, and let a second session in.
+        store.remove(layout.in_state(holder.LOCK))
+        return claim._replace(cause="error: the lock script took fmstart itself for the harness")
+    if result.status == 1 and result.lines:
+        return _refused(tools, result)
+    if result.status is None and lock.is_ours(layout, caller, holder.examine(layout)):
+        # Newer scripts wait for this session's own network worker, even when the lock is already its own.
+        already = f"the lock already names this session (pid {pid})"
+        return Claim(caller.kind, pid, (*result.lines, *result.notices, already))
+    if result.trouble or not pid:
+        cause = f"error: {result.name} {result.trouble or 'left no pid in the lock'}"
+        mutex = Mutex(layout.in_state(*stuck.ACQUIRE))
+        if result.status is None and (busy := mutex.holder()):
+            cause += f"; {mutex.path} stayed busy (pid {busy})"
+        return claim._replace(cause=cause)
+    return claim._replace(pid=pid)
+
+
+def _refused(tools: Tools, result: ScriptResult) -> Claim:
+    layout, caller = tools.request.layout, tools.request.caller
+    *lines, cause = result.lines
+    found = None
+    match replies.refusal(cause):
+        case "no harness" if caller.anchor:
+            failed = f"{LOCK_SCRIPT} failed to find the agent, which is {caller.kind} (pid {caller.anchor})"
+            lines.append(f"{failed}: {_why_not_found(tools)}")
+        case "no harness":
+            lines += advice.unidentified(caller)
+        case "held":
+            if found := holder.examine(layout):
+                found = holder.vouched_for(found)
+    return Claim(caller.kind, None, tuple(lines), cause, found)
+
+
+def _why_not_found(tools: Tools) -> str:
+    caller, lineage = tools.request.caller, ancestors()
+    ps = Script(tools.pool, ["ps", "-o", "args=", "-p", str(os.getpid())], {}, tools.deadline.share(0.1, 5))
+    if trouble := ps.wait().trouble:
+        return f"it needs `ps`, which {trouble}. Make `ps` work here, and start again."
+    for depth, command in enumerate(lineage, _BELOW_THE_WRAPPER + 1):
+        if command.pid in caller.run and holder_kind(command):
+            if depth > _REACH:
+                return f"it looks at {_REACH} processes, and the agent is number {depth}. Use fewer wrappers."
+            if command.pid == 1:
+                return "it stops before pid 1. Give the container an init process, or update the checkout."
+            break
+    return "it does not recognise that agent. Update the checkout, or use an agent that it knows."
+
+
+def _record(tools: Tools, claim: Claim, pid: int) -> Claim:
+    """Put the holder on record, and check the script's choice against ours."""
+    layout, caller, agent = tools.request.layout, tools.request.caller, None
+    lineage = [] if pid == caller.anchor else ancestors()
+    pids = [command.pid for command in lineage]
+    if pid in pids:
+        chosen = lineage[pids.index(pid)]
+        if not holder_kind(chosen) and caller.anchor not in pids[: pids.index(pid)]:
+            claim = claim._replace(unfamiliar=True)
+        elif pid in caller.run and not server_of(chosen):
+            # A launcher lasts as long as its session, but it may have launched others.
+            agent = None if agent_of(chosen) else caller.anchor
+        elif caller.anchor or not kind_of(chosen):
+            agent, what = caller.anchor, server_of(chosen) or chosen.script or chosen.title
+            claim = claim._replace(lines=(*claim.lines, advice.misnamed(pid, what, caller)))
+    try:
+        holder.record(layout, tools.store, pid, agent)
+    except OSError as error:
+        note = f"the lock's holder could not be put on record: {files.cause_of(error)}"
+        claim = claim._replace(lines=(*claim.lines, note))
+    return claim

@@ -1,0 +1,61 @@
+"""What the checkout's scripts print, turned into typed values. The only place that knows their wording."""
+
+import re
+from typing import Literal
+
+from fmstart.lock import native as lock
+from fmstart.model import Finding, Severity
+from fmstart.model.sections import SUPERVISION_TITLE
+from fmstart.pending.script import ScriptResult
+
+
+def harness(result: ScriptResult) -> str:
+    """Empty when it does not know. The script gives up after 8 ancestors, so that is not the last word."""
+    words = " ".join(result.lines).split()
+    return words[0] if not result.trouble and len(words) == 1 and words != ["unknown"] else ""
+
+
+def refusal(line: str) -> Literal["no harness", "held", "other"]:
+    return "no harness" if lock.NO_HARNESS in line else "held" if lock.HELD in line else "other"
+
+
+def lock_status(result: ScriptResult) -> tuple[bool | None, str]:
+    """Whether `fm-lock.sh status` says that the lock is held, None if it does not say; and its line."""
+    line = next((line for line in result.lines if line.startswith("lock: ")), "")
+    if line.startswith("lock: held"):
+        return True, line
+    return False if line.startswith(("lock: stale", "lock: free")) else None, line
+
+
+def bootstrap(result: ScriptResult) -> list[Finding]:
+    return [*(bootstrap_line(line, result.name) for line in result.lines), *result.findings]
+
+
+def bootstrap_line(line: str, script: str) -> Finding:
+    if line.startswith("MISSING: ") and (
+        found := re.fullmatch(r"\S+ (\S+) \(install: (.+)\)(?:; (.*))?", line)
+    ):
+        return Finding("missing-tool", "warning", found[1], line, found[3] or "", found[2])
+    severity: Severity = "info" if line.startswith("BOOTSTRAP_INFO:") else "warning"
+    return Finding("script-line", severity, script, line)
+
+
+def supervision(result: ScriptResult) -> list[str]:
+    """Without the section header that the script prints."""
+    lines = list(result.lines)
+    for at, line in enumerate(lines[:5]):
+        if line.startswith(SUPERVISION_TITLE):
+            lines[: at + 2] = [text for text in lines[: at + 2] if text.strip("=") and text != line]
+            break
+    while lines and not lines[-1]:
+        lines.pop()
+    return lines
+
+
+def in_progress(harvest: list[str]) -> bool:
+    return any(line.startswith("IN PROGRESS") for line in harvest)
+
+
+def is_read_only(lines: list[str]) -> bool:
+    """Of what a digest script printed under LOCK."""
+    return any(line.lstrip("● ").startswith("READ-ONLY SESSION") for line in lines)

@@ -1,0 +1,182 @@
+"""A checkout's wakes: beside its detached drain, after the whole drain, or as a preview."""
+
+import os
+import shlex
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+
+from fmstart.drivers import preview
+from fmstart.drivers.checkout import detached_drain, drain_lines, owed
+from fmstart.drivers.checkout.detached_drain import TOPIC, DetachedDrain
+from fmstart.drivers.checkout.generation import is_older
+from fmstart.drivers.checkout.scripts import DRAIN, Scripts, wait
+from fmstart.drivers.protocol import Claim, Tools
+from fmstart.harnesses import named
+from fmstart.home import files, store, unread, wakes
+from fmstart.home.snapshot import Snapshot
+from fmstart.lock import stuck
+from fmstart.model import Finding, Unread, Wakes
+from fmstart.pending.script import Script, ScriptResult, script_failed
+from fmstart.process.deadline import Deadline
+
+_GRACE = (0.2, 5.0)
+"""How long the digest waits for the wakes: a share of the time left, and at most so many seconds."""
+_HOW_TO_ANSWER = "To answer a decision: bin/fm-send.sh <task> --resolve-key <key> '<answer>'"
+
+
+class CheckoutWakes:
+    def __init__(
+        self,
+        tools: Tools,
+        scripts: Scripts,
+        claim: Claim,
+        guard: Script | None,
+        await_drain: Callable[[Script], None],
+    ) -> None:
+        """`guard` is one that has been started already."""
+        self._request, self._store, self._journal, self._pool, self._deadline = tools
+        self._layout = tools.request.layout
+        self._scripts = scripts
+        self._claim = claim
+        self._guard = guard
+        self._await_drain = await_drain
+        self._consumed: list[str] = []
+        self._notices: list[Finding] = []
+
+    def collect(self, look: Callable[[], Snapshot]) -> Wakes:
+        if not self._claim.held:
+            return self._preview(look())
+        scripts, mode = self._scripts, self._request.settings.wakes
+        detached_drain.recover(self._request, self._store)
+        self._consumed += preview.left_over(self._store, self._journal.spools)
+        self._take(scripts.seed_outcome_tail(), [])
+        if named(self._claim.harness).replays_outcomes:
+            self._take(scripts.sweep_leases(), self._consumed)
+            self._take(scripts.replay_outcomes(TOPIC), self._consumed)
+
+        home, queue = look(), self._layout.in_state(".wake-queue")
+        if not scripts.has(DRAIN):
+            return self._preview(home)
+        if stuck.find(self._layout, stuck.DRAIN):
+            self._require_drain("its mutex is stuck (see LOCK)", "free it, then run")
+            return self._preview(home)
+        if mode == "drain":
+            return self._after_drain(home, look)
+        # The drain would block on a FIFO until its bound.
+        if mode == "auto" and (os.path.isfile(queue) or not os.path.exists(queue)):
+            return self._beside_drain(home)
+        if mode == "preview" and owed.is_owed(home):
+            self._require_drain("only a preview is shown")
+        return self._preview(home)
+
+    def _preview(self, home: Snapshot) -> Wakes:
+        alarms = self._alarms()
+        return self._with_hint(preview.of(home, self._claim, self._consumed, self._notices), alarms)
+
+    def _beside_drain(self, home: Snapshot) -> Wakes:
+        self._guard = self._guard or self._scripts.guard(held=True)
+        lines, omitted = unread.everything(home, outcomes=not is_older(self._layout))
+        shown = [*(line.text for line in lines), *self._consumed]
+        shown += (decision.line for fold in home.folds.values() for decision in fold.open.values())
+        lines = _without(lines, detached_drain.shown_since(self._store, home.cursors))
+        awaited = any(home.queue) or bool(wakes.recovery(self._layout))
+        # If the start is cut short while it waits for the wakes, the banner gives what has come so far.
+        so_far = self._journal.spools.new(TOPIC, "output")
+        try:
+            preview.keep(self._journal.spools, "unread", [line.text for line in lines])
+            drain = DetachedDrain(self._request, self._store, self._pool.env, home, shown, so_far)
+            if awaited:
+                drain.begin()
+        except OSError as error:
+            self._notices.append(script_failed(DRAIN, f"could not be started: {files.cause_of(error)}"))
+            self._require_drain("only a preview is shown")
+            return self._preview(home)
+
+        taken: list[str] = []
+        try:
+            printed, presented = self._await_wakes(home, drain) if awaited else ([], True)
+            preview.keep(self._journal.spools, "wakes", printed)
+            self._consumed += printed
+            self._notices += drain.failure
+            taken = [*printed, *(finding.text for finding in drain.failure)]
+            alarms = self._alarms()
+            taken += alarms
+        finally:
+            store.remove(so_far)
+            drain.release(taken)
+        self._check_cursors()
+        found = preview.of(
+            home, self._claim, self._consumed, self._notices, unshown=unread.Unshown(lines, omitted)
+        )
+        return self._with_hint(found._replace(via="drain", previewed=not presented, draining=True), alarms)
+
+    def _await_wakes(self, home: Snapshot, drain: DetachedDrain) -> tuple[list[str], bool]:
+        """What it has printed of the wakes and their acknowledgement, and whether that is all of it."""
+        queued = any(home.queue)
+        grace = Deadline(self._deadline.share(*_GRACE))
+        while True:
+            ended, printed = drain.ended, drain.printed()
+            # With an empty queue it asks for the acknowledgement last, but settles its generation first.
+            if not queued and (recovery := wakes.recovery(self._layout)) and recovery.begun:
+                return [drain_lines.acknowledgement(recovery.generation)], True
+            if (first := drain_lines.wakes_in(printed)) is not None:
+                return first, not drain_lines.was_skipped(first)
+            if ended:
+                return printed, not drain.failure and bool(printed or not queued)
+            if grace.passed:
+                self._require_drain("the drain has not given the acknowledgement command in time")
+                return printed, False
+            self._pool.pump(0.01)
+
+    def _after_drain(self, home: Snapshot, look: Callable[[], Snapshot]) -> Wakes:
+        queued, notes = home.queue.wakes, unread.all_notes(home)
+        with suppress(OSError):
+            preview.keep(self._journal.spools, "unread", [note.text for note in notes.lines])
+        lines: list[str] = []
+        if call := self._scripts.drain(TOPIC):
+            self._await_drain(call)
+        result = self._take(call, lines)
+        self._consumed += lines
+        if not result or result.trouble or drain_lines.was_skipped(lines) or not self._check_cursors():
+            alarms = self._alarms()
+            found = preview.of(home, self._claim, self._consumed, self._notices, unshown=notes)
+            return self._with_hint(found, alarms)._replace(via="drain")
+        # A drain that got to its end has run the guard.
+        found = preview.of(look(), self._claim, self._consumed, self._notices, drained=True, unshown=notes)
+        return found._replace(via="drain", queued=queued)
+
+    def _check_cursors(self) -> bool:
+        if damaged := wakes.cursors_damaged(self._layout):
+            text = "state/.status-presentation-cursor is damaged, so the drain marks no line as read"
+            self._notices.append(Finding("unreadable", "warning", DRAIN, text))
+        return not damaged
+
+    def _require_drain(self, why: str, what: str = "run") -> None:
+        text = f"WAKE_DRAIN_REQUIRED: {why}; {what} {shlex.quote(self._layout.script(DRAIN))}"
+        self._notices.append(Finding("drain-required", "warning", DRAIN, text))
+
+    def _alarms(self) -> list[str]:
+        alarms: list[str] = []
+        self._take(self._guard or self._scripts.guard(self._claim.held), alarms)
+        return alarms
+
+    def _with_hint(self, found: Wakes, alarms: list[str]) -> Wakes:
+        hints = [preview.hint(_HOW_TO_ANSWER)] if self._claim.held and found.decisions else []
+        return found._replace(alarms=alarms, notices=[*found.notices, *hints])
+
+    def _take(self, call: Script | None, lines: list[str]) -> ScriptResult | None:
+        if result := wait(call):
+            lines += result.lines
+            self._notices += result.findings
+        return result
+
+
+def _without(lines: list[Unread], texts: list[str]) -> list[Unread]:
+    left = Counter(texts)
+    kept = []
+    for line in lines:
+        left[line.text] -= 1
+        if left[line.text] < 0:
+            kept.append(line)
+    return kept

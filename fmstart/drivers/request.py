@@ -1,0 +1,32 @@
+"""All that a start is given. Nothing below the commands looks at the environment or the date by itself."""
+
+import os
+import time
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from fmstart.home import settings
+from fmstart.home.layout import Layout
+from fmstart.home.settings import Options, Settings
+from fmstart.lock.harness import Caller, ancestors, identify_caller
+
+
+class Request(NamedTuple):
+    layout: Layout
+    options: Options
+    settings: Settings
+    caller: Caller
+    env: Mapping[str, str]
+    today: str
+    """The local date, as YYYY-MM-DD. It decides which of the backlog's holds have run out; empty for none."""
+    use_scripts: bool = True
+    """False for views that may run nothing of the checkout's."""
+    progress: bool = False
+    probed_as: Layout | None = None
+    """What the backends are told, where `layout` is a snapshot's and so has relative paths."""
+
+    @classmethod
+    def of(cls, layout: Layout, options: Options, env: Mapping[str, str] = os.environ) -> "Request":
+        """For the session that runs this process, today."""
+        caller = identify_caller(ancestors(), env)
+        return cls(layout, options, settings.load(env), caller, dict(env), time.strftime("%Y-%m-%d"))

@@ -1,0 +1,1 @@
+"""The script engine: a checkout's own digest script takes the steps."""

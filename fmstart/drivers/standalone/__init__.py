@@ -1,0 +1,1 @@
+"""A home with no scripts: fmstart takes every step itself."""

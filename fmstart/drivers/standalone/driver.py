@@ -1,0 +1,133 @@
+"""A home with no scripts to run: fmstart takes the lock, previews the wakes and checks the network."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from fmstart.drivers import preview
+from fmstart.drivers.protocol import Claim, Tools
+from fmstart.drivers.standalone import checks, worker
+from fmstart.endpoints.fleet import backend_of, is_local
+from fmstart.home import afk, relay
+from fmstart.home.snapshot import Snapshot
+from fmstart.home.store import NewerFormatError
+from fmstart.lock import native as lock
+from fmstart.model import Block, Finding, Network, Supervision, Timing, Truncation, Wakes
+from fmstart.pending import spool
+from fmstart.pending.spool import Spools
+from fmstart_backends import registry
+
+
+class Standalone:
+    runs_scripts = False
+
+    def __init__(self, tools: Tools) -> None:
+        self._request, self._store, self._journal, self._pool, self._deadline = tools
+        self._layout = tools.request.layout
+        self._network_trouble = ""
+
+    def take_lock(self) -> Claim:
+        layout, caller = self._layout, self._request.caller
+        if layout.scripts_lost:
+            where = f"firstmate has used this home, but its scripts are not in {layout.scripts}"
+            return Claim(caller.kind, cause=f"{where}; set FM_ROOT_OVERRIDE to the firstmate checkout")
+        if self._request.options.read_only:
+            return Claim(caller.kind, cause="--read-only was given, so the lock was not asked for")
+        return self._acquire()
+
+    def _acquire(self) -> Claim:
+        caller = self._request.caller
+        try:
+            pid = lock.acquire(self._layout, self._store, caller, self._deadline.part(0.3, 30))
+        except lock.RefusedError as error:
+            return Claim.refused(caller.kind, error)
+        return Claim(caller.kind, pid, (lock.acquired_line(pid),))
+
+    def start_network(self, claim: Claim) -> None:
+        bounds = self._request.settings.network_timeout, self._request.settings.endpoint_timeout
+        try:
+            worker.start(self._layout, self._store, claim.full, *bounds)
+        except (OSError, NewerFormatError) as error:
+            self._network_trouble = f"NETWORK_CHECKS: not started: {error}"
+
+    def role(self) -> list[str] | None:
+        return None
+
+    def bootstrap(self, claim: Claim, home: Snapshot) -> list[Finding]:
+        return _missing_tools(home)
+
+    def wakes(self, claim: Claim, look: Callable[[], Snapshot]) -> Wakes:
+        left_over = preview.left_over(self._store, self._journal.spools) if claim.held else []
+        return preview.of(look(), claim, left_over)
+
+    def supervision(self, claim: Claim) -> Supervision:
+        if not claim.held:
+            only = "Read-only: report what you see, and leave supervision to the session that holds the lock."
+            return Supervision(claim.harness, [], [only])
+        daemon = afk.read(self._layout).daemon
+        lines = [
+            "- This session holds the lock and supervises the fleet.",
+            f"- {daemon.capitalize()} mode is on: its daemon watches the fleet, so start no watcher."
+            if daemon
+            else "- fmstart starts no watcher. Check on the fleet with `fmstart status`.",
+            "- Relaunch only a dead task. After `error` or `unknown` the agent may still be at work.",
+        ]
+        return Supervision(claim.harness, [], lines)
+
+    def public_commitments(self, claim: Claim) -> Callable[[], list[str]]:
+        count = relay.public_records(self._layout, self._request.env)
+        lines = [f"{count} record(s) in state/public-followup, not listed in this run"] if count else []
+        return lambda: lines
+
+    def network(self, claim: Claim) -> Network:
+        if self._network_trouble:
+            return with_earlier(Network([self._network_trouble], False), self.undelivered_results())
+        # Looked at before the claim: a result that was printed but not claimed would be printed again.
+        progress = worker.progress(self._store)
+        results = self.undelivered_results()
+        finished = progress.id in results
+        return with_earlier(Network(results.pop(progress.id, progress.lines), finished), results)
+
+    def undelivered_results(self) -> dict[str, list[str]]:
+        """Claims them for this start. By the id of the work that they came from."""
+        spools = self._journal.spools
+        spools.adopt(Spools(self._store.folder, spool.UNDELIVERED).paths(worker.TOPIC))
+        return {spool.origin_of(path): spool.read_lines(path) for path in spools.inherited(worker.TOPIC)}
+
+    def housekeeping(self, claim: Claim) -> list[Finding]:
+        return []
+
+    def swept(self) -> bool:
+        return True
+
+    def printed(self, stage: str) -> list[Block]:
+        return []
+
+    def stopped(self) -> Truncation | None:
+        return None
+
+    def timings(self) -> list[Timing]:
+        return []
+
+
+def with_earlier(latest: Network, results: dict[str, list[str]]) -> Network:
+    heading = "From an earlier start, not shown until now:"
+    earlier = [line for lines in results.values() if lines for line in (heading, *lines)]
+    return Network([*latest.lines, *earlier], latest.consumed or bool(earlier))
+
+
+def _missing_tools(home: Snapshot) -> list[Finding]:
+    findings = []
+    for name, count in sorted(Counter(map(backend_of, filter(is_local, home.meta_values.values()))).items()):
+        if (backend := registry.built_in(name)) and not backend.command():
+            why = f"{count} task(s) run on it"
+            text = f"MISSING: {name} (install: {backend.INSTALL}); {why}"
+            findings.append(Finding("missing-backend", "error", name, text, why, backend.INSTALL))
+    if checks.clones(home.layout):
+        from shutil import which  # Slow to import, and many homes have no clones.
+
+        for tool in ("git", "gh"):
+            if not which(tool):
+                why, remedy = "projects/ holds clones", f"brew install {tool}"
+                text = f"MISSING: {tool} (install: {remedy}); {why}"
+                findings.append(Finding("missing-tool", "warning", tool, text, why, remedy))
+    return findings

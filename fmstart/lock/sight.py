@@ -1,0 +1,120 @@
+"""Whether a pid that another process wrote down means the same to us, and what we can see of it."""
+
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Literal, NamedTuple
+
+import psutil
+
+from fmstart.harnesses import Command
+from fmstart.lock.harness import command_of, is_sandbox
+from fmstart.process import table
+
+_FIRST_NAMESPACE = "pid:[4026531836]"
+"""Linux gives this number to the namespace that holds all the others."""
+_CLOCK_SLACK = 60
+"""Seconds. A file's time and a process's are both wall-clock times, and clocks get adjusted."""
+
+Absence = Literal["gone", "zombie", "hidden"]
+
+
+class Seen(NamedTuple):
+    command: Command
+    created: float
+    stopped: bool
+    directory: str
+
+    @property
+    def shown(self) -> str:
+        return " ".join(self.command.argv).strip() or self.command.name
+
+    def began_after(self, moment: float) -> bool:
+        return self.created > moment + _CLOCK_SLACK
+
+
+def look(pid: int) -> Seen | Absence:
+    """A `hidden` process exists, but the system tells us nothing of it."""
+    with suppress(*table.GONE, ValueError, OverflowError):
+        process = psutil.Process(pid)
+        if (status := process.status()) == psutil.STATUS_ZOMBIE:
+            return "zombie"
+        directory = ""
+        with suppress(*table.GONE):
+            directory = process.cwd()
+        stopped = status in (psutil.STATUS_STOPPED, psutil.STATUS_TRACING_STOP)
+        return Seen(command_of(process), table.created(process), stopped, directory)
+    return "hidden" if signal_reaches(pid) is not None else "gone"
+
+
+def signal_reaches(pid: int) -> bool | None:
+    """None when there is no such process."""
+    try:
+        os.kill(pid, 0)
+    except PermissionError:
+        return False
+    except (ProcessLookupError, OverflowError):
+        return None
+    return True
+
+
+def host() -> str:
+    # A Mac takes its name from the network that it is on.
+    return "a Mac" if sys.platform == "darwin" else os.uname().nodename
+
+
+def namespace(pid: int | str = "self") -> str:
+    """Empty where there are none, or it cannot be read."""
+    try:
+        return os.readlink(f"/proc/{pid}/ns/pid")
+    except OSError:
+        return ""
+
+
+def is_confined() -> bool:
+    return namespace() not in ("", _FIRST_NAMESPACE)
+
+
+def table_is_foreign() -> bool:
+    """/proc belongs to another PID namespace, so nothing in it is what its pid suggests."""
+    with suppress(OSError):
+        return os.readlink("/proc/self") != str(os.getpid())
+    return False
+
+
+def written_outside(path: str) -> bool:
+    """Whether the file's writer cannot have been in our PID namespace, and may still be running."""
+    if not is_confined():
+        return False
+    first = look(1)
+    if table_is_foreign() or (isinstance(first, Seen) and is_sandbox(first.command)):
+        return True
+    with suppress(OSError):
+        if sys.platform == "linux" and (identity := table.identify(1)):
+            booted = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
+            return booted < os.lstat(path).st_ctime < booted + identity.started
+    return False
+
+
+def sees_into(other: str) -> bool:
+    """Whether every process of that PID namespace is in our process table."""
+    if table_is_foreign() or not table.identify(1):
+        return False
+    return namespace() == _FIRST_NAMESPACE or any(namespace(pid) == other for pid in _pids())
+
+
+def known_inside_as(pid: int) -> Iterator[int]:
+    """Our pids for the processes that have this pid in a namespace below ours."""
+    for ours in _pids():
+        with suppress(OSError), open(f"/proc/{ours}/status", "rb") as status:
+            numbers = next((line.split()[1:] for line in status if line.startswith(b"NSpid:")), [])
+            if len(numbers) > 1 and int(numbers[-1]) == pid:
+                yield ours
+
+
+def _pids() -> list[int]:
+    with suppress(OSError):
+        return [] if table_is_foreign() else [int(name) for name in os.listdir("/proc") if name.isdigit()]
+    return []

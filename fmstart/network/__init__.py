@@ -1,1 +1,0 @@
-"""The deferred network checks of a standalone home."""

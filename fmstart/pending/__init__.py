@@ -1,0 +1,1 @@
+"""Work and lines that outlive a start."""

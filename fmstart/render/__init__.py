@@ -1,1 +1,0 @@
-"""Records in, text out. Nothing here reads the home or starts a process."""

@@ -1,1 +1,0 @@
-"""Which harness is calling, and whether it holds the fleet lock."""

@@ -1,0 +1,1 @@
+"""The captain's view: reading a home here or over ssh, showing it, and watching it."""

@@ -1,0 +1,99 @@
+"""Running the digest's stages, or any other work, so that it is bounded and Ctrl-C leaves nothing behind.
+
+Both fork, so the caller must have no threads.
+"""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
+
+from fmstart.delivery.collect import Run, Watcher
+from fmstart.delivery.live import ProgressLine
+from fmstart.drivers.request import Request
+from fmstart.home import store
+from fmstart.home.layout import Layout
+from fmstart.home.settings import Options
+from fmstart.model import Digest
+from fmstart.process import table
+from fmstart.process.deadline import Deadline
+from fmstart.process.fork import describe_exit
+from fmstart.process.jobs import Pool
+from fmstart.process.signals import CANCELLING, Latch
+from fmstart.process.supervised import Supervised
+from fmstart.status.errors import CancelledError, OperatorError
+
+T = TypeVar("T")
+
+FLEET_STAGES = ("lock", "wake-queue", "fleet-state")
+
+
+@contextmanager
+def cancellable() -> Iterator[Latch]:
+    """Inside, a signal only sets the latch. On the way out it becomes CancelledError."""
+    latch = Latch(CANCELLING)
+    try:
+        yield latch
+    finally:
+        latch.close()
+        if latch.caught:
+            raise CancelledError(latch.caught)
+
+
+@contextmanager
+def progress_line() -> Iterator[Watcher]:
+    """Only for a person who is looking at the terminal."""
+    line = ProgressLine()
+    try:
+        yield line if os.isatty(1) and os.isatty(2) else Watcher()
+    finally:
+        line.clear()
+
+
+def read_only_digest(
+    layout: Layout, latch: Latch, watcher: Watcher, stages: Sequence[str], *, use_scripts: bool
+) -> Digest:
+    request = Request.of(layout, Options(read_only=True, home=layout.home))
+    return Run(request._replace(use_scripts=use_scripts, progress=True), latch, stages).collect(watcher)
+
+
+def read_fleet(layout: Layout, latch: Latch, watcher: Watcher) -> Digest:
+    """Takes no lock, writes nothing and runs no script of the checkout's."""
+    return read_only_digest(layout, latch, watcher, FLEET_STAGES, use_scripts=False)
+
+
+@contextmanager
+def meanwhile(
+    work: Callable[[Pool], T], seconds: float, latch: Latch, env: Mapping[str, str] = os.environ
+) -> Iterator[Callable[[], T]]:
+    """Start `work` in a process of its own, and at the block's end, end all that it started.
+
+    The block gets a function that waits for the result, or raises OperatorError.
+    """
+    marker = f"operator-{os.getpid()}-{store.token()}/"
+    identity = table.identify(os.getpid())
+    deadline = Deadline(seconds)
+    child = Supervised(
+        lambda send: send(work(Pool(marker, env))), marker, identity.started if identity else 0.0, latch
+    )
+
+    def result() -> T:
+        values: list[T] = child.receive(0)
+        while not values and child.code is None and not deadline.passed and not latch.caught:
+            values = child.receive(0.1)
+        if not values:
+            ending = f"took over {seconds:.0f}s" if child.code is None else describe_exit(child.code)
+            raise OperatorError(f"{child.error or f'a process of fmstart {ending}'}. Try again.")
+        return values[0]
+
+    try:
+        yield result
+    finally:
+        child.end()
+
+
+def with_pool(
+    work: Callable[[Pool], T], seconds: float, latch: Latch, env: Mapping[str, str] = os.environ
+) -> T:
+    with meanwhile(work, seconds, latch, env) as result:
+        return result()

@@ -1,1 +1,0 @@
-"""The process that holds the bound, owns stdout and records completion."""

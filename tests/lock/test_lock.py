@@ -1,0 +1,150 @@
+import json
+import os
+import signal
+import time
+
+import pytest
+
+from fmstart.lock.mutex import Mutex
+from fmstart.process.table import identify
+from tests.lock.kit import BANNER, WHOLE, dead_pid, holder, lock_text
+from tests.support.reading import is_whole
+from tests.support.world import wait_for
+
+
+def test_the_lock_names_the_harness_and_stays_ours(world):
+    for _ in range(2):
+        assert lock_text(world.digest()) == f"lock acquired: harness pid {world.agent.pid}"
+    assert (world.state / ".lock").read_text() == f"{world.agent.pid}\n"
+    assert not list(world.state.glob(".lock.*"))
+
+
+@pytest.mark.parametrize("stale_mutex", [False, True])
+def test_twenty_racing_agents_give_one_owner(world, stale_mutex):
+    if stale_mutex:
+        owner = world.write("state/.lock.acquire.owner.x/pid", f"{dead_pid(world)}\n").parent
+        (world.state / ".lock.acquire").symlink_to(owner)
+    agents = [world.shell("claude") for _ in range(20)]
+    starts = [agent.start("fm-session-start", env=WHOLE) for agent in agents]
+    owners = [
+        agent.pid for agent, start in zip(agents, starts, strict=True) if BANNER not in start.finish().lines
+    ]
+    assert owners == [holder(world)]
+    assert all(map(is_whole, starts))
+
+
+def test_a_refusal_explains_its_holder(world):
+    other = world.shell("codex")
+    other.run("fm-session-start")
+    text = lock_text(world.digest())
+    assert BANNER in text
+    assert f"another live firstmate session holds the lock (pid {other.pid})" in text
+    assert "/codex -c" in text
+    assert ", in /:" in text
+    assert "suspended" not in text
+    os.kill(other.pid, signal.SIGSTOP)
+    assert "suspended" in lock_text(world.digest())
+    assert holder(world) == other.pid
+
+
+def test_a_person_gets_the_whole_digest_and_no_lock(world):
+    world.state.rmdir()
+    world.write("data/backlog.md", "")
+    digest = world.shell().run("fm-session-start", env={"CLAUDECODE": "1"})
+    assert "Cannot identify this session" in lock_text(digest)
+    assert is_whole(digest)
+    assert list(world.state.iterdir()) == []
+
+
+def test_read_only_takes_no_lock(world):
+    assert BANNER in world.digest("--read-only").lines
+    assert list(world.state.iterdir()) == []
+
+
+@pytest.mark.parametrize("content", ["dead", "shell", "", "junk\n", "9" * 30])
+def test_a_stale_lock_is_taken(world, content):
+    pids = {"dead": lambda: dead_pid(world), "shell": lambda: world.shell().pid}
+    world.write("state/.lock", f"{pids[content]()}\n" if content in pids else content)
+    assert BANNER not in world.digest().lines
+    assert holder(world) == world.agent.pid
+
+
+@pytest.mark.parametrize("make", [os.mkfifo, os.mkdir, lambda path: os.symlink("elsewhere", path)])
+def test_a_lock_that_is_no_regular_file_is_refused(world, make):
+    make(world.state / ".lock")
+    assert "session lock is not a regular file" in lock_text(world.digest())
+
+
+def test_a_record_that_matches_beats_the_clock(world):
+    other = world.shell("codex")
+    other.run("fm-session-start")
+    os.utime(world.state / ".lock", (1, 1))
+    assert BANNER in world.digest().lines
+
+
+@pytest.mark.parametrize("field", ["started", "boot"])
+def test_a_reused_pid_is_reclaimed_by_its_record(world, field):
+    world.shell("codex").run("fm-session-start")
+    path = world.state / ".fmstart/holder.json"
+    record = json.loads(path.read_text())
+    path.write_text(json.dumps(record | {field: {"started": record["started"] - 1, "boot": "other"}[field]}))
+    assert BANNER not in world.digest().lines
+
+
+@pytest.mark.parametrize(("lock_age", "taken"), [(3600, True), (5, False)])
+def test_without_a_record_a_holder_that_started_well_after_the_lock_is_a_reused_pid(world, lock_age, taken):
+    path = world.write("state/.lock", f"{world.shell('codex').pid}\n")
+    os.utime(path, (time.time() - lock_age,) * 2)
+    assert (BANNER not in world.digest().lines) == taken
+
+
+def test_a_trusted_session_id_keeps_the_lock_across_processes(world):
+    def start(agent, session):
+        env = {**WHOLE, "CLAUDE_PID": agent.pid, "CLAUDE_CODE_SESSION_ID": session}
+        return lock_text(agent.run("fm-session-start", env=env))
+
+    first, second = world.shell("claude"), world.shell("claude")
+    start(first, "one")
+    assert f"(pid {first.pid}, session one)" in start(second, "two")
+    assert start(second, "one") == f"lock acquired: harness pid {first.pid}"
+    first.close()
+    world.digest()
+    assert not (world.state / ".lock-session").exists()
+
+
+def test_a_busy_mutex_is_waited_for(world):
+    mutex = Mutex(str(world.state / ".lock.acquire"))
+    assert mutex.try_acquire()
+    start = world.start()
+    wait_for(lambda: "SESSION START" in start.out)
+    assert not (world.state / ".lock").exists()
+    mutex.release()
+    assert BANNER not in start.finish().lines
+
+
+def test_a_mutex_that_stays_busy_costs_only_the_lock(world):
+    assert Mutex(str(world.state / ".lock.acquire")).try_acquire()
+    digest = world.digest(env={"FM_SESSION_START_TIMEOUT": "6"})
+    assert f"stayed busy (pid {os.getpid()})" in lock_text(digest)
+    assert is_whole(digest)
+
+
+@pytest.mark.parametrize("leftovers", [[""], [".steal"], ["", ".steal"], ["", ".steal", ".steal.steal"]])
+def test_the_mutex_is_taken_from_dead_owners_and_dead_stealers(world, leftovers):
+    path = world.state / ".lock.acquire"
+    for suffix in leftovers:
+        owner = world.write(f"{path}{suffix}.owner.x/pid", f"{dead_pid(world)}\n").parent
+        os.symlink(owner, f"{path}{suffix}")
+    mutex = Mutex(str(path))
+    assert mutex.try_acquire()
+    assert identify(mutex.holder()).pid == os.getpid()
+    mutex.release()
+    assert list(world.state.iterdir()) == []
+
+
+def test_a_legacy_mutex_with_no_pid_is_busy_only_while_fresh(world):
+    (path := world.state / ".lock.acquire").mkdir()
+    os.utime(path, (time.time() + 60,) * 2)
+    assert not Mutex(str(path)).try_acquire()
+    os.utime(path, (1, 1))
+    assert Mutex(str(path)).try_acquire()

@@ -1,0 +1,147 @@
+import json
+import re
+import sys
+
+import pytest
+
+from fmstart.cli.doctor.view import Finding, doctor_view
+from tests.status.drawing import drawn
+from tests.support.scrub import stable
+from tests.support.stand_ins import AUGUST, Checkout
+from tests.support.world import having
+
+AS_JSON = """
+import json
+from fmstart.cli import doctor, home
+print(json.dumps(doctor.examine(home.resolve(None))))
+"""
+
+
+@pytest.fixture
+def doctor(world, fmstart):
+    """The exit status, and each subject's first finding as one line."""
+    world.env["FM_BACKEND_CMUX_BUNDLE_BIN"] = "/nonexistent"
+
+    def run(**env):
+        done = fmstart("doctor", env={"COLUMNS": 1000, **env})
+        found = re.findall(
+            r"(?m)^ +(ok|unused|warn|FAIL) +(\S+) +(.*)(?:\n +((?:fix|to use): .*))?", done.out
+        )
+        assert all(remedy for level, _, _, remedy in found if level in ("warn", "FAIL"))
+        lines = {}
+        for level, subject, *rest in found:
+            lines[subject] = lines.get(subject, "") + " ".join([level, *rest]) + "\n"
+        return done.status, lines
+
+    return run
+
+
+@pytest.fixture
+def installed(fmstart):
+    assert fmstart("install").status == 0
+
+
+def test_view(fleet, installed, person, snapshot):
+    env = {"FM_SESSION_START_TIMEOUT": "00", "FM_BACKEND_CMUX_BUNDLE_BIN": "/nonexistent"}
+    text = person.run(sys.executable, "-c", AS_JSON, env=env).out
+    text = stable(text, fleet).replace(str(fleet.commands), "<commands>")
+    text = re.sub(r"[\d,]+ bytes", "<n> bytes", re.sub(r"\(tmux [^)]+\)", "(tmux <version>)", text))
+    checkup = {name: [Finding(*row) for row in rows] for name, rows in json.loads(text).items()}
+    for columns in (80, 160):
+        assert drawn(doctor_view(checkup), columns) == snapshot(name=str(columns))
+
+
+def test_a_sound_home_passes_though_most_backends_and_harnesses_are_unused(world, tmux, installed, doctor):
+    tmux.task("one")
+    world.write(".cursor/hooks.json", "not json")
+    before = sorted(world.home.rglob("*"))
+    status, found = doctor()
+    assert status == 0
+    assert re.match(r"ok .*\(tmux .+\); reachable: 1 alive", found["tmux"])
+    assert found["herdr"].startswith("unused") and found["codex"].startswith("unused")
+    assert sorted(world.home.rglob("*")) == before
+
+
+def test_no_hook(doctor):
+    status, found = doctor()
+    assert status == 1 and "fix: fmstart install" in found["hooks"]
+
+
+def test_hooks_that_claudes_settings_switch_off(world, fmstart, doctor):
+    world.write(".claude/settings.json", '{"disableAllHooks": true}')
+    assert fmstart("install", "--pages", "0").status == 0
+    assert re.match(r"FAIL .*disableAllHooks", doctor()[1]["claude"])
+    world.write(".claude/settings.local.json", '{"disableAllHooks": false}')
+    assert doctor()[1]["claude"].startswith("ok")
+
+
+def test_a_stopped_server(world, tmux, installed, doctor):
+    tmux.task("one")
+    tmux.wedge()
+    status, found = doctor(FM_SESSION_START_ENDPOINT_TIMEOUT="1")
+    assert status == 1 and re.match(r"FAIL .*read\(s\) failed.* fix: resume or restart tmux", found["tmux"])
+
+
+def test_a_server_that_is_not_running(world, real, installed, doctor):
+    real("tmux")
+    world.task("one")
+    status, found = doctor()
+    assert status == 1 and re.match(r"FAIL .*not reachable.*no tmux socket.*TMUX_TMPDIR", found["tmux"])
+
+
+def test_a_stale_tmux_variable_is_the_first_suspect(world, tmux, installed, doctor):
+    tmux.task("one")
+    assert "TMUX is set" in doctor(TMUX=f"{world.tmp}/gone,1,0")[1]["tmux"]
+
+
+def test_a_checkouts_digest_is_allowed_room_for_its_supervision_text(world, doctor):
+    Checkout(world, AUGUST)
+    world.write("data/captain.md", "a line\n" * 700)
+    _, found = doctor()
+    assert int(re.search(r"[\d,]+(?= bytes)", found["size"])[0].replace(",", "")) < 10_000
+    assert "over 10,000" in found["cursor"]
+
+
+def test_missing_and_unknown_backends(world, doctor):
+    world.task("one")
+    world.task("two", backend="tmuxx")
+    _, found = doctor()
+    assert re.match(r"FAIL not installed.* fix: brew install tmux", found["tmux"])
+    assert re.match(r"FAIL no such backend.*state/two.meta", found["tmuxx"])
+
+
+def test_an_unused_cli_that_hangs_is_bounded_and_no_failure(world, installed, doctor):
+    world.script("zellij", "sleep 1000")
+    status, found = doctor(FM_SESSION_START_ENDPOINT_TIMEOUT="1")
+    assert status == 0 and "hit its 1s bound" in found["zellij"]
+    assert not having(world.processes(), lambda process: process.name() == "sleep")
+
+
+def test_a_clis_output_is_escaped_and_redacted(world, doctor):
+    world.script("herdr", r"printf '[red]v1 \033[2J %s\n' $API_KEY")
+    assert "([red]v1 \\x1b[2J [redacted])" in doctor(API_KEY="hunter2hunter2")[1]["herdr"]
+
+
+def test_the_pages_that_it_asks_for_are_enough(world, fmstart, doctor):
+    world.write("data/learnings.md", "a thing that was learnt\n" * 1500)
+    fmstart("install", "--pages", "1")
+    status, found = doctor()
+    assert status == 0
+    fmstart(*re.search(r"warn .* fix: fmstart (install --pages \d+)", found["claude"])[1].split())
+    assert "arrives whole" in doctor()[1]["claude"]
+    status, found = doctor(FM_SESSION_START_MAX_BYTES="0")
+    assert status == 1 and "FAIL would cut it at 10,000" in found["claude"]
+
+
+def test_lost_scripts(world, doctor):
+    world.write("state/.startup-network.status", "state=done\n")
+    assert re.match(r"FAIL read-only.*FM_ROOT_OVERRIDE", doctor()[1]["mode"])
+
+
+def test_a_checkout_before_and_after_install(peer, fmstart, doctor):
+    status, found = doctor()
+    assert status == 1 and found["hand-over"].startswith("FAIL") and found["mode"].startswith("ok checkout")
+    assert found["claude"].startswith("unused")
+    fmstart("install")
+    status, found = doctor()
+    assert status == 0 and found["hand-over"].startswith("ok")
