@@ -3,6 +3,7 @@
 import json
 
 from tests.clients.sandbox import URL
+from tests.clients.terminal import Terminal
 from tests.support.world import wait_for
 
 PROMPT = "the-first-prompt"
@@ -26,6 +27,10 @@ class Client:
         text = content if isinstance(content, str) else json.dumps(content)
         return self.world.write(f"{self.world.env['HOME']}/{name}", text)
 
+    def open(self, *arguments, cwd=None, **settings):
+        """Start it as a person does, with its interface."""
+        return Terminal(self, [*self.interactive, *arguments], self.env | settings, cwd or self.world.home)
+
     def first_request(self, **settings):
         """The model has said nothing before it, so no tool has been called."""
         self.sandbox.start(*self.argv, PROMPT, env=self.env | settings)
@@ -44,8 +49,17 @@ class Claude(Client):
     name = "claude"
     argv = ("claude", "-p")
     cut_mark = "Output too large"
+    interactive = ("claude",)
+    ready_mark, answer_mark, quit_command = "❯", "● ok", "/exit"
 
     def set_up(self):
+        answered = {
+            "hasCompletedOnboarding": True,
+            "customApiKeyResponses": {"approved": [KEY], "rejected": []},
+            "projects": {str(self.world.dir): {"hasTrustDialogAccepted": True}},
+        }
+        answered["projects"][str(self.world.home)] = {"hasTrustDialogAccepted": True}
+        self.write_setting(".claude.json", answered)
         self.write_setting(".claude/settings.json", {"permissions": {"allow": ["Bash"]}})
         return {
             "ANTHROPIC_BASE_URL": URL,
@@ -79,6 +93,9 @@ class Codex(Client):
     name = "codex"
     argv = ("codex", "exec", "--skip-git-repo-check", "--dangerously-bypass-hook-trust")
     cut_mark = "Warning: truncated output"
+    interactive = ("codex",)
+    """It runs only the hooks that `trust_only` has trusted."""
+    ready_mark, answer_mark, quit_command = "› ", "• ok", "/quit"
 
     def set_up(self):
         # A checkout's hook runs in a login shell, whose system profile would reset PATH.
@@ -205,6 +222,8 @@ class Gemini(Client):
     name = "gemini"
     runtime = ("node",)
     argv = ("gemini", "--yolo", "-m", "mock", "-p")
+    interactive = argv[:-1]
+    ready_mark, answer_mark, quit_command = "Type your message", "✦ ok", "/quit"
 
     def set_up(self):
         settings = {

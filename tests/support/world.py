@@ -22,12 +22,12 @@ PATIENCE = 60
 HIDDEN = {"tmux", "zellij", "herdr", "cmux", "orca", "orca-ide", "gh", "tasks-axi", "claude", "codex", "ssh"}
 
 
-def wait_for(condition, what="the condition", seconds=PATIENCE):
+def wait_for(condition, what="the condition", seconds=PATIENCE, every=0.01):
     """Poll until `condition()` is true, and return its value."""
     give_up_at = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < give_up_at, f"gave up waiting for {what}"
-        time.sleep(0.01)
+        time.sleep(every)
     return value
 
 
