@@ -13,6 +13,22 @@ from tests.support.peer import copy_peer, peer_source
 from tests.support.tmux import Tmux
 from tests.support.world import World, link_system_programs
 
+STARTING_FIXTURES = {"system_programs", "fm_home"}
+"""Every `world` needs the first."""
+STARTING_MODULES = {"subprocess", "spawned"}
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", 'slow: starts real processes; `-m "not slow"` is the quick suite')
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test is slow if it has the means to start a process: such a fixture, or such an import."""
+    for item in items:
+        if STARTING_FIXTURES & set(item.fixturenames) or STARTING_MODULES & vars(item.module).keys():
+            item.add_marker("slow")
+
 
 @pytest.fixture(scope="session")
 def system_programs():

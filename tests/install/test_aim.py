@@ -45,7 +45,7 @@ def test_an_earlier_install_in_the_users_folder_can_be_removed(site, monkeypatch
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 @pytest.mark.parametrize("kind", ["site", "stand_in"])
-def test_under_sudo_every_file_stays_its_owners(request, monkeypatch, kind):
+def test_under_sudo_every_file_stays_its_owners(request, world, monkeypatch, kind):
     site, user = request.getfixturevalue(kind), pwd.getpwnam("nobody")
     site.world.write(".claude/settings.local.json", "{}")
     site.world.call("chown", "-hR", f"{user.pw_uid}:{user.pw_gid}", site.home)

@@ -17,7 +17,7 @@ def numbers(site):
 
 
 @pytest.fixture(params=["site", "stand_in"])
-def either(request):
+def either(request, world):
     return request.getfixturevalue(request.param)
 
 

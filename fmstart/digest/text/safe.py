@@ -97,7 +97,7 @@ def _as_seen(line: str) -> str:
 
 def size(lines: list[str]) -> int:
     """In UTF-8 bytes, newlines included."""
-    return sum(len(line.encode()) + 1 for line in lines)
+    return len("\n".join(lines).encode()) + 1 if lines else 0
 
 
 def clip(line: str, limit: int) -> str:
