@@ -51,8 +51,8 @@ def record(layout: Layout, private: Store, pid: int, agent: int | None = None) -
         "pid": pid,
         "boot": kernel.boot_id(),
         "started": identity.started,
-        "host": sight.host(),
-        "namespace": sight.namespace(),
+        "host": kernel.host(),
+        "namespace": kernel.pid_namespace(),
         "agent": list((agent and table.identify(agent)) or ()) or None,
     }
     if not fields.items() <= stored.items() or not _record_is_current(layout):
@@ -98,10 +98,10 @@ def vouched_for(found: Holder) -> Holder:
 
 
 def _by_record(unknown: Holder, stored: dict[str, Any], path: str) -> Holder:
-    boot, ours, theirs = kernel.boot_id(), sight.namespace(), stored.get("namespace")
+    boot, ours, theirs = kernel.boot_id(), kernel.pid_namespace(), stored.get("namespace")
     named = Identity(unknown.pid, stored["started"])
     sessions = [*identities([stored.get("agent")]), named]
-    if boot != stored["boot"] and (host := stored.get("host", sight.host())) != sight.host():
+    if boot != stored["boot"] and not kernel.is_this_host(host := stored.get("host", kernel.host())):
         return unknown._replace(doubt=f"it took the lock on another machine or in a container ({host})")
     if boot and stored["boot"] and boot != stored["boot"]:
         return _ended(unknown)

@@ -11,7 +11,7 @@ import psutil
 
 from fmstart.harnesses import Command
 from fmstart.lock.harness import command_of, is_sandbox
-from fmstart.process import table
+from fmstart.process import kernel, table
 
 _FIRST_NAMESPACE = "pid:[4026531836]"
 """Linux gives this number to the namespace that holds all the others."""
@@ -60,21 +60,8 @@ def signal_reaches(pid: int) -> bool | None:
     return True
 
 
-def host() -> str:
-    # A Mac takes its name from the network that it is on.
-    return "a Mac" if sys.platform == "darwin" else os.uname().nodename
-
-
-def namespace(pid: int | str = "self") -> str:
-    """Empty where there are none, or it cannot be read."""
-    try:
-        return os.readlink(f"/proc/{pid}/ns/pid")
-    except OSError:
-        return ""
-
-
 def is_confined() -> bool:
-    return namespace() not in ("", _FIRST_NAMESPACE)
+    return kernel.pid_namespace() not in ("", _FIRST_NAMESPACE)
 
 
 def table_is_foreign() -> bool:
@@ -102,7 +89,9 @@ def sees_into(other: str) -> bool:
     """Whether every process of that PID namespace is in our process table."""
     if table_is_foreign() or not table.identify(1):
         return False
-    return namespace() == _FIRST_NAMESPACE or any(namespace(pid) == other for pid in _pids())
+    return kernel.pid_namespace() == _FIRST_NAMESPACE or any(
+        kernel.pid_namespace(pid) == other for pid in _pids()
+    )
 
 
 def known_inside_as(pid: int) -> Iterator[int]:

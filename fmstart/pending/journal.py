@@ -86,7 +86,7 @@ class Journal:
         notices = []
         if fields:
             ended = 0
-            if fields["machine"] == kernel.machine():
+            if kernel.is_this_machine(fields["machine"]):
                 if any(map(table.is_live, identities([fields["wrapper"]]))):
                     return []  # Its wrapper has yet to take the flock.
                 if not os.path.exists(self._store.path(RUNS, f"{run_id}.json")):

@@ -1,8 +1,9 @@
-"""The few facts and switches of the kernel that psutil does not offer."""
+"""What psutil does not offer: which machine and boot this is, and the adoption of orphans."""
 
 import ctypes
 import os
 import sys
+import zlib
 from contextlib import suppress
 
 _PR_SET_CHILD_SUBREAPER = 36
@@ -27,9 +28,41 @@ def boot_id() -> str:
     return ""
 
 
+def pid_namespace(pid: int | str = "self") -> str:
+    """Empty where there are none, or it cannot be read."""
+    try:
+        return os.readlink(f"/proc/{pid}/ns/pid")
+    except OSError:
+        return ""
+
+
+def host() -> str:
+    """A name for this machine that lasts through a restart, and that no other machine has."""
+    if sys.platform == "darwin":
+        # A Mac takes its host name from the network that it is on, so the hardware's UUID stands in.
+        uuid, patience = ctypes.create_string_buffer(16), (ctypes.c_long * 2)(1, 0)
+        _libc.gethostuuid(uuid, patience)
+        return f"Mac/{zlib.crc32(uuid.raw):08x}"
+    # Both are needed: machines share names such as `ubuntu`, and clones of one image share an id.
+    with suppress(OSError), open("/etc/machine-id", "rb") as file:
+        return f"{os.uname().nodename}/{zlib.crc32(file.read()):08x}"
+    return os.uname().nodename
+
+
+def is_this_host(stored: str) -> bool:
+    """Records of 0.2.0 have the bare host name, or `a Mac` for any Mac."""
+    return stored in (host(), "a Mac" if sys.platform == "darwin" else os.uname().nodename)
+
+
 def machine() -> str:
-    """Host, boot and pid namespace: a recorded pid means the same only where all three do."""
-    namespace = ""
-    with suppress(OSError):
-        namespace = os.readlink("/proc/self/ns/pid")
-    return f"{os.uname().nodename} {boot_id()} {namespace}"
+    """What to store beside a pid: the host, the boot and the PID namespace. See `is_this_machine`."""
+    return f"{host()} {boot_id()} {pid_namespace()}"
+
+
+def is_this_machine(stored: object) -> bool:
+    """Whether a pid that was stored beside this value of `machine()` means the same process here."""
+    match str(stored).rsplit(" ", 2):
+        case [name, boot, namespace] if (boot, namespace) == (boot_id(), pid_namespace()):
+            # A boot's id is random, so it tells the machine too, whatever that is called by now.
+            return bool(boot) or is_this_host(name)
+    return False

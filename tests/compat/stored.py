@@ -9,6 +9,8 @@ from pathlib import Path
 
 import psutil
 
+from fmstart.process import kernel
+
 RELEASES = sorted((Path(__file__).parent / "releases").iterdir())
 OTHER_HARNESSES = ("copilot", "gemini", "pi", "omp", "opencode")
 USERS_SETTINGS = '{\n\t"permissions": {"allow": ["Bash(ls)"]}\n}'
@@ -28,6 +30,8 @@ def _local(world):
     namespace = os.readlink("/proc/self/ns/pid") if sys.platform == "linux" else ""
     host = os.uname().nodename
     return {
+        "<machine since 0.3.0>": kernel.machine(),
+        "<host since 0.3.0>": rf"\"host\": \"{kernel.host()}\", \"namespace\": \"{namespace}\"",
         "<machine>": f"{host} {boot()} {namespace}",
         # With the field's name, since a host's name alone may be any word.
         "<host and namespace>": rf"\"host\": \"{host}\", \"namespace\": \"{namespace}\"",

@@ -41,7 +41,7 @@ def _subject(record: dict[str, Any]) -> str:
 
 
 def _machine_is_ours(record: dict[str, Any]) -> bool:
-    return record.get("machine") == kernel.machine()
+    return kernel.is_this_machine(record.get("machine"))
 
 
 def _look(private: Store, lock: int) -> tuple[bool, dict[str, Any] | None]:

@@ -1,0 +1,56 @@
+"""Which records are this machine's own."""
+
+import json
+import os
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+from fmstart.process import kernel, table
+from tests.lock.kit import BANNER, edit_record
+from tests.support.world import running
+
+
+@pytest.fixture
+def mac(monkeypatch):
+    """`mac(hardware, boot, name)` makes this process see that Mac, through the two calls of its C library."""
+
+    def become(hardware, boot, name):
+        libc = SimpleNamespace(
+            gethostuuid=lambda into, _wait: setattr(into, "raw", hardware * 16),
+            sysctlbyname=lambda _name, into, *_: setattr(into, "value", boot),
+        )
+        monkeypatch.setattr(kernel, "_libc", libc)
+        monkeypatch.setattr(kernel, "sys", SimpleNamespace(platform="darwin"))
+        monkeypatch.setattr(os, "uname", lambda: SimpleNamespace(nodename=name))
+
+    return become
+
+
+def test_a_mac_is_itself_on_any_network_and_is_not_another_mac(mac):
+    mac(b"a", b"boot-1", "anna.local")
+    host, machine = kernel.host(), kernel.machine()
+    mac(b"a", b"boot-1", "dhcp-7.example")
+    assert kernel.is_this_machine(machine)
+    mac(b"a", b"boot-2", "dhcp-8.example")
+    assert kernel.is_this_host(host) and kernel.is_this_host("a Mac") and not kernel.is_this_machine(machine)
+    mac(b"b", b"boot-3", "anna.local")
+    assert not kernel.is_this_host(host) and not kernel.is_this_machine(machine)
+
+
+def test_a_journal_from_before_a_change_of_name_is_still_ours(world):
+    pid = world.shell().pid
+    named, machine = table.identify(pid), f"the old name {kernel.boot_id()} {kernel.pid_namespace()}"
+    fields = {"format": 1, "machine": machine, "wrapper": [pid, -1], "child": named, "processes": [named]}
+    world.write("state/.fmstart/runs/old.json", json.dumps(fields))
+    world.digest()
+    assert not running(pid)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="a Mac's name is never stored")
+@pytest.mark.parametrize(("identity", "ours"), [("", True), ("/00000000", False)])
+def test_a_holder_on_another_machine_of_the_same_name_is_not_taken_for_ended(world, identity, ours):
+    world.shell("codex").run("fm-session-start")
+    edit_record(world, boot="another", host=os.uname().nodename + identity)
+    assert (BANNER not in world.digest().lines) == ours
