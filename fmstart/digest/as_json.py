@@ -18,7 +18,7 @@ _RENAMED: dict[tuple[type, str], str] = {
 """Fields whose names would mislead outside their record."""
 _NO_SCRIPT = Engine("native", "no checkout's digest script was looked at")
 _LEFT_OUT: set[tuple[type, str]] = {
-    (Endpoint, "shell_only"),
+    *((Endpoint, key) for key in ("shell_only", "activity", "pane_lines", "runs_in", "worktree_taken_by")),
     (Lock, "agents_hash"),
     (Lock, "engine"),
     (Engine, "usual"),

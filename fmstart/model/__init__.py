@@ -3,6 +3,7 @@
 Imports nothing else of fmstart's.
 """
 
+from fmstart.model.activity import Activity
 from fmstart.model.digest import Digest, Failed, Finished, Mode, Progress, Timing, Truncation
 from fmstart.model.engine import Block, Engine
 from fmstart.model.files import Document, FileState
@@ -28,6 +29,7 @@ from fmstart.model.wakes import Decision, Unread, Wake, Wakes
 __all__ = [
     "CONCERNS",
     "STATES",
+    "Activity",
     "Afk",
     "Backlog",
     "Block",

@@ -2,6 +2,7 @@
 
 from typing import Literal, NamedTuple
 
+from fmstart.model.activity import Activity
 from fmstart.model.files import FileState
 from fmstart.model.finding import Finding
 from fmstart.model.lines import verb_of
@@ -23,6 +24,14 @@ class Endpoint(NamedTuple):
     """The read's bound in seconds, when it died or hit that bound."""
     shell_only: bool = False
     """The window is open, but holds no agent."""
+    activity: Activity = Activity()
+    """Known only for a live endpoint that is not `shell_only`."""
+    pane_lines: list[str] = []  # noqa: RUF012
+    """The pane's last lines, oldest first; empty when it was not read. Untrusted."""
+    runs_in: str = ""
+    """The folder in which the task's agent runs, only when that is outside its worktree."""
+    worktree_taken_by: str = ""
+    """For a task with no agent of its own: the other task whose agent is at work in its worktree."""
 
 
 class Afk(NamedTuple):
