@@ -1,10 +1,12 @@
 """A model API that saves each request. Usage: mock_api.py PORT FOLDER
 
 It answers "ok". While FOLDER/command exists, it first asks the client's shell tool to run that, once.
+While FOLDER/hold exists, it does not answer. While FOLDER/refuse exists, it answers 400 with that text.
 """
 
 import json
 import sys
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 from pathlib import Path
@@ -96,6 +98,14 @@ class Handler(BaseHTTPRequestHandler):
         draft = self.server.folder / f"{next(self.numbers):04}.part"
         draft.write_bytes(body)
         draft.rename(draft.with_suffix(".json"))
+        while (self.server.folder / "hold").exists():
+            time.sleep(0.1)
+        if (refusal := self.server.folder / "refuse").exists():
+            error = {"type": "invalid_request_error", "message": refusal.read_text()}
+            self.send_response(400)
+            self.end_headers()
+            self.wfile.write(json.dumps({"type": "error", "error": error}).encode())
+            return
         command = self.server.folder / "command"
         if call := command.exists() and shell_call(json.loads(body), command.read_text()):
             command.unlink()
