@@ -69,15 +69,3 @@ def parse(argv: list[str]) -> Options:
         raise UsageError("--harness needs a name" if harness == "" else "--today needs a date")
     options = Options(source=values.get("--source"), home=values.get("--home"), format=form, max_bytes=budget)
     return options._replace(harness=harness or "", today=today or "", **switches)  # type: ignore[arg-type]
-
-
-def hook_source(argv: list[str]) -> str:
-    """A hook entry takes the last `--source` and ignores all else."""
-    source = ""
-    words = iter(argv)
-    for word in words:
-        if word == "--source":
-            source = next(words, "")
-        elif word.startswith("--source="):
-            source = word.removeprefix("--source=")
-    return source

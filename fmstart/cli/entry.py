@@ -24,29 +24,29 @@ def _hook(module: str, function: str) -> NoReturn:
     while (spare := os.open(os.devnull, os.O_RDWR if sys.stdout else os.O_RDONLY)) <= 2:
         os.set_inheritable(spare, True)
     os.close(spare)
-    main = getattr(import_module(f"fmstart.cli.{module}"), function)
+    main = getattr(import_module(f"fmstart.{module}"), function)
     # Nothing is buffered, so the interpreter's own clean-up would only cost time.
     os._exit(main(sys.argv[1:]))
 
 
 def session_start() -> NoReturn:
-    _hook("session_start", "main")
+    _hook("cli.session_start", "main")
 
 
 def resume() -> NoReturn:
-    _hook("session_start", "resume")
+    _hook("delivery.deliver", "resume")
 
 
 def run() -> NoReturn:
-    _hook("hook_commands", "run")
+    _hook("cli.hook_commands", "run")
 
 
 def nudge() -> NoReturn:
-    _hook("hook_commands", "nudge")
+    _hook("cli.hook_commands", "nudge")
 
 
 def cursor() -> NoReturn:
-    _hook("hook_commands", "cursor")
+    _hook("cli.hook_commands", "cursor")
 
 
 def operator() -> None:

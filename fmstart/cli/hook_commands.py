@@ -6,8 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
-from fmstart.cli import session_start
-from fmstart.cli.arguments import hook_source
+from fmstart.delivery import deliver
 from fmstart.delivery.hooks import payload, routing
 from fmstart.delivery.hooks.eligibility import eligible_home, is_gate_agent, why_no_home
 from fmstart.delivery.output import emit
@@ -25,12 +24,12 @@ _STAND_DOWN = 3
 
 def run(argv: list[str]) -> int:
     caller = _caller("text")
-    form = routing.reply_form(caller)
+    form = caller.harness.reply_form
     if refusal := _serve_own_home(form):
         return _say(refusal, form)
-    if not (where := _look(eligible_home, form)):
-        return _STAND_DOWN if "--pi-prerequisite" in argv else _say(_look(_lost_home, form), form)
-    if not (source := hook_source(argv)):
+    if not (where := _read(eligible_home, form)):
+        return _STAND_DOWN if "--pi-prerequisite" in argv else _say(_read(_lost_home, form), form)
+    if not (source := _source_argument(argv)):
         source, from_cursor = payload.read()
         if from_cursor:
             return os.EX_OK
@@ -41,15 +40,27 @@ def cursor(argv: list[str]) -> int:
     form = "cursor"
     if refusal := _serve_own_home(form):
         return _say(refusal, form)
-    if not (where := _look(eligible_home, form)):
-        return _say(_look(_lost_home, form), form)
-    return _route(where, _caller(form), hook_source(argv), form)
+    if not (where := _read(eligible_home, form)):
+        return _say(_read(_lost_home, form), form)
+    return _route(where, _caller(form), _source_argument(argv), form)
 
 
 def nudge(_argv: list[str]) -> int:
-    if where := _look(eligible_home):
-        emit(1, _look(lambda: routing.nudge(where)))
+    if where := _read(eligible_home):
+        emit(1, _read(lambda: routing.nudge(where)))
     return os.EX_OK
+
+
+def _source_argument(argv: list[str]) -> str:
+    """A hook entry takes the last `--source` and ignores all else."""
+    source = ""
+    words = iter(argv)
+    for word in words:
+        if word == "--source":
+            source = next(words, "")
+        elif word.startswith("--source="):
+            source = word.removeprefix("--source=")
+    return source
 
 
 def _serve_own_home(form: str) -> str:
@@ -57,9 +68,9 @@ def _serve_own_home(form: str) -> str:
 
     Returns a line for the session when that folder is no home.
     """
-    if not os.environ.get("FM_HOME") or not (project := _look(_other_project, form)):
+    if not os.environ.get("FM_HOME") or not (project := _read(_other_project, form)):
         return ""
-    if _look(lambda: is_home(project), form):
+    if _read(lambda: is_home(project), form):
         os.execve(sys.executable, sys.orig_argv, {**os.environ, "FM_HOME": project})
     why = (
         f"SESSION START DID NOT RUN - this hook was installed for {os.environ['FM_HOME']}, and {project} "
@@ -80,18 +91,18 @@ def _other_project() -> str:
 
 
 def _caller(form: str) -> Caller:
-    return _look(lambda: identify_caller(ancestors()), form)
+    return _read(lambda: identify_caller(ancestors()), form)
 
 
 def _route(where: Layout, caller: Caller, source: str, form: str) -> int:
     if source not in routing.NUDGED:
-        options = _look(lambda: routing.digest_options(where, caller, source), form)
-        return session_start.digest(where, options._replace(format=form))
-    return _say(_look(lambda: routing.nudge(where), form), form)
+        options = _read(lambda: routing.digest_options(where, caller, source), form)
+        return deliver.start(where, options._replace(format=form))
+    return _say(_read(lambda: routing.nudge(where), form), form)
 
 
-def _look(look: Callable[[], T], form: str = "text") -> T:
-    return session_start.look_at_home(look, Options(format=form))
+def _read(read: Callable[[], T], form: str = "text") -> T:
+    return deliver.read_or_end(read, Options(format=form))
 
 
 def _lost_home() -> str:

@@ -5,8 +5,8 @@ import sys
 
 from fmstart import api
 from fmstart.cli.arguments import UsageError
-from fmstart.cli.session_start import look_at_home
 from fmstart.delivery.collect import Run, Watcher
+from fmstart.delivery.deliver import read_or_end
 from fmstart.delivery.output import Output, emit
 from fmstart.digest import as_json, reproducible, terminal
 from fmstart.home.settings import Options
@@ -24,7 +24,7 @@ def main(options: Options) -> int:
         )
     except ValueError as error:
         raise UsageError(str(error)) from None
-    request = look_at_home(lambda: reproducible.enter(options, os.environ), options)
+    request = read_or_end(lambda: reproducible.enter(options, os.environ), options)
     latch = Latch(CANCELLING)
     digest = Run(request, latch).collect(Watcher())
 

@@ -2,12 +2,12 @@
 
 import os
 import signal
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Literal
 
-from fmstart.delivery.child import collect_sections
 from fmstart.digest.schedule import Schedule
 from fmstart.digest.sections import SECTIONS
 from fmstart.drivers.request import Request
@@ -20,7 +20,7 @@ from fmstart.pending import spool
 from fmstart.pending.journal import Journal
 from fmstart.process import table
 from fmstart.process.deadline import Deadline
-from fmstart.process.fork import shell_status
+from fmstart.process.fork import describe_error, shell_status
 from fmstart.process.patience import NO_ANSWER, within
 from fmstart.process.signals import Latch
 from fmstart.process.supervised import Send, Supervised
@@ -41,6 +41,20 @@ class Watcher:
     def still_wanted(self) -> bool:
         """Asked several times a second. False ends the run."""
         return True
+
+
+def collect_sections(schedule: Schedule, names: Sequence[str], send: Send) -> None:
+    """The digest child's whole work. A section that raises costs only itself."""
+    for name in names:
+        began = time.monotonic()
+        try:
+            record = SECTIONS[name].collect(schedule)
+        except Exception as error:
+            record = Failed(describe_error(error))
+        send(Finished(name, *schedule.redactor.scrub([record, schedule.printed(name)])))
+        if schedule.request.options.timings:
+            send(Timing("stage", name, time.monotonic() - began))
+    schedule.finish()
 
 
 class Run:

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import accumulate
 
-from fmstart.delivery.outline import Outline
 from fmstart.digest import full
 from fmstart.digest.sections import fleet_state, next_step, read_once
 from fmstart.digest.text import banners
@@ -25,8 +24,40 @@ _PAGED_CONTRACT = "Do not re-read what the pages show. If one of them is missing
 _LOST_IF_UNREAD = {Rank.WAKE: "more wakes", Rank.SHOWN_ONCE: "more unread lines"}
 """The acknowledgement covers every wake, shown or not, and no later start prints an unread line."""
 
+Headings = tuple[str, ...]
+"""The outermost first. An empty one puts its lines under no heading."""
 Step = tuple[int, int]
 """An item's index, and which of its forms."""
+
+
+class Outline:
+    """Headings stand in the order of their first use, each with its own lines ahead of its subheadings."""
+
+    def __init__(self) -> None:
+        self._own: list[str] = []
+        self._below: dict[str, Outline] = {}
+
+    def openers(self, headings: Headings) -> list[str]:
+        """The lines of these headings that are not here yet."""
+        node = self
+        for depth, heading in enumerate(headings):
+            if heading not in node._below:
+                return [*([""] if heading and not depth else []), *filter(None, headings[depth:])]
+            node = node._below[heading]
+        return []
+
+    def add(self, headings: Headings, lines: list[str]) -> None:
+        node = self
+        for heading in headings:
+            node = node._below.get(heading) or node._below.setdefault(heading, Outline())
+        node._own += lines
+
+    def lines(self, outermost: bool = True) -> list[str]:
+        found = list(self._own)
+        for heading, node in self._below.items():
+            found += [] if not heading else ["", heading] if outermost else [heading]
+            found += node.lines(outermost=False)
+        return found
 
 
 def _steps(pieces: list[Item]) -> list[Step]:

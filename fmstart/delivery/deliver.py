@@ -1,29 +1,75 @@
-"""One session start, from the fork to the completion record."""
+"""One session start, from its options to its last byte.
+
+`collect` runs the digest child under the bound. `fit` cuts the result to the reader's budget, as a compact
+text and pages, and `mailbox` hands the pages to their hooks. Whatever goes wrong, the reader gets a banner.
+"""
 
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from typing import Literal, TypeVar
 
-from fmstart.delivery import fit
+from fmstart.delivery import disguise, fit
 from fmstart.delivery.collect import Run
-from fmstart.delivery.live import Live
 from fmstart.delivery.mailbox import Mailbox
-from fmstart.delivery.output import Output, emit
+from fmstart.delivery.output import Output, ProgressLine, emit
 from fmstart.digest import full, terminal
+from fmstart.digest.sections import SECTIONS
 from fmstart.digest.text import items
+from fmstart.digest.text.banners import banner_line, truncation_lines
 from fmstart.digest.text.budget import Budget
+from fmstart.digest.text.items import Item
 from fmstart.drivers.checkout.scripts import SWEEPERS
 from fmstart.drivers.request import Request
-from fmstart.home import files
+from fmstart.home import files, settings
 from fmstart.home.layout import Layout
+from fmstart.home.settings import Options
 from fmstart.lock import marks
-from fmstart.model import Bootstrap, Digest
+from fmstart.model import Bootstrap, Digest, Truncation
+from fmstart.process.fork import describe_error
 from fmstart.process.patience import within
 from fmstart.process.signals import CANCELLING, Latch
 
+T = TypeVar("T")
 
-def deliver(request: Request) -> None:
+
+def read_or_end(read: Callable[[], T], options: Options) -> T:
+    """For what has to be read before there is a digest child. If it hangs, the process ends with a banner."""
+    bound = settings.load().timeout
+    try:
+        return within(read, bound)
+    except TimeoutError as error:
+        emit(1, _only_a_banner(options.home or "", options, "bound", str(error)))
+        os._exit(os.EX_OK)
+
+
+def start(layout: Layout, options: Options) -> int:
+    if layout.checkout:
+        disguise.shed_harness_names(layout, options)
+    return _start(layout, options)
+
+
+def resume(_argv: list[str]) -> int:
+    """Where a start goes on after `disguise` has replaced its process."""
+    return _start(*disguise.restore())
+
+
+def _start(layout: Layout, options: Options) -> int:
+    try:
+        request = Request.of(layout, options)
+        if options.source is not None and options.format == "text":
+            # By the caller, because Copilot also runs the hook that a checkout has for Claude Code.
+            options = options._replace(format=request.caller.harness.reply_form)
+        _deliver(request._replace(options=options))
+    except Exception as error:
+        # A harness drops the output of a hook that fails, so even our own fault ends in a banner and 0.
+        emit(1, _only_a_banner(layout.home, options, "died", describe_error(error)))
+    return os.EX_OK
+
+
+def _deliver(request: Request) -> None:
     began = time.monotonic()
     options, env = request.options, request.env
     latch = Latch(CANCELLING)
@@ -34,7 +80,7 @@ def deliver(request: Request) -> None:
     coloured = plain and (options.color or (for_a_person and not env.get("NO_COLOR")))
     output = Output()
     hooks = Mailbox(request.caller) if options.source is not None and request.caller.run else None
-    live = Live(output, hooks, streaming=streaming, coloured=coloured)
+    live = _Live(output, hooks, streaming=streaming, coloured=coloured)
 
     run = Run(request._replace(progress=for_a_person and os.isatty(2)), latch)
     live.stream([items.section(full.title(run.digest))])
@@ -61,6 +107,38 @@ def deliver(request: Request) -> None:
             emit(2, failure)
     if options.timings:
         emit(2, terminal.timings_text(digest.timings, time.monotonic() - began))
+
+
+class _Live(ProgressLine):
+    """What the reader is shown while the digest is still being made."""
+
+    def __init__(self, output: Output, hooks: Mailbox | None, *, streaming: bool, coloured: bool) -> None:
+        super().__init__()
+        self._output = output
+        self._hooks = hooks
+        self._streaming = streaming
+        self._coloured = coloured
+
+    def say(self, lines: list[str]) -> None:
+        self.clear()
+        self._output.write(
+            "".join(f"{terminal.colour(line) if self._coloured else line}\n" for line in lines)
+        )
+
+    def stream(self, pieces: list[Item]) -> None:
+        if self._streaming:
+            self.say(items.lines_of(pieces))
+
+    def finished(self, digest: Digest, stage: str) -> None:
+        self.clear()
+        if self._streaming:
+            self.stream(full.stage_items(digest, stage))
+
+    def still_wanted(self) -> bool:
+        self._output.push()
+        if self._hooks:
+            self._hooks.answer_hooks()
+        return super().still_wanted() and not self._output.failed
 
 
 def _whole_reply(
@@ -98,3 +176,21 @@ def _unfinished_sweep(digest: Digest) -> str:
             if finding.kind == "script-cut-short" and finding.subject in SWEEPERS:
                 return f"{finding.subject} did not finish, so the next start runs it again"
     return ""
+
+
+def _only_a_banner(home: str, options: Options, reason: Literal["bound", "died"], cause: str) -> str:
+    """For a start that ends before any stage."""
+    status = 1 if reason == "died" else None
+    cut = Truncation(reason, settings.load().timeout, status, cause, next(iter(SECTIONS)), list(SECTIONS), [])
+    text = "\n".join([*truncation_lines(cut), banner_line(f"Cause: {cut.detail}"), ""])
+    if options.format != "text":
+        # With no descriptor to spare even the import fails, and then text is better than nothing.
+        with suppress(Exception):
+            from fmstart.digest import as_json
+
+            nothing = Digest(home, options.reemit)
+            nothing.truncation = cut
+            if options.format == "json":
+                return as_json.dumps(as_json.document(nothing))
+            return as_json.hook_reply(options.format, text)
+    return text

@@ -1,14 +1,19 @@
-"""The wrapper's stdout. A slow reader never holds up the bound, and one that has gone is no error."""
+"""The wrapper's stdout and stderr. A slow reader never holds up the bound, nor is a lost one an error."""
 
 import os
 import select
 import stat
 from contextlib import suppress
 
+from fmstart.delivery.collect import Watcher
+from fmstart.digest import terminal
+from fmstart.model import Progress
 from fmstart.process.deadline import Deadline
 from fmstart.process.signals import Latch
 
 _PATIENCE_ONCE_CANCELLED = 2.0
+_QUIET_FOR = 0.3
+"""Seconds before progress is worth showing."""
 
 
 def emit(fd: int, text: str) -> None:
@@ -55,3 +60,31 @@ class Output:
             if latch.caught and not patience:
                 patience = Deadline(_PATIENCE_ONCE_CANCELLED)
         return not self.pending and not self.failed
+
+
+class ProgressLine(Watcher):
+    """One line on stderr, rewritten in place while reads are pending. It uses no escape code."""
+
+    def __init__(self) -> None:
+        self._quiet = Deadline(_QUIET_FOR)
+        self._progress = ""
+        self._on_screen = ""
+
+    def progress(self, progress: Progress) -> None:
+        self._progress = terminal.progress_text(progress)
+
+    def still_wanted(self) -> bool:
+        if self._quiet.passed:
+            self._draw()
+        return True
+
+    def clear(self) -> None:
+        self._progress = ""
+        self._draw()
+
+    def _draw(self) -> None:
+        if self._progress != self._on_screen:
+            # Two more columns, for the ^C that a terminal echoes.
+            blank = f"\r{' ' * (len(self._on_screen) + 2)}\r" if self._on_screen else ""
+            emit(2, blank + self._progress)
+            self._on_screen = self._progress

@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from fmstart.delivery.compact import BULKY, Compact
-from fmstart.delivery.outline import Headings, Outline
+from fmstart.delivery.compact import BULKY, Compact, Headings, Outline
 from fmstart.digest.text.budget import Budget
 from fmstart.digest.text.items import Item
 from fmstart.digest.text.safe import size

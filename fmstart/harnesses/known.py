@@ -69,6 +69,7 @@ HARNESSES = (
             trust="Cursor's CLI runs the hook only in a trusted workspace: start it with --trust.",
         ),
         reply=("additional_context",),
+        wraps_in_checkout=True,
     ),
     Harness(
         "gemini",

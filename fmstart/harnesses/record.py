@@ -144,6 +144,8 @@ class Harness(NamedTuple):
 
     reply: tuple[str, ...] = ()
     """It discards a hook's plain text, and takes it only from under these keys of a JSON object."""
+    wraps_in_checkout: bool = False
+    """Its hook has an entry of its own, and a checkout's copy of that puts the text into JSON itself."""
     instructions: str = "AGENTS.md"
     holds_lock: bool = True
     """firstmate names some harnesses whose sessions it does not let hold the lock."""
@@ -162,6 +164,11 @@ class Harness(NamedTuple):
     """A compaction replaces its loaded skills with summaries."""
     replays_outcomes: bool = False
     """A start must sweep the checkout's leases and replay its stored outcomes."""
+
+    @property
+    def reply_form(self) -> str:
+        """The format of a hook's digest: `text`, or this harness's name for its JSON."""
+        return self.name if self.reply and not self.wraps_in_checkout else "text"
 
     def wrapped(self, text: str) -> object:
         """The JSON value in which a hook gives it this text."""

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from fmstart.delivery.collect import Run, Watcher
-from fmstart.delivery.live import ProgressLine
+from fmstart.delivery.output import ProgressLine
 from fmstart.drivers.request import Request
 from fmstart.home import store
 from fmstart.home.layout import Layout

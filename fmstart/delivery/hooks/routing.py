@@ -10,14 +10,6 @@ NUDGED = ("resume", "reload", "fork")
 _CONTEXT_LOST = ("clear", "compact")
 
 
-def reply_form(caller: Caller) -> str:
-    """It goes by the caller, because Copilot also runs the hook that a checkout has for Claude Code.
-
-    Cursor's hook has a command of its own, which in a checkout puts the text into JSON itself.
-    """
-    return caller.kind if caller.harness.reply and caller.kind != "cursor" else "text"
-
-
 def digest_options(layout: Layout, caller: Caller, source: str) -> Options:
     return Options(reemit=source in _CONTEXT_LOST and marks.startup_complete(layout, caller), source=source)
 
