@@ -8,14 +8,16 @@ from fmstart.cli import arguments
 from fmstart.delivery import deliver
 from fmstart.delivery.output import emit
 from fmstart.digest.text.safe import escape
-from fmstart.home import layout
-from fmstart.home.fallback import switched_off
+from fmstart.home import files, layout
+from fmstart.home.fallback import hand_over_of, is_obsolete
+from fmstart.home.settings import Options
 from fmstart.process.patience import within
 
 
 def main(argv: list[str]) -> int:
-    if "FM_SCRIPT_DIR" in os.environ and switched_off(os.environ):
-        _stand_aside(argv)
+    if (scripts := os.environ.get("FM_SCRIPT_DIR")) and (advice := _upgrade_advice(scripts)):
+        emit(1, advice)
+        return os.EX_OK
     if "--help" in argv or "-h" in argv or argv == ["--version"]:
         emit(1, f"fm-session-start {__version__}\n" if argv == ["--version"] else arguments.HELP)
         return 0
@@ -36,14 +38,17 @@ def main(argv: list[str]) -> int:
     return 2
 
 
-def _stand_aside(argv: list[str]) -> None:
-    """For a hand-over that does not know the switch."""
-    from fmstart.drivers.script import shell_code
-
-    with suppress(layout.NoHomeError, OSError):
-        where = within(layout.resolve)
-        if within(lambda: shell_code.always_hands_over(where)):
-            shell_code.become(where, argv, os.environ)
+def _upgrade_advice(scripts: str) -> str:
+    """The line that takes the digest's place under an obsolete hand-over; otherwise empty."""
+    script = os.path.join(scripts, layout.DIGEST_SCRIPT)
+    text = deliver.read_or_end(lambda: files.read(script, files.MIB).text, Options())
+    if not is_obsolete(hand_over_of(text.encode(errors="replace"))):
+        return ""
+    root = escape(os.path.dirname(os.path.abspath(scripts)))
+    return (
+        f"SESSION START DID NOT RUN - fmstart 0.1.0 set up {root}, and fmstart has since been upgraded. "
+        f"Run `fmstart install` there, and then bin/{layout.DIGEST_SCRIPT}.\n"
+    )
 
 
 def _pass_to_the_script(argv: list[str]) -> None:

@@ -47,7 +47,7 @@ def install(
     plan = remnants.find(layout).plan()
     registry = Registry(plan, layout)
     if layout.checkout:
-        had_hook, has_hook = bool(handover.installed_call(layout.script(handover.SCRIPT))), True
+        had_hook, has_hook = bool(handover.installed(layout.script("fm-session-start.sh")).call), True
         handover.add(plan, layout, ours)
         _register_rests(plan, registry, layout, ours, harnesses)
     else:

@@ -35,6 +35,10 @@ class Call(NamedTuple):
     variables: dict[str, str]
 
     @property
+    def commands(self) -> Commands:
+        return Commands(os.path.dirname(self.program), self.needs[0])
+
+    @property
     def missing(self) -> str:
         return next((path for path in self.needs if not os.access(path, os.X_OK)), "")
 
@@ -54,7 +58,7 @@ def locate() -> Commands:
 
 
 def quote(path: str) -> str:
-    # The hand-over is one line, and JSON cannot hold bytes that are not UTF-8.
+    # A hook's command is one line, and JSON cannot hold bytes that are not UTF-8.
     if any(char < " " or "\ud800" <= char <= "\udfff" for char in path):
         raise InstallError(f"the path {path!r} has a control character or is not UTF-8. Rename it.")
     return shlex.quote(path)

@@ -1,7 +1,6 @@
 """Changing one file so that a kill leaves it old or new, and it keeps its owner, mode and links."""
 
 import errno
-import glob
 import os
 import stat
 import unicodedata
@@ -9,7 +8,6 @@ from contextlib import suppress
 
 from fmstart.home import store
 
-_BESIDE = ".fmstart-new"
 PADDING = b" "
 """What a kill can leave at the end of a file that is written in place."""
 
@@ -44,10 +42,9 @@ def missing_folders(path: str) -> list[str]:
     return [] if os.path.lexists(folder) else [*missing_folders(folder), folder]
 
 
-def temporaries(folder: str) -> list[str]:
-    """What a killed write left there: one of ours, or one of fmstart 0.1."""
-    names = (_BESIDE, store.TEMPORARY + "[0-9a-f]" * 8)
-    return sorted(path for name in names for path in glob.glob(os.path.join(glob.escape(folder), name)))
+def temporary_in(folder: str) -> str:
+    """Where a new file is written when the staging folder is on another disk. A kill can leave it there."""
+    return os.path.join(folder, ".fmstart-new")
 
 
 def adopt(path: str, by: str = "") -> None:
@@ -79,7 +76,7 @@ def write(path: str, data: bytes, old: os.stat_result | None, mode: int, staging
     except OSError as error:
         if error.errno != errno.EXDEV:
             raise
-    return _replace(path, data, old, mode, os.path.join(os.path.dirname(path), _BESIDE))
+    return _replace(path, data, old, mode, temporary_in(os.path.dirname(path)))
 
 
 def _replace(path: str, data: bytes, old: os.stat_result | None, mode: int, new: str) -> None:

@@ -6,11 +6,10 @@ from contextlib import suppress
 from functools import partial
 from typing import Literal, NamedTuple
 
-from fmstart.drivers.script import shell_code
 from fmstart.harnesses.record import Target
 from fmstart.home import files
-from fmstart.home.fallback import NO_DIGEST, OFF, switched_off
-from fmstart.home.layout import Layout
+from fmstart.home.fallback import NO_DIGEST, OFF, is_obsolete, switched_off
+from fmstart.home.layout import DIGEST_SCRIPT, Layout
 from fmstart.install import commands, handover, remnants
 from fmstart.install.harnesses import CLAUDE, HARNESSES, PAGES, RESTS, USUAL
 from fmstart.install.hookfile import hook_file
@@ -20,7 +19,7 @@ from fmstart.install.trial import Trial
 
 INSTALL = "fmstart install"
 DEFAULT_PAGES = 8
-_OUTDATED = "; as an earlier fmstart wrote it, a session would get nothing if fmstart broke"
+_OUTDATED = ", but not as this release would write it"
 
 
 class Hook(NamedTuple):
@@ -73,8 +72,11 @@ def _checked(name: str, look: Callable[[], Hook]) -> Hook:
 
 
 def _hand_over(layout: Layout, trial: Trial) -> Hook:
-    script = layout.script(handover.SCRIPT)
-    if not (call := handover.installed_call(script)):
+    script = layout.script(DIGEST_SCRIPT)
+    line, call, current = handover.installed(script)
+    if is_obsolete(line):
+        problem = f"fmstart 0.1.0 wrote the hand-over in {script}, so sessions get no digest"
+    elif not call:
         problem = f"{script} runs the shell code"
     elif fault := trial.fault(call):
         return Hook("hand-over", "broken", f"{fault}, so sessions do not get fmstart's digest", INSTALL)
@@ -82,7 +84,7 @@ def _hand_over(layout: Layout, trial: Trial) -> Hook:
         problem = f"the git filter is incomplete, so the next update may be skipped or undo it in {script}"
     elif switched_off(os.environ):
         return Hook("hand-over", "broken", f"{OFF} is set, so {script} runs the shell code", f"unset {OFF}")
-    elif shell_code.always_hands_over(layout):
+    elif not current:
         return Hook("hand-over", "working", f"{script} runs {call.program}{_OUTDATED}", INSTALL)
     else:
         return Hook("hand-over", "working", f"{script} runs {call.program}")

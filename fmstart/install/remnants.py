@@ -47,5 +47,5 @@ def find(layout: Layout) -> Remnants:
     if tree:
         paths += [tree.shared("config"), tree.shared("info/exclude"), os.path.join(tree.own, "index")]
     folders = sorted({os.path.dirname(os.path.realpath(path)) for path in paths})
-    temporaries = [path for folder in folders for path in disk.temporaries(folder) if os.path.isfile(path)]
+    temporaries = list(filter(os.path.isfile, map(disk.temporary_in, folders)))
     return Remnants(os.path.join(tree.own if tree else project, _STAGING), temporaries, stale)

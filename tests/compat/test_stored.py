@@ -144,28 +144,34 @@ def test_installed_pages_carry_what_the_first_hook_leaves_out(world, standalone)
     assert set(lines) <= {line for hook in fired for line in hook.finish().lines}
 
 
+@later_releases
 def test_the_hand_over_runs_fmstart_and_git_does_not_see_it(world, handed_over):
     assert world.call("git", "status", "--porcelain") == ""
     digest = world.agent.run(world.home / "bin/fm-session-start.sh")
     assert is_whole(digest) and "the checkout's instructions" in digest.lines
 
 
+@later_releases
 def test_the_switch_gets_past_the_hand_over(world, handed_over):
     done = world.agent.run(world.home / "bin/fm-session-start.sh", env={"FMSTART_OFF": "1"})
     assert (done.status, done.out, done.err) == (0, "the shell script, v1\n", "")
 
 
 @first_release
-@pytest.mark.parametrize(("home", "name"), [("standalone", "claude"), ("handed_over", "hand-over")])
-def test_doctor_advises_renewing_a_hook_that_has_no_fallback(world, release, fmstart, request, home, name):
-    def level():
-        lines = world.agent.run("fmstart", "doctor").lines
-        return next(line.split()[0] for line in lines if line.split()[1:2] == [name])
+def test_the_first_hand_over_gets_one_line_that_names_the_upgrade_step(world, handed_over, fmstart):
+    script = world.home / "bin/fm-session-start.sh"
+    for env in ({}, {"FMSTART_OFF": "1"}, {"FM_SESSION_START_ENGINE": "script"}):
+        done = world.agent.run(script, env=env)
+        assert (done.status, done.out.count("\n"), "Run `fmstart install`" in done.out) == (0, 1, True)
+    assert "fmstart 0.1.0" in fmstart("doctor", status=1).out
 
-    request.getfixturevalue(home)
-    assert level() == "warn"
+
+def test_install_upgrades_the_hand_over(world, release, handed_over, fmstart):
+    script = world.home / "bin/fm-session-start.sh"
     fmstart("install")
-    assert level() == "ok"
+    assert str(world.commands) not in script.read_text() and world.call("git", "status", "--porcelain") == ""
+    assert is_whole(world.agent.run(script))
+    assert world.agent.run(script, env={"FMSTART_OFF": "1"}).out == "the shell script, v1\n"
 
 
 @pytest.mark.parametrize("again", [False, True], ids=["as it was", "installed again"])

@@ -266,3 +266,26 @@ def test_inspect_follows_the_install(stand_in):
     assert "filter is incomplete" in stand_in.hooks()["hand-over"].detail
     stand_in.install()
     assert (working(), stand_in.status()) == (["hand-over", "claude", "pages"], "")
+
+
+def test_the_line_is_short_and_copies_of_the_script_are_the_plain_script(stand_in):
+    stand_in.install()
+    line = stand_in.script.read_text().split("\n")[1]
+    assert len(line) < 140 and str(stand_in.world.dir) not in line
+    renamed = shutil.copy(stand_in.script, stand_in.home / "bin/mine.sh")
+    stand_in.world.call("sh", "-c", "mkdir unpacked; git archive HEAD | tar -x -C unpacked")
+    for copy in (renamed, stand_in.home / "unpacked" / SCRIPT):
+        assert stand_in.world.call("sh", "-c", f"{copy} x 2>&1") == "shell v1 x\n"
+
+
+@pytest.mark.parametrize("kind", ["checkout", "worktree", "no git"])
+def test_the_line_passes_shellcheck(stand_in, real, kind):
+    real("shellcheck")
+    top = stand_in.home
+    if kind == "worktree":
+        stand_in.git("worktree", "add", "-q", "--detach", top := stand_in.world.dir / "linked")
+    elif kind == "no git":
+        shutil.rmtree(top / ".git")
+    stand_in.install(top)
+    assert handed_over(stand_in, top) and str(stand_in.world.dir) not in (top / SCRIPT).read_text()
+    assert stand_in.world.call("shellcheck", "--norc", "--external-sources", top / SCRIPT) == ""

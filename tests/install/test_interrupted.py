@@ -75,11 +75,11 @@ def test_a_renewal_that_is_killed_does_not_lose_the_original_bytes(site):
 
 @pytest.mark.parametrize("act", ["install", "uninstall"])
 @pytest.mark.parametrize("remnant", ["modified", "temporary"])
-def test_what_a_killed_earlier_release_left_is_seen_and_mended(stand_in, act, remnant):
+def test_what_a_killed_run_left_is_seen_and_mended(stand_in, act, remnant):
     stand_in.install()
     handed_over = stand_in.script.read_bytes()
     if remnant == "temporary":
-        stand_in.world.write("bin/.tmp-0123abcd", handed_over)
+        stand_in.world.write("bin/.fmstart-new", handed_over)
     else:
         stand_in.script.write_bytes(stand_in.git("show", "HEAD:bin/fm-session-start.sh").encode())
         os.utime(stand_in.script, (1e9, 1e9))
