@@ -110,6 +110,24 @@ class Target(NamedTuple):
     """For a harness with no command hooks: which file of `install/modules/` becomes `file`."""
     bound: int = 0
     """The seconds that the digest may take, where the harness gives up sooner and cannot be asked to wait."""
+    prompt_event: str = ""
+    """A second event for the same handlers, before each prompt, where `event` can come too late."""
+    entry: str = "fm-sessionstart-run"
+    """The command that the digest's handler runs, with its arguments."""
+    typed: bool = True
+    """Its handlers have a `type`."""
+    borrowed: bool = False
+    """Grok or Copilot loads this file too."""
+    comments: bool = False
+    """It is JSON with comments."""
+    in_checkout: bool = False
+    """A checkout has this file, with a hook of its own."""
+    from_main_tree: bool = False
+    """In a linked git worktree, the harness runs the hooks in the main tree's copy of this file."""
+    off_switch: str = ""
+    """The setting that stops every hook."""
+    settings: tuple[tuple[str, int | bool], ...] = ()
+    """Dotted TOML keys that a fleet needs set, with their values."""
 
 
 class Pages(NamedTuple):
