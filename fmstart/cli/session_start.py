@@ -53,10 +53,11 @@ def _upgrade_advice(scripts: str) -> str:
 
 def _pass_to_the_script(argv: list[str]) -> None:
     """A fork's script may have flags of its own. Only it knows what they mean, so it gets the whole call."""
-    from fmstart.drivers.script import coverage, shell_code
+    from fmstart.drivers.script import fingerprint, shell_code
 
+    flags = {word.partition("=")[0] for word in argv if word.startswith("-")}
     with suppress(layout.NoHomeError, OSError):
         if "FM_SCRIPT_DIR" in os.environ and (where := within(layout.resolve)).checkout:
-            added = within(lambda: coverage.of(where)).added
-            if any(("word", word.partition("=")[0]) in added for word in argv if word.startswith("-")):
+            script = within(lambda: fingerprint.of(where))
+            if not script.known_as and any(map(script.takes, flags - {"--reemit", "--source"})):
                 shell_code.become(where, argv, os.environ)

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from fmstart.drivers.checkout.driver import Checkout
 from fmstart.drivers.protocol import Claim, Driver, Tools
-from fmstart.drivers.script import coverage, engine, shell_code
-from fmstart.drivers.script.coverage import Coverage
+from fmstart.drivers.script import engine, fingerprint, shell_code
+from fmstart.drivers.script.fingerprint import ScriptCode
 from fmstart.home import files
 from fmstart.home.snapshot import Snapshot
 from fmstart.lock import stuck
@@ -14,7 +14,7 @@ from fmstart.lock import stuck
 def hand_on(
     native: Checkout, tools: Tools, claim: Claim, look: Callable[[], Snapshot]
 ) -> tuple[Driver, Claim]:
-    covered, settings = coverage.of(tools.request.layout), tools.request.settings
+    covered, settings = fingerprint.of(tools.request.layout), tools.request.settings
     chosen = engine.choose(covered, settings)
     if chosen.name == "script":
         chosen = engine.choose(covered, settings, _hindrance(native, tools, claim, covered))
@@ -32,7 +32,7 @@ def hand_on(
     return native, claim._replace(engine=chosen)
 
 
-def _hindrance(native: Checkout, tools: Tools, claim: Claim, covered: Coverage) -> str:
+def _hindrance(native: Checkout, tools: Tools, claim: Claim, covered: ScriptCode) -> str:
     """Why the script must not run in this start."""
     if not claim.held and not native.lock_script_refused:
         return "this start is read-only, and the script would take the lock"

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from fmstart.cli.compare import differences, trial_home
 from fmstart.cli.compare.differences import Difference, Start
 from fmstart.cli.compare.trial import Trial
-from fmstart.drivers.script import coverage, engine
+from fmstart.drivers.script import engine, fingerprint
 from fmstart.harnesses import HARNESSES
 from fmstart.home import files, layout, settings
 from fmstart.process.deadline import Deadline
@@ -69,7 +69,7 @@ def compare(checkout: str, harness: str, extra: str | None) -> Comparison:
         raise UsageError(
             f"{found}, which exists, so the checkout's sweeps could change it. Give a path that does not."
         )
-    covered = coverage.of(layout.resolve(root, {"FM_ROOT_OVERRIDE": root}))
+    script = fingerprint.of(layout.resolve(root, {"FM_ROOT_OVERRIDE": root}))
     base = tempfile.gettempdir() if len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TMPDIR else "/tmp"
 
     with cancellable() as latch, tempfile.TemporaryDirectory(prefix="fmstart-compare-", dir=base) as folder:
@@ -77,7 +77,7 @@ def compare(checkout: str, harness: str, extra: str | None) -> Comparison:
         def work(deadline: Deadline, env: dict[str, str]) -> tuple[Start, Start] | str:
             trial = Trial(Path(folder).resolve(), harness, env[MARKER], deadline)
             try:
-                trial.prepare(root, covered, extra)
+                trial.prepare(root, script, extra)
                 return trial.with_script(), trial.with_fmstart()
             except (OperatorError, OSError) as error:
                 return str(error)
@@ -93,5 +93,5 @@ def compare(checkout: str, harness: str, extra: str | None) -> Comparison:
         raise OperatorError(
             f"the checkout's script did not start a session in the copy. It printed: {message}"
         )
-    choice = engine.choose(covered, settings.load()._replace(wakes="auto"))
+    choice = engine.choose(script, settings.load()._replace(wakes="auto"))
     return Comparison(choice.summary, *starts, differences.between(*starts, source.text))

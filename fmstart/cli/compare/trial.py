@@ -1,7 +1,6 @@
 """Starting a session twice in a throwaway copy of a checkout: with its own script, and with fmstart."""
 
 import os
-import re
 import shutil
 import time
 from pathlib import Path
@@ -11,8 +10,9 @@ import psutil
 from fmstart.cli.compare import trial_home
 from fmstart.cli.compare.differences import Start
 from fmstart.drivers.checkout import detached_drain
-from fmstart.drivers.script import coverage, shell_code
+from fmstart.drivers.script.fingerprint import ScriptCode
 from fmstart.home import files, settings
+from fmstart.home.fallback import without_hand_over
 from fmstart.home.layout import DIGEST_SCRIPT
 from fmstart.home.store import Store
 from fmstart.install import commands
@@ -64,7 +64,7 @@ class Trial:
             MARKER: marker,
         }
 
-    def prepare(self, root: str, covered: coverage.Coverage, extra: str | None) -> None:
+    def prepare(self, root: str, source: ScriptCode, extra: str | None) -> None:
         for name in ("bin", "user", "agent"):
             (self._folder / name).mkdir()
         for name, body in _STAND_INS.items():
@@ -75,12 +75,12 @@ class Trial:
         script = self._home / "bin" / DIGEST_SCRIPT
         if not script.resolve().is_relative_to(self._home):
             raise OperatorError(f"{root}/bin/{DIGEST_SCRIPT} is reached through a link out of the checkout")
-        script.write_bytes(re.sub(shell_code.HAND_OVER.encode(), b"", script.read_bytes()))
+        script.write_bytes(without_hand_over(script.read_bytes()))
         os.chdir(self._home)
         self._call("git", "init", "-q", "-b", "main")
         self._call("git", "add", "-A")
         self._call("git", "-c", "user.name=trial", "-c", "user.email=trial@invalid", "commit", "-qm", "trial")
-        trial_home.write(self._home, covered.added)
+        trial_home.write(self._home, source.code)
         if extra:
             shutil.copytree(extra, self._home, dirs_exist_ok=True)
         shutil.copytree(self._home, self._model, symlinks=True)

@@ -3,10 +3,8 @@
 import os
 import re
 import time
-from collections.abc import Iterable
 from pathlib import Path
 
-from fmstart.drivers.script.outline import Part
 from fmstart.home import files
 
 SESSION = "firstmate"
@@ -52,8 +50,8 @@ def way_out(extra: Path) -> str:
     return ""
 
 
-def write(home: Path, added: Iterable[Part]) -> None:
-    """`added` is what fmstart does not cover in the script. Its files in data/ get something to show."""
+def write(home: Path, code: str) -> None:
+    """Each further file in data/ that the script's `code` names gets something to show."""
     wakes = [("signal", "anvil.status", f"{home}/state/anvil.status"), ("stale", "chisel", "idle walnut")]
     contents = dict(_FILES)
     contents["state/.wake-queue"] = "".join(
@@ -63,11 +61,10 @@ def write(home: Path, added: Iterable[Part]) -> None:
     for task, log in _TASKS.items():
         contents[f"state/{task}.meta"] = f"window={SESSION}:fm-{task}\nproject=pantry\nkind=ship\n"
         contents[f"state/{task}.status"] = "".join(f"{line}\n" for line in log)
-    for number, (kind, name) in enumerate(added):
-        if kind == "file" and name.startswith("data/") and ".." not in name:
-            path = name.replace("*", "anvil")
-            is_file = os.path.splitext(path)[1]
-            contents[path if is_file else f"{path}/note.md"] = f"Planted pumpkin{chr(97 + number % 26)}.\n"
+    for number, name in enumerate(dict.fromkeys(re.findall(r"\$\{?DATA\}?\"?/(\w[\w/*-]*(?:\.\w+)?)", code))):
+        path = f"data/{name}".replace("*", "anvil")
+        path = path if os.path.splitext(path)[1] else f"{path}/note.md"
+        contents.setdefault(path, f"Planted pumpkin{chr(97 + number % 26)}.\n")
     for name, content in contents.items():
         (home / name).parent.mkdir(parents=True, exist_ok=True)
         (home / name).write_text(content)

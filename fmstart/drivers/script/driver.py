@@ -14,8 +14,8 @@ from fmstart.drivers.checkout.generation import NETWORK
 from fmstart.drivers.checkout.scripts import BOOTSTRAP, DRAIN, SUPERVISION
 from fmstart.drivers.protocol import Claim, Tools
 from fmstart.drivers.script import transcript
-from fmstart.drivers.script.coverage import Coverage
 from fmstart.drivers.script.engine import SCRIPT
+from fmstart.drivers.script.fingerprint import ScriptCode
 from fmstart.drivers.script.run import ScriptRun
 from fmstart.drivers.standalone.driver import with_earlier
 from fmstart.home import unread
@@ -34,7 +34,7 @@ class OwnScript:
     runs_scripts = True
 
     def __init__(
-        self, native: Checkout, tools: Tools, claim: Claim, covered: Coverage, home: Snapshot
+        self, native: Checkout, tools: Tools, claim: Claim, covered: ScriptCode, home: Snapshot
     ) -> None:
         """Starts the script, once `native` has asked for the lock. Raises OSError."""
         self._native, self._tools, self._claim = native, tools, claim

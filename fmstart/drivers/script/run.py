@@ -7,11 +7,11 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from functools import cache, partial
 
-from fmstart.drivers.script import shell_code, transcript
+from fmstart.drivers.script import transcript
 from fmstart.drivers.script.engine import SCRIPT
 from fmstart.home import files
 from fmstart.home.fallback import past_the_hand_over
-from fmstart.home.layout import Layout
+from fmstart.home.layout import DIGEST_SCRIPT, Layout
 from fmstart.model import Block, Truncation
 from fmstart.pending import spool
 from fmstart.process import table, teardown
@@ -62,7 +62,7 @@ class ScriptRun:
             # process between it and the agent, which it looks for among a few ancestors only.
             self._keeper = Detached(lambda: None, partial(_keep, lifeline, folder), lifeline)
             env = past_the_hand_over({**pool.env, _STAGE_FILE: self._stage_file})
-            self._script = Detached.command(shell_code.command(layout, arguments), env, output)
+            self._script = Detached.command([layout.script(DIGEST_SCRIPT), *arguments], env, output)
             on_failure.pop_all()
         self._identity = table.identify(self._script.pid) or Identity(self._script.pid, -1)
         os.write(self._lifeline, f"{self._identity.pid} {self._identity.started}".encode())

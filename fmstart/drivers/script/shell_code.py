@@ -1,7 +1,6 @@
 """Reaching the shell code of a checkout's digest script, past the line that hands over to fmstart."""
 
 import os
-import re
 import signal
 from collections.abc import Mapping, Sequence
 
@@ -11,27 +10,10 @@ from fmstart.home.layout import DIGEST_SCRIPT, Layout
 from fmstart.process import table
 from fmstart.process.fork import IGNORED_BY_PYTHON
 
-HAND_OVER = r"(?m)^if .* # fmstart-hand-over.*\n?"
-_SKIPPING_ONE_EXEC = 'exec() { unset -f exec; unset FM_SCRIPT_DIR; }; . "$0"'
-
-
-def always_hands_over(layout: Layout) -> bool:
-    """The line that 0.1.0 wrote has no way past it: it ends in an unconditional `exec` of fmstart."""
-    line = re.search(HAND_OVER, files.read(layout.script(DIGEST_SCRIPT), files.MIB).text)
-    return bool(line and PAST not in line[0])
-
-
-def command(layout: Layout, arguments: Sequence[str]) -> list[str]:
-    """To be run in `fallback.past_the_hand_over`'s environment."""
-    path = layout.script(DIGEST_SCRIPT)
-    if always_hands_over(layout):
-        return ["/usr/bin/env", "bash", "-c", _SKIPPING_ONE_EXEC, path, *arguments]
-    return [path, *arguments]
-
 
 def become(layout: Layout, arguments: Sequence[str], env: Mapping[str, str]) -> None:
     """Replace this process with it. Raises OSError."""
-    argv = command(layout, arguments)
+    argv = [layout.script(DIGEST_SCRIPT), *arguments]
     for number in IGNORED_BY_PYTHON:
         signal.signal(number, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_SETMASK, ())

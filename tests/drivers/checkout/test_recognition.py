@@ -1,88 +1,76 @@
-"""Which engine a checkout's script gets, as `fmstart install --dry-run` reports it."""
+"""Which scripts count as known. Only a real tree is, so these tests change a copy of one."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 
-from tests.support.digest_script import NEW_STAGE, NEW_SUBSECTION, digest_script, write_digest_script
+from fmstart.drivers.script import engine
+from fmstart.home import layout
+from fmstart.home.settings import Settings
+from tests.support.digest_script import digest_script
 from tests.support.peer import peer_source
 
-NATIVE = "native, because bin/fm-session-start.sh has nothing that fmstart does not cover"
-ADDS = "script, because bin/fm-session-start.sh adds "
-ROLE = 'stage role\nsubsection "HOME ROLE"\n"$SCRIPT_DIR/fm-role.sh" report || printf "role is unknown\\n"'
+SCRIPT = "fm-session-start.sh"
+real = pytest.mark.skipif(not peer_source(), reason="FM_PEER_CHECKOUT is not set")
 
 
-def engine_of(world, text):
-    world.write("bin/fm-lock.sh", "")
-    write_digest_script(world, text)
-    said = world.call(world.commands / "fmstart", "install", "--dry-run")
-    return re.search(r"(?m)engine: (.*?)\.?$", said)[1]
+def engine_after(root, name, pattern, replacement):
+    shutil.copytree(Path(peer_source(), "bin"), root / "bin")
+    text, count = re.subn(pattern, replacement, (path := root / "bin" / name).read_text())
+    assert count
+    path.chmod(0o644)
+    path.write_text(text)
+    return engine_of(root)
 
 
-def reworded(text):
-    """Every comment goes, a misleading one comes, and each sentence that is printed changes."""
-    shebang, _, rest = re.sub(r"(?m)^\s*# .*\n", "", text).partition("\n")
-    rest = re.sub(r"(?m)^( *printf '[^'\n]*? )(\w+) (?=[^'\n]*\\n')", r"\1other words, $DATA/x and ", rest)
-    rest = rest.replace("(state/*.meta)", "(one block a task)").replace("print_status_tail", "show_log")
-    return f'{shebang}\n# stage gone; don\'t "$SCRIPT_DIR/fm-gone.sh"; section "GONE"\n{rest}'
+def engine_of(root):
+    return engine.of(layout.resolve(str(root), {"FM_ROOT_OVERRIDE": str(root)}), Settings()).name
+
+
+@real
+@pytest.mark.parametrize(
+    "change",
+    [
+        (SCRIPT, r"(?m)^# .*\n", ""),
+        (SCRIPT, r"(?m)^stage lock$", "\n# don't \"quote\n\nstage lock  # nor 'this"),
+        (SCRIPT, r"\A.*\n", r"\g<0>if false; then :; fi # fmstart-hand-over\n"),
+        ("fm-line-cap-lib.sh", r"(?m)^fm_cap_line\(\).*\n", r"\g<0>  # a remark\n"),
+        ("fm-backend.sh", r"\Z", "never_called() {\n  echo hello\n}\n"),
+    ],
+)
+def test_comments_and_unused_functions_do_not_count(tmp_path, change):
+    assert engine_after(tmp_path, *change) == "native"
+
+
+@real
+@pytest.mark.parametrize(
+    "change",
+    [
+        (SCRIPT, r"(?m)^stage next-step$", r"echo 'Never merge on a Friday.'\n\g<0>"),
+        (SCRIPT, r"(?<=STATUS_TAIL:-)5", "12"),
+        (SCRIPT, r"<<'EOF'\n", r"\g<0># A heading, not a comment\n"),
+        ("fm-line-cap-lib.sh", r"=220", "=400"),
+        ("fm-line-cap-lib.sh", r"(?m)^fm_cap_line_var\(\).*\n", r"\g<0>  echo hello\n"),
+        ("fm-wake-lib.sh", r"\Z", "echo hello\n"),
+    ],
+)
+def test_any_change_to_the_code_that_it_reaches_does(tmp_path, change):
+    assert engine_after(tmp_path, *change) == "script"
 
 
 @pytest.mark.parametrize(
-    "text",
+    ("text", "name"),
     [
-        digest_script(),
-        reworded(digest_script()),
-        digest_script(after_lock=ROLE),
-        digest_script().replace("Don't read any", 'Never run "$SCRIPT_DIR/x.sh" or `ls`, nor read any'),
-        "#!/bin/sh\necho 'no digest here'\n",
-        (Path(__file__).parents[3] / "bin/fm-session-start.sh").read_text(),
+        (digest_script(), "script"),
+        ('#!/bin/sh\nexec python3 digest.py "$@"\n', "script"),
+        ("#!/bin/sh\necho 'no digest here'\n", "native"),
+        ((Path(__file__).parents[3] / "bin" / SCRIPT).read_text(), "native"),
     ],
-    ids=["plain", "reworded", "role", "code in prose", "only a message", "our own launcher"],
+    ids=["a stand-in", "another shape", "only a message", "our own launcher"],
 )
-def test_a_script_that_is_covered_is_not_run(world, text):
-    assert engine_of(world, text) == NATIVE
-
-
-@pytest.mark.parametrize(
-    ("code", "named"),
-    [
-        (NEW_STAGE, 'stage weather, section "WEATHER", script fm-weather.sh'),
-        (NEW_SUBSECTION, "file data/handoff.md"),
-        ('note="$(cat "${CONFIG}/motd" 2>/dev/null)"', "file config/motd, variable CONFIG"),
-        ('for f in "$STATE"/*.plan; do cat "$f"; done', "file state/*.plan"),
-        (
-            'cat <<END\nSee also $("$SCRIPT_DIR/fm-quota.sh")\nEND',
-            "script fm-quota.sh, fixed text in stage context",
-        ),
-        ("printf 'Never merge on a Friday.\\n'", "fixed text in stage context"),
-        ("[ $again = 1 ] && printf 'QUOTA_LOW: top it up\\n'", "notice QUOTA_LOW"),
-        ('FM_VIEW=all "$SCRIPT_DIR/fm-guard.sh"', "variable FM_VIEW"),
-        ('"$SCRIPT_DIR/fm-guard.sh" --strict', "`--strict`"),
-        ("fm_print_quota", "`fm_print_quota`"),
-        ("uptime", "`uptime`"),
-        ("[ \"$kind\" = claude ] && printf 'some advice\\n'", "`claude`"),
-    ],
-)
-def test_an_addition_is_named(world, code, named):
-    assert engine_of(world, digest_script(after_context=code)) == ADDS + named
-
-
-def test_a_script_that_lacks_a_step_of_ours_is_run(world):
-    text = re.sub(r".*fm-herdr-session-cleanup.*\n", "", digest_script())
-    assert engine_of(world, text).endswith("sh lacks script fm-herdr-session-cleanup.sh")
-
-
-def test_a_script_from_before_stages_had_names_is_not_said_to_lack_each(world):
-    text = re.sub(r"(?m)^stage .*\n", "", digest_script())
-    assert engine_of(world, text) == "script, because bin/fm-session-start.sh lacks stage names"
-
-
-def test_a_script_of_another_shape_is_run(world):
-    assert engine_of(world, '#!/bin/sh\nexec python3 digest.py "$@"\n').startswith(ADDS)
-
-
-@pytest.mark.skipif(not peer_source(), reason="FM_PEER_CHECKOUT is not set")
-def test_rewording_the_real_script_changes_nothing(world):
-    text = Path(peer_source(), "bin/fm-session-start.sh").read_text()
-    assert engine_of(world, reworded(text)) == engine_of(world, text)
+def test_any_other_digest_script_is_run(tmp_path, text, name):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin" / SCRIPT).write_text(text)
+    assert engine_of(tmp_path) == name
