@@ -6,10 +6,11 @@ import typer
 
 from fmstart import __version__
 from fmstart.cli.commands import checks, demo, install, lock, status
-from fmstart.cli.commands.shared import examples
+from fmstart.cli.commands.shared import Commands, examples
 from fmstart.status.views import screen
 
 app = typer.Typer(
+    cls=Commands,
     no_args_is_help=True,
     rich_markup_mode=None,
     # Its tracebacks can show local variables, and those can hold secrets.

@@ -22,6 +22,26 @@ _STAND_DOWN = 3
 """Tells Pi's extension to send nothing, where any other failure would make it send the nudge."""
 
 
+_HELP = """\
+usage: fm-sessionstart-run [--source S] [--at-prompt] [--pi-prerequisite]
+       fm-sessionstart-cursor [--source S]
+       fm-sessionstart-nudge
+
+The hooks that a coding agent runs when its session opens. `fmstart install` registers them.
+`run` prints the digest, or on a resume a nudge to run it. `cursor` does so in Cursor's JSON.
+`nudge` prints only the nudge.
+
+  --source S         why the session opened; else taken from the JSON on stdin
+  --at-prompt        the hook also runs at each prompt, so hold the digest back for the first
+  --pi-prerequisite  exit 3 where the session should have no digest
+"""
+
+
+def _with_help(hook: Callable[[list[str]], int]) -> Callable[[list[str]], int]:
+    return lambda argv: _say(_HELP, "text") if "--help" in argv or "-h" in argv else hook(argv)
+
+
+@_with_help
 def run(argv: list[str]) -> int:
     caller = _caller("text")
     form = caller.harness.reply_form
@@ -30,12 +50,18 @@ def run(argv: list[str]) -> int:
     if not (where := _read(eligible_home, form)):
         return _STAND_DOWN if "--pi-prerequisite" in argv else _say(_read(_lost_home, form), form)
     if not (source := _source_argument(argv)):
-        source, from_cursor = payload.read()
-        if from_cursor:
+        given = payload.read()
+        if given.from_cursor:
             return os.EX_OK
+        if "--at-prompt" in argv and (given.event or not given.source):
+            from fmstart.delivery.hooks import at_prompt
+
+            return at_prompt.relay(given, caller, lambda source: _route(where, caller, source, form))
+        source = given.source
     return _route(where, caller, source, form)
 
 
+@_with_help
 def cursor(argv: list[str]) -> int:
     form = "cursor"
     if refusal := _serve_own_home(form):
@@ -45,6 +71,7 @@ def cursor(argv: list[str]) -> int:
     return _route(where, _caller(form), _source_argument(argv), form)
 
 
+@_with_help
 def nudge(_argv: list[str]) -> int:
     if where := _read(eligible_home):
         emit(1, _read(lambda: routing.nudge(where)))

@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Literal, TypeVar
 
-from fmstart.delivery import disguise, fit
+from fmstart.delivery import disguise, fit, receipts, registration
 from fmstart.delivery.collect import Run
 from fmstart.delivery.mailbox import Mailbox
 from fmstart.delivery.output import Output, ProgressLine, emit
@@ -27,6 +27,7 @@ from fmstart.home import files, settings
 from fmstart.home.layout import Layout
 from fmstart.home.settings import Options
 from fmstart.lock import marks
+from fmstart.lock.harness import ancestors
 from fmstart.model import Bootstrap, Digest, Truncation
 from fmstart.process.fork import describe_error
 from fmstart.process.patience import within
@@ -59,44 +60,72 @@ def resume(_argv: list[str]) -> int:
 def _start(layout: Layout, options: Options) -> int:
     try:
         request = Request.of(layout, options)
-        if options.source is not None and options.format == "text":
-            # By the caller, because Copilot also runs the hook that a checkout has for Claude Code.
-            options = options._replace(format=request.caller.harness.reply_form)
-        _deliver(request._replace(options=options))
+        if options.source is not None or _called_by_a_hook(request):
+            request = _for_a_hook(request)
+            options = request.options
+        _deliver(request)
     except Exception as error:
         # A harness drops the output of a hook that fails, so even our own fault ends in a banner and 0.
         emit(1, _only_a_banner(layout.home, options, "died", describe_error(error)))
     return os.EX_OK
 
 
+def _called_by_a_hook(request: Request) -> bool:
+    """Some checkouts' hooks, and those written by hand, pass no `--source`."""
+    if not request.caller.under_harness:
+        return False
+    # Claude Code gives this variable to hooks, and not to the agent's commands.
+    if (pages := request.caller.harness.pages) and pages.project_variable in request.env:
+        return True
+    scripts = (os.path.basename(word) for command in ancestors() for word in command.argv[:2])
+    return any(script.startswith("fm-sessionstart-") and script.endswith(".sh") for script in scripts)
+
+
+def _for_a_hook(request: Request) -> Request:
+    """With the format that the harness wants, and a bound that ends before the harness gives up."""
+    options, harness = request.options, request.caller.harness
+    # By the caller, because Copilot also runs the hook that a checkout has for Claude Code.
+    form = harness.reply_form if options.format == "text" else options.format
+    options = options._replace(source=options.source or "", format=form)
+    longest = read_or_end(partial(registration.longest_bound, request.layout, harness, request.env), options)
+    bound = min(request.settings.timeout, longest or request.settings.timeout)
+    return request._replace(options=options, settings=request.settings._replace(timeout=bound))
+
+
 def _deliver(request: Request) -> None:
-    began = time.monotonic()
-    options, env = request.options, request.env
+    began = time.time()
+    options, env, caller = request.options, request.env, request.caller
     latch = Latch(CANCELLING)
     budget = fit.budget_of(request)
-    plain = options.format == "text"
+    plain, from_hook = options.format == "text", options.source is not None
     streaming = plain and not budget
-    for_a_person = not request.caller.under_harness and os.isatty(1) and env.get("TERM") != "dumb"
-    coloured = plain and (options.color or (for_a_person and not env.get("NO_COLOR")))
+    for_a_person = not caller.under_harness and os.isatty(1)
+    fancy = for_a_person and env.get("TERM") != "dumb"
+    coloured = plain and (options.color or (fancy and not env.get("NO_COLOR")))
     output = Output()
-    hooks = Mailbox(request.caller) if options.source is not None and request.caller.run else None
+    hooks = Mailbox(caller) if from_hook and caller.run else None
     live = _Live(output, hooks, streaming=streaming, coloured=coloured)
 
-    run = Run(request._replace(progress=for_a_person and os.isatty(2)), latch)
+    run = Run(request._replace(progress=fancy and os.isatty(2)), latch)
     live.stream([items.section(full.title(run.digest))])
     digest = run.collect(live)
 
-    safe = True
+    notice = terminal.notice(digest) if from_hook and caller.harness.shows_notice else ""
+    if hooks:
+        hooks.notice = notice
+    reply = fit.Fitted([])
     if streaming:
         live.stream(list(full.truncation_items(digest.truncation)))
     elif not output.failed:
-        lines, safe = _whole_reply(digest, request, budget, None if latch.caught else hooks)
-        live.say(lines)
+        reply = _whole_reply(digest, request, budget, None if latch.caught else hooks, notice)
+        live.say(reply.lines)
+    if for_a_person and plain:
+        live.say(["", terminal.POINTER])
     if hooks:
         hooks.close()
     delivered = output.flush(latch)
     with suppress(TimeoutError):
-        within(partial(run.close, delivered and safe))
+        within(partial(run.close, delivered and reply.safe))
 
     if delivered and not digest.truncation and (failure := _record(request.layout, digest)):
         # Where stdout is one object, or has no room left, only stderr can take it.
@@ -105,8 +134,21 @@ def _deliver(request: Request) -> None:
             output.flush(latch)
         else:
             emit(2, failure)
+    if from_hook:
+        outcome = _outcome(request, digest, reply, output.written) if delivered else "unread"
+        with suppress(OSError):
+            within(partial(receipts.leave, request, outcome, began, digest.mode != "read-only"))
     if options.timings:
-        emit(2, terminal.timings_text(digest.timings, time.monotonic() - began))
+        emit(2, terminal.timings_text(digest.timings, time.time() - began))
+
+
+def _outcome(request: Request, digest: Digest, reply: fit.Fitted, written: int) -> receipts.Outcome:
+    caps = request.caller.harness.caps
+    # Only the hook that install writes in a standalone home raises the cap.
+    cap = caps.hook if request.layout.checkout else caps.raised or caps.hook
+    if request.options.format == "text" and written > cap:
+        return "over-cap"
+    return "truncated" if digest.truncation else reply.outcome
 
 
 class _Live(ProgressLine):
@@ -142,7 +184,7 @@ class _Live(ProgressLine):
 
 
 def _whole_reply(
-    digest: Digest, request: Request, budget: Budget | None, hooks: Mailbox | None
+    digest: Digest, request: Request, budget: Budget | None, hooks: Mailbox | None, notice: str
 ) -> fit.Fitted:
     if request.options.format == "text":
         return fit.fit(digest, request, budget, hooks)
@@ -151,7 +193,11 @@ def _whole_reply(
     if request.options.format == "json":
         return fit.Fitted([as_json.dumps(as_json.document(digest)).rstrip()])
     fitted = fit.fit(digest, request, budget, hooks)
-    return fitted._replace(lines=[as_json.hook_reply(request.options.format, fitted.text).rstrip()])
+    if notice and request.options.format == request.caller.kind:
+        reply = as_json.dumps(request.caller.harness.with_notice(notice, fitted.text.rstrip("\n")))
+    else:
+        reply = as_json.hook_reply(request.options.format, fitted.text)
+    return fitted._replace(lines=[reply.rstrip()])
 
 
 def _record(layout: Layout, digest: Digest) -> str:

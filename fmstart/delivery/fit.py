@@ -6,9 +6,10 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from fmstart.delivery import mailbox, pages, saved
+from fmstart.delivery import pages, registration, saved
 from fmstart.delivery.compact import Compact, whole_within
 from fmstart.delivery.mailbox import Mailbox
+from fmstart.delivery.receipts import Outcome
 from fmstart.digest import full
 from fmstart.digest.text import items
 from fmstart.digest.text.banners import banner_line
@@ -27,6 +28,7 @@ class Fitted(NamedTuple):
     lines: list[str]
     safe: bool = True
     """Every line that is shown only once is in the text or in the saved digest."""
+    outcome: Outcome = "whole"
 
     @property
     def text(self) -> str:
@@ -57,7 +59,7 @@ def fit(digest: Digest, request: Request, budget: Budget | None, hooks: Mailbox 
     except Exception as error:
         # A harness that cuts the text shows at least its start, so the warning goes there.
         fault = f"The digest could not be shortened, so your client may cut it: {describe_error(error)}"
-        return Fitted([banner_line(fault), *items.lines_of(pieces)], safe=False)
+        return Fitted([banner_line(fault), *items.lines_of(pieces)], safe=False, outcome="over-cap")
 
 
 def _fit(
@@ -76,28 +78,31 @@ def _fit(
     installed: set[str] = set()
     with suppress(TimeoutError):
         installed = (
-            within(partial(mailbox.installed_pages, request.layout, request.caller)) if hooks else set()
+            within(partial(registration.pages, request.layout, request.caller.harness, request.env))
+            if hooks
+            else set()
         )
     compose = partial(Compact, digest, pieces, where)
     if hooks and (carriers := hooks.carriers(installed)):
-        cap = request.caller.harness.caps.raised if carriers == [mailbox.REST] else budget.size
-        compact, lines = _with_pages(compose, budget, hooks, carriers, cap)
+        cap = request.caller.harness.caps.raised if carriers == [registration.REST] else budget.size
+        compact, lines, outcome = _with_pages(compose, budget, hooks, carriers, cap)
     else:
         rest = request.caller.harness.rest
-        note = pages.skipped_hook_line(rest.file) if rest and mailbox.REST in installed else ""
+        note = pages.skipped_hook_line(rest.file) if rest and registration.REST in installed else ""
         compact = compose(budget.less(pages.PAGE_LINE_ROOM if note else 0))
-        lines = compact.lines(note)
+        lines, outcome = compact.lines(note), "lost-pages" if note else "compact"
     safe = not any(item.once for _, item in compact.left_out()) or (bool(path) and saved.keep_long(path))
-    return Fitted(lines, safe)
+    return Fitted(lines, safe, outcome)
 
 
 def _with_pages(
     compose: Callable[..., Compact], budget: Budget, hooks: Mailbox, carriers: list[str], cap: int
-) -> tuple[Compact, list[str]]:
+) -> tuple[Compact, list[str], Outcome]:
     """Sends the pages first, so that the compact text can say what became of them."""
     room = budget.less(pages.PAGE_LINE_ROOM)
     compact, rest = pages.divide(partial(compose, room), len(carriers), cap)
     if unclaimed := hooks.hand_over(dict(zip(carriers, rest.texts, strict=False))):
         compact = compose(room)
     page_line = pages.first_page_line(rest, unclaimed) if rest.texts else ""
-    return compact, compact.lines(page_line, paged=bool(rest.texts) and rest.whole and not unclaimed)
+    outcome: Outcome = "lost-pages" if unclaimed else "whole" if rest.whole else "few-pages"
+    return compact, compact.lines(page_line, paged=bool(rest.texts) and outcome == "whole"), outcome

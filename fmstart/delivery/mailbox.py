@@ -3,42 +3,29 @@
 A page goes straight to a hook that is waiting now, so none can be left over for another start to show.
 """
 
+import json
 import math
 import os
-import re
 import time
 from contextlib import suppress
 
 import psutil
 
 from fmstart.delivery.output import Output
-from fmstart.home import files, store
-from fmstart.home.layout import Layout
+from fmstart.delivery.registration import REST
+from fmstart.home import store
 from fmstart.home.store import Store
 from fmstart.lock.harness import Caller, ancestors, identify_caller
 from fmstart.process import table
 from fmstart.process.deadline import Deadline
 
-REST = "rest"
-"""The page whose hook has no cap, and so carries all that the first left out."""
 _COLLECTION = 5.0
 _FIRST_HOOK = 1.0
 """Seconds. A harness starts all its hooks together, so if none has come by then, none will."""
-_FIRST_REFUSAL = 2.0
+_LATE_HOOK_DELAY = 2.0
 """Seconds. A hook that comes once our pages are ready may be a later start's, whose digest gets this long."""
-_ABANDONED = 60
+_ABANDONED = 900
 """Seconds. A hook removes its FIFO long before, unless it was killed."""
-
-
-def installed_pages(layout: Layout, caller: Caller) -> set[str]:
-    """The pages for which the harness's settings have a hook."""
-    if pages := caller.harness.pages:
-        path = os.path.join(os.environ.get(pages.project_variable) or layout.root, pages.target.file)
-    elif caller.harness.rest:
-        path = os.path.join(layout.root, caller.harness.rest.file)
-    else:
-        return set()
-    return set(re.findall(rf"fm-sessionstart-page\S* (\d+|{REST})", files.read(path, files.MIB).text))
 
 
 class Mailbox:
@@ -49,9 +36,12 @@ class Mailbox:
         self._ours: dict[int, bool] = {}
         """By a hook's parent, which the hooks of one start share."""
         self._ready = math.inf
+        self._last_page = ""
+        self.notice = ""
+        """A line for the person. A hook that has no page takes it, or else the last page's."""
 
     def answer_hooks(self) -> None:
-        """Take on this session's waiting hooks, which would give up after a few seconds. Never blocks."""
+        """Take on this session's waiting hooks, so that they stop looking for a digest. Never blocks."""
         with suppress(OSError):
             folder = Store.temporary().path("pages")
             for name in store.names_in(folder):
@@ -67,7 +57,7 @@ class Mailbox:
         hook, ours = psutil.Process(int(pid)), self._caller.session_id
         # Codex tells a hook of no session, and one server of its own runs the hooks of every home.
         mine = (session == ours if ours else hook.cwd() == os.getcwd()) and self._is_ours(hook.ppid())
-        if mine and age >= min(time.time() - self._ready, _FIRST_REFUSAL):
+        if mine and age >= min(time.time() - self._ready, _LATE_HOOK_DELAY):
             # Fails until the hook has opened its end.
             self._hooks[page] = os.open(path, os.O_WRONLY | os.O_NONBLOCK)
             store.remove(path)
@@ -82,7 +72,9 @@ class Mailbox:
     def carriers(self, installed: set[str]) -> list[str]:
         """The hooks that can take page 2 and those after it, in order."""
         if not self._caller.harness.rest:
-            return sorted(installed - {REST}, key=int)
+            numbers = sorted(installed - {REST}, key=int)
+            self._last_page = numbers[-1] if numbers else ""
+            return numbers
         # It is skipped without a word until the user trusts it, so only one that is waiting counts.
         self.answer_hooks()
         return [REST] if REST in self._hooks else []
@@ -96,11 +88,18 @@ class Mailbox:
         while unsent and not deadline.passed:
             self.answer_hooks()
             for page in unsent.keys() & self._hooks.keys():
-                failed += not self._send(page, unsent.pop(page), deadline)
+                text = unsent.pop(page)
+                failed += not self._send(
+                    page, self._with_notice(text) if page == self._last_page else text, deadline
+                )
             if first_hook.passed and not any(self._ours.values()):
                 break
             time.sleep(0.005 if unsent else 0)
         return failed + len(unsent)
+
+    def _with_notice(self, text: str) -> str:
+        line, self.notice = self.notice, ""
+        return json.dumps(self._caller.harness.with_notice(line, text)) if line else text
 
     def _send(self, page: str, text: str, deadline: Deadline) -> bool:
         output = Output(fd := self._hooks.pop(page))
@@ -113,5 +112,7 @@ class Mailbox:
     def close(self) -> None:
         """Let the hooks go that got no page."""
         self.answer_hooks()
+        if self._hooks and self.notice:
+            self._send(max(self._hooks), self._with_notice(""), Deadline(_FIRST_HOOK))
         while self._hooks:
             os.close(self._hooks.popitem()[1])

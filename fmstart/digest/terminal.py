@@ -1,10 +1,28 @@
-"""The digest for a person: the same text in colour, and how long its parts took."""
+"""The digest for a person: one line about it, the same text in colour, and how long its parts took."""
 
-from fmstart.digest.text.safe import escape
+from fmstart.digest.text.safe import clip, escape
 from fmstart.digest.text.styles import style_of
-from fmstart.model import Progress, Timing
+from fmstart.model import Digest, Progress, Timing
 
 _CODES = {"banner": "1;31", "good": "32", "bad": "31", "notice": "33", "title": "1", "dim": "2"}
+POINTER = "That was the agent's digest. For your own view of the fleet, run `fmstart status`."
+
+
+def notice(digest: Digest) -> str:
+    """What a client shows before the person types."""
+    sentences = []
+    if digest.truncation or digest.failures:
+        sentences.append("the digest is INCOMPLETE")
+    if digest.mode == "read-only":
+        cause = clip(escape(digest.lock.cause), 120).rstrip(".") if digest.lock else ""
+        sentences.append(f"READ-ONLY session ({cause})" if cause else "READ-ONLY session")
+    else:
+        sentences.append("this session holds the fleet")
+    if digest.fleet:
+        sentences.append(f"{len(digest.waiting_on_captain)} waiting on you")
+    if digest.mode == "full":
+        sentences.append("supervision begins with your first prompt")
+    return f"firstmate: {'; '.join(sentences)}. More: fmstart status"
 
 
 def colour(line: str) -> str:

@@ -94,6 +94,8 @@ HARNESSES = (
             trust="Gemini runs the hook only in a trusted folder: trust this one when it asks.",
         ),
         reply=("hookSpecificOutput", "additionalContext"),
+        shows_notice=True,
+        compaction_mark=r'"id":"([^"]+)"[^{}]*\{"text":"Got it\. Thanks for the additional context!"',
         instructions="GEMINI.md",
     ),
     Harness(
@@ -146,6 +148,7 @@ HARNESSES = (
         chained=True,
         session=SessionVariables(pid="CLAUDE_PID", id="CLAUDE_CODE_SESSION_ID"),
         pages=Pages(Target("pages", ".claude/settings.local.json"), "CLAUDE_PROJECT_DIR"),
+        shows_notice=True,
         summarises_skills=True,
     ),
     Harness(

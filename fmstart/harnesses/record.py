@@ -7,6 +7,10 @@ from typing import NamedTuple
 
 Variable = tuple[str, str]
 """A name and its value."""
+HOOK_TIMEOUT = 180
+"""Seconds that a harness gives the hook, as firstmate and `fmstart install` register it."""
+NOTICE = "systemMessage"
+"""The key under which a hook's JSON reply has a line for the person. The model never gets that line."""
 
 
 class Command(NamedTuple):
@@ -164,6 +168,10 @@ class Harness(NamedTuple):
     """It discards a hook's plain text, and takes it only from under these keys of a JSON object."""
     wraps_in_checkout: bool = False
     """Its hook has an entry of its own, and a checkout's copy of that puts the text into JSON itself."""
+    shows_notice: bool = False
+    """It runs the hook before the person types, and shows the reply's NOTICE."""
+    compaction_mark: str = ""
+    """For one with no hook after a compaction: a pattern whose group is the id of one in its transcript."""
     instructions: str = "AGENTS.md"
     holds_lock: bool = True
     """firstmate names some harnesses whose sessions it does not let hold the lock."""
@@ -187,6 +195,11 @@ class Harness(NamedTuple):
     def reply_form(self) -> str:
         """The format of a hook's digest: `text`, or this harness's name for its JSON."""
         return self.name if self.reply and not self.wraps_in_checkout else "text"
+
+    def with_notice(self, line: str, text: str) -> object:
+        """The JSON value in which a hook gives the person this line, and the model this text."""
+        context = {"hookEventName": "SessionStart", "additionalContext": text}
+        return {NOTICE: line, "hookSpecificOutput": context} if text else {NOTICE: line}
 
     def wrapped(self, text: str) -> object:
         """The JSON value in which a hook gives it this text."""

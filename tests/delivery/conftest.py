@@ -2,7 +2,7 @@ from typing import NamedTuple
 
 import pytest
 
-from fmstart.delivery import fit, mailbox
+from fmstart.delivery import fit, mailbox, registration
 from fmstart.digest import full
 from fmstart.digest.text import items
 from tests.delivery import digests
@@ -23,7 +23,7 @@ def deliver(tmp_path, monkeypatch):
     def run(digest, budget, pages=0, home=tmp_path / "home"):
         (home / "state").mkdir(parents=True, exist_ok=True)
         sent = []
-        monkeypatch.setattr(mailbox, "installed_pages", lambda *_: {str(n + 2) for n in range(pages)})
+        monkeypatch.setattr(registration, "pages", lambda *_: {str(n + 2) for n in range(pages)})
         monkeypatch.setattr(mailbox.Mailbox, "hand_over", lambda _, texts: sent.extend(texts.values()) or 0)
         request = digests.request(home)
         request = request._replace(options=request.options._replace(max_bytes=budget))

@@ -52,7 +52,18 @@ class Hooks:
 
 def outputs(starts):
     assert [(start.finish().status, start.err) for start in starts] == [(0, "")] * len(starts)
-    return [start.out for start in starts]
+    return [for_the_model(start.out) for start in starts]
+
+
+def for_the_model(output):
+    if not output.startswith("{"):
+        return output
+    return json.loads(output).get("hookSpecificOutput", {}).get("additionalContext", "")
+
+
+def for_the_person(starts):
+    outputs(starts)
+    return [json.loads(start.out)["systemMessage"] for start in starts if start.out.startswith("{")]
 
 
 def write_context(world, word, count=600):
@@ -95,6 +106,54 @@ def test_hooks_that_start_before_the_digests_still_get_their_pages(world, hooks)
 def test_a_digest_that_fits_has_no_pages(hooks):
     first, *pages = hooks.start()
     assert "NEXT STEP" in first and "PAGE" not in first and pages == [""] * PAGES
+
+
+@pytest.mark.parametrize("facts", [0, 600, 5000], ids=["no page", "a spare hook", "no spare hook"])
+def test_the_person_gets_one_line_however_many_pages_there_are(world, hooks, facts):
+    write_context(world, "fact", facts)
+    world.task("a", "needs-decision [key=k]: which?")
+    starts = [*hooks.pages(), hooks.digest()]
+    [line] = for_the_person(starts)
+    assert "1 waiting on you" in line and "first prompt" in line and "READ-ONLY" not in line
+    assert line not in "".join(outputs(starts))
+    assert ("(end of page 5)" in outputs(starts)[3]) == (facts == 5000)
+
+    second = {"harness": world.shell("claude"), "session": "two"}
+    [line] = for_the_person([*hooks.pages(**second), hooks.digest(**second)])
+    assert "READ-ONLY" in line and "first prompt" not in line
+
+
+def test_pages_wait_for_a_digest_that_is_slow_to_begin(world, hooks):
+    write_context(world, "fact")
+    world.script("sleep", f"echo >>{world.dir}/naps; exec /bin/sleep 0.05")
+    held_up = f"while [ ! -e {world.dir}/go ]; do /bin/sleep 0.05; done; {json.loads(hooks._digest)}"
+    digest = hooks._fire(json.dumps(held_up))
+    assert digest.pid
+    pages = hooks.pages()
+    naps = world.write(world.dir / "naps", "")
+    wait_for(lambda: len(naps.read_text()) > 3 * PAGES, "each hook to have looked again", 10)
+    (world.dir / "go").touch()
+    assert "fact 599" in "".join(outputs([digest, *pages]))
+
+
+@pytest.mark.parametrize("sign", ["script", "variable"])
+def test_a_hook_that_passes_no_source_gets_the_hooks_cap_and_pages(world, hooks, sign):
+    write_context(world, "fact")
+    digest = f"{world.commands}/fm-session-start || true"
+    if sign == "script":
+        digest = str(world.script(world.dir / "fm-sessionstart-run.sh", digest))
+    env = {"CLAUDE_PROJECT_DIR": world.home} if sign == "variable" else {}
+    first, *pages = outputs([hooks._fire(json.dumps(digest), env=env), *hooks.pages()])
+    assert len(first.encode()) <= 10_000 and "fact 599" in "".join(pages)
+
+
+def test_the_bound_stays_below_the_hooks_own_timeout(world, hooks):
+    settings = world.home / ".claude/settings.json"
+    settings.write_text(settings.read_text().replace('"timeout": 180', '"timeout": 4'))
+    world.task("a")
+    world.script("tmux", "exec sleep 100000")
+    [text] = outputs([hooks.digest(env={"FM_SESSION_START_TIMEOUT": "1000"})])
+    assert "HIT ITS 2s RUNTIME BOUND" in text and "and the hook's timeout" in text
 
 
 def test_each_start_shows_only_its_own_content(world, hooks):

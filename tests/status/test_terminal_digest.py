@@ -15,7 +15,9 @@ def test_a_person_gets_the_same_text_in_colour(fleet, terminal):
     pane = terminal(200, 300)
     screen, status = pane.run(DIGEST)
     assert "\x1b[31mendpoint: dead" in pane.raw and "\x1b[32mendpoint: alive" in pane.raw
-    assert (screen, status) == pane.run(f"{DIGEST} | cat")
+    text, _, last_line = screen.rpartition("\n\n")
+    assert (text, status) == pane.run(f"{DIGEST} | cat")
+    assert last_line.endswith("run `fmstart status`.")
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from fmstart.cli.commands.shared import Home, Json, examples, reporting_errors
+from fmstart.cli.commands.shared import Commands, Home, Json, examples, reporting_errors
 from fmstart.cli.home import resolve
 from fmstart.digest.as_json import dumps
 from fmstart.status import lock
@@ -15,7 +15,7 @@ from fmstart.status.errors import UsageError
 from fmstart.status.views import screen
 from fmstart.status.views.lock import lock_view
 
-app = typer.Typer(name="lock", rich_markup_mode=None)
+app = typer.Typer(name="lock", cls=Commands, rich_markup_mode=None)
 
 
 @app.callback(invoke_without_command=True, epilog=examples("fmstart lock", "fmstart lock release"))

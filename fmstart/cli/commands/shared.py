@@ -4,9 +4,10 @@ import functools
 import signal
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Annotated, NoReturn, ParamSpec
+from typing import Annotated, Any, NoReturn, ParamSpec
 
 import typer
+from typer.core import TyperGroup
 
 from fmstart.install import api
 from fmstart.status.errors import CancelledError, OperatorError, UsageError
@@ -19,6 +20,14 @@ Home = Annotated[
     typer.Option("--home", metavar="DIR", help="The home. Default: FM_HOME, else here or the nearest above."),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+
+class Commands(TyperGroup):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        # A summary that the formatter derives is cut at the line's end. One that it is given is wrapped.
+        for command in self.commands.values():
+            command.short_help = (command.help or "").partition("\n\n")[0]
 
 
 def examples(*lines: str) -> str:

@@ -18,6 +18,9 @@ class Payload(NamedTuple):
     source: str = ""
     from_cursor: bool = False
     """Cursor also loads Claude Code's settings, so such a call is a duplicate."""
+    event: str = ""
+    session: str = ""
+    transcript: str = ""
 
 
 def parse(text: str) -> Payload:
@@ -27,7 +30,11 @@ def parse(text: str) -> Payload:
     # A scan, as in firstmate: the first `source` at any depth, even in a payload that is cut short.
     found = re.search(r'"source"\s*:\s*"([^"]*)"', text)
     from_cursor = isinstance(fields, dict) and isinstance(fields.get("cursor_version"), str)
-    return Payload(found[1] if found else "", from_cursor)
+    keys = ("hook_event_name", "session_id", "transcript_path")
+    event, session, transcript = (
+        str(fields.get(key) or "") if isinstance(fields, dict) else "" for key in keys
+    )
+    return Payload(found[1] if found else "", from_cursor, event, session, transcript)
 
 
 def read() -> Payload:

@@ -17,7 +17,8 @@ def banner_line(text: str) -> str:
 def truncation_lines(cut: Truncation) -> list[str]:
     if cut.reason == "bound":
         what = f"HIT ITS {cut.bound}s RUNTIME BOUND"
-        todo = "Run the session start again. If it stops here again, raise FM_SESSION_START_TIMEOUT."
+        todo = "Run the session start again. If it stops here again, raise FM_SESSION_START_TIMEOUT"
+        todo += " and the hook's timeout."
     else:
         what = f"DIED UNEXPECTEDLY (exit {cut.status}, not its runtime bound)"
         todo = "Run the session start again, and report it if it dies again. A longer bound will not help."

@@ -79,7 +79,7 @@ def test_the_last_source_wins_and_only_an_empty_one_lets_stdin_decide(world, che
     ],
 )
 def test_payloads(text, source, from_cursor):
-    assert payload.parse(text) == (source, from_cursor)
+    assert payload.parse(text)[:2] == (source, from_cursor)
 
 
 def test_a_payload_that_is_already_there_is_read_however_late(world):
