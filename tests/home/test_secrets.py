@@ -1,17 +1,23 @@
 """No secret is printed, and nothing else is taken for one."""
 
+import json
+import re
+
 import pytest
 
+from fmstart.home.layout import resolve
+from fmstart.home.redact import Redactor
 from tests.support.reading import part
 
-KEY = "-----BEGIN KEY-----\nhush-first-line\n  hush-second-line\n-----END KEY-----"
+RANDOM = "q7Zk2Lm9Xw4Rt8Vb1Nc6Hy3Jd5Fg0Ps2Ua7E"
+KEY = "-----BEGIN KEY-----\nhush1first2line3\n  hush4second5line6\n-----END KEY-----"
 
 
 @pytest.mark.parametrize("args", [[], ["--format", "json"], ["--max-bytes", "2000"]])
 def test_no_secret_is_printed_or_saved(world, args):
-    world.write(".env", "export FMX_PAIRING_TOKEN='from-dotenv'\n")
+    world.write(".env", "export FMX_PAIRING_TOKEN='from-the-dotenv'\n")
     world.write("config/cmux-socket-password", "\nfrom-the-file\n")
-    world.script("cmux", 'echo "Error: $CMUX_SOCKET_PASSWORD $GH_TOKEN from-dotenv" >&2; exit 1')
+    world.script("cmux", 'echo "Error: $CMUX_SOCKET_PASSWORD $GH_TOKEN from-the-dotenv" >&2; exit 1')
     world.task("a", "failed: https://me:from-a-url@example.invalid/x", backend="cmux", window="A:B")
     world.write("data/captain.md", "padding\n" * 300)
     digest = world.digest(*args, env={"GH_TOKEN": "from-the-environment"})
@@ -22,7 +28,12 @@ def test_no_secret_is_printed_or_saved(world, args):
 
 @pytest.mark.parametrize(
     "url",
-    ["https://me:a@hush@h/x", "https://me:a/hush@h/x", "https://hush@h/x", "https://h/x?a=1&token=hush"],
+    [
+        "https://me:a@hush@h/x",
+        "https://me:a/hush@h/x",
+        "https://hush4f9a2c71@h/x",
+        "https://h/x?a=1&token=hush",
+    ],
 )
 def test_a_urls_secret_is_hidden_in_any_form(world, url):
     world.write("data/projects.md", f"- shop - {url} is its origin")
@@ -31,12 +42,27 @@ def test_a_urls_secret_is_hidden_in_any_form(world, url):
     assert "h/x" in line
 
 
-def test_a_password_that_is_part_of_a_name_leaves_the_name_usable(world):
-    world.task("postgres-upgrade", "blocked [key=postgres-version]: is the password postgres?")
-    digest = world.digest(env={"PGPASSWORD": "postgres"})
-    decision = "postgres-upgrade [key=postgres-version] blocked: is the password [redacted]?"
-    assert {"--- postgres-upgrade ---", "window=firstmate:fm-postgres-upgrade", decision} <= {*digest.lines}
-    assert f"{world.state}/postgres-upgrade.status" in digest.out
+@pytest.mark.parametrize("name", ["billing", "billing-api-v2"])
+def test_a_password_that_is_a_word_or_a_name_is_hidden_only_in_its_place(world, name):
+    url = f"postgres://app:{name}@localhost/db"
+    world.task(f"{name}-fix", f"blocked [key={name}]: is {name} down?", project=f"/srv/{name}", window=None)
+    world.write("data/captain.md", f"Never deploy {name} on a Friday.\n{url}\nPGPASSWORD={name}\n")
+    env = {"DATABASE_URL": url, "PGPASSWORD": name}
+    digest = world.digest("--read-only", env=env)
+    assert digest.out == world.digest("--read-only").out
+    hidden = ["postgres://app:[redacted]@localhost/db", "PGPASSWORD=[redacted]"]
+    assert part(digest, "data/captain.md") == [f"Never deploy {name} on a Friday.", *hidden]
+    assert f"is {name} down?" in world.shell().run("fmstart", "status", "--project", name, env=env).out
+
+
+def test_a_status_line_and_a_meta_lose_their_secrets_and_keep_their_question(world):
+    question = "needs-decision: SHARD_KEY=user_id or SHARD_KEY=tenant_id?"
+    leak = f"failed: ghp_{RANDOM} --token hush1 and " + '{"password": "hush"}'
+    world.task("a", leak, question, window=None, api_token="hush")
+    as_json = world.digest("--format", "json").out
+    assert json.loads(as_json)["tasks"][0]["status_tail"][-1] == question
+    for out in (as_json, world.digest().out, world.shell().run("fmstart", "status", "a").out):
+        assert "[redacted]" in out and "hush" not in out and RANDOM[:8] not in out
 
 
 def test_ordinary_values_are_not_taken_for_secrets(world):
@@ -48,7 +74,11 @@ def test_ordinary_values_are_not_taken_for_secrets(world):
 
 
 @pytest.mark.parametrize(
-    "text", ["hush-0123456789-0123456789", "mysql://me:hush0123456789012@h/x", "hush-from-dotenv-0123456789"]
+    "text",
+    [
+        *("hush-0123456789-0123456789", "mysql://me:hush0123456789012@h/x", "hush-from-dotenv-0123456789"),
+        *(f"ghp_hush{RANDOM}", f"hf_hush{RANDOM}", '"secret": "hush and hush and hush"'),
+    ],
 )
 def test_a_secret_that_the_line_cap_cuts_is_hidden(world, text):
     world.write(".env", "FMX_PAIRING_TOKEN=hush-from-dotenv-0123456789  # the relay's\n")
@@ -59,8 +89,8 @@ def test_a_secret_that_the_line_cap_cuts_is_hidden(world, text):
 
 
 def test_a_link_that_the_line_cap_keeps_has_its_secret_hidden(world):
-    world.task("a", f"done: {'x' * 190} https://me:hush0123456789012@h/x?key=hush", window=None)
-    assert "[truncated] https://[redacted]@h/x?key=[redacted]\n" in world.digest().out
+    world.task("a", f"done: {'x' * 190} https://me:hush0123456789012@h/x?token=hush", window=None)
+    assert "[truncated] https://me:[redacted]@h/x?token=[redacted]\n" in world.digest().out
 
 
 def test_a_cut_secret_that_repeats_its_own_start_is_hidden(world):
@@ -92,7 +122,7 @@ def test_a_secret_of_several_lines_is_hidden_line_by_line(world, dotenv):
 def test_the_usual_names_of_secrets(world):
     names = "DB_PASS MYSQL_PWD SSHPASS ADMIN_PW REDISCLI_AUTH AWS_SECRETKEY API_KEYS AZURE_CREDENTIALS apiKey"
     names += " npm_config__authToken db.password SESSION_COOKIE SLACK_WEBHOOK_URL DB_PASSWORD2 RPC_BEARER"
-    values = {name: f"https://hush/{number}/" for number, name in enumerate(names.split())}
+    values = {name: f"{number}{RANDOM}" for number, name in enumerate(names.split())}
     world.write(".env", "".join(f"{name}={value}\n" for name, value in values.items()))
     world.write("data/captain.md", "\n".join(f"{name} is {value}" for name, value in values.items()))
     assert part(world.digest(), "data/captain.md") == [f"{name} is [redacted]" for name in values]
@@ -100,14 +130,16 @@ def test_the_usual_names_of_secrets(world):
 
 def test_the_usual_names_of_secrets_in_a_url(world):
     names = ["api_key", "apikey", "api-key", "apiKey", "key", "access_token", "pwd", "sig", "X-Amz-Signature"]
-    lines = [f"https://h/x?page=2&{name}=hush&q=a" for name in names]
+    lines = [f"https://h/x?page=2&{name}=hush4f9a2c&q=a" for name in names]
     lines += [
         "GET /v1/x?api_key=hush failed",
         "https://h/x#access_token=hush",
         "https://h/x?to=/y?token=hush",
     ]
     world.write("data/captain.md", "\n".join(lines))
-    assert part(world.digest(), "data/captain.md") == [line.replace("hush", "[redacted]") for line in lines]
+    assert part(world.digest(), "data/captain.md") == [
+        re.sub(r"hush\w*", "[redacted]", line) for line in lines
+    ]
 
 
 def test_names_that_only_sound_like_secrets(world):
@@ -130,11 +162,11 @@ def test_names_that_only_sound_like_secrets(world):
     [
         ("DB_PASS=/hush+base64", "/hush+base64"),
         ("MYSQL_PWD=/hush+base64", "/hush+base64"),
-        ("DB_PASS_PROD=hush-hush", "hush-hush"),
-        ("DATABASE_URL=postgres://me:hush-hush@h/db", "hush-hush"),
+        ("DB_PASS_PROD=hush-hush-hush", "hush-hush-hush"),
+        ("DATABASE_URL=postgres://me:hush%40hush@h/db", "hush@hush"),
         ('A_SECRET="hush\\$hush"', "hush$hush"),
-        ("A_KEY=`hush-one\nhush-two`", "hush-one hush-two"),
-        ("A_KEY=hush-one\\\nhush-two", "hush-onehush-two"),
+        ("API_KEY=`hush-1st\nhush-2nd`", "hush-1st hush-2nd"),
+        ("API_KEY=hush-one\\\nhush-two", "hush-onehush-two"),
         ("", "MYSQL_PWD=hush-hush"),
         ("", "DB_PASS='hush and hush'"),
         ("", "Authorization: Bearer hush-hush"),
@@ -160,3 +192,87 @@ def test_a_dotenv_that_cannot_be_read_is_named(world):
     (world.home / ".env").unlink()
     (world.home / ".env").mkdir()
     assert ".env" not in world.digest().out
+
+
+@pytest.fixture
+def scrub(tmp_path):
+    return lambda value, **env: Redactor(resolve(str(tmp_path), {}), env).scrub(value)
+
+
+# What stands between « and » is hidden, and nothing else. @R@ keeps real-looking tokens out of this file.
+HIDDEN = r"""
+pushed with «ghp_@R@». Then «github_pat_11AB_@R@», («glpat-a1B2-c3D4_e5F6-g7H8i») and «ghs_abcdef123456»
+«sk-ant-api03-@R@-x_AA» «sk-proj-@R@» «sk-@R@» «sk_live_@R@» «hf_@R@» «npm_@R@» «AIza@R@» «SG.@R@.@R@»
+«xoxb-1234567890-1234567890-@R@» «AKIAIOSFODNN7EXAMPLE» «eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.@R@»
+https://«hooks.slack.com/services/T0AB/B0CD/@R@» https://h/«bot123456789:AA@R@»/send a\n«ghp_@R@»
+https://«@R@»:«x-oauth-basic»@h/x redis://:«pw»@h:6379/0 amqp://me:«12345»@h me:«pw»@tcp(h:3306)/db
+cli --token «abc123» --api-key=«abc» --password «swordfish» --client-secret '«two words»' --token «X» -v
+{"password": "«swordfish»", "user": "me", 'apiKey':'«a\'b»'} {\"token\": \"«abc»\"} "token" => "«abc»"
+  password: «swordfish»
+client_secret: «a1b2c3» and X-Api-Key: «@R@», token = "«abc»", api_key = «@R@»; **Password:** «Tr0ub4dor&3»
+export GH_TOKEN=«abc» PGPASSWORD=«postgres» STRIPE_KEY=«@R@» SECRET_KEY_BASE=«@R@» DB_PASS=«p&ss;w0rd!» run
+Server=h;User Id=me;Password=«abc»;Timeout=3 Uid=me;Pwd=«hunter2»
+//h/:_authToken=«abc» user=me pass=«hunter2»
+curl -H 'authorization: basic «dXNlcjpwYXNz»' -H "Authorization: «@R@»" -u me:«hunter2» with Bearer «@R@»
+{"Authorization": "Bearer «abc.def»"} Cookie: theme=dark; sid=«@R@» <password>«abc»</password>
+mysql -u root -p«hunter2» db; sshpass -p «hunter2» ssh -p 22 h; docker login -u me -p «hunter2»
+the password is «hunter2», aws configure set aws_secret_access_key «wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY»
+-----BEGIN RSA PRIVATE KEY-----\n«MIIE@R@+/»\n«@R@»\n«ab==»\n-----END RSA PRIVATE KEY-----\n
+needs-decision: SHARD_KEY=user_id or SORT_KEY=created_at? STRIPE_KEY=test or ROUTING_KEY=orders.v2.created?
+CACHE_KEY=9fceb02d0ae598e95dc970b74767f19372d61af8 IDEMPOTENCY_KEY=550e8400-e29b-41d4-a716-446655440000
+blocked [key=a1b2c3d4e5f6a7b8]: token: expired, secret: db-credentials, key: 9fceb02d0ae5, token: 401
+the password: ask the captain. Token: rate-limited. secret: DB_PASSWORD. token: src/auth/token.py
+password: required
+add a --token flag; --password is optional, --token support landed, --password prompt, --token TOKEN
+--token-file /run/t --password-stdin --no-password x1y2z3 --key id_rsa --max-tokens 4096 --token --verbose
+tests pass: 42, second pass: 9fceb02d0ae5, PASS: test_a1b2c3d4, pass=12 fail=0, max_token=4096
+token = get_token() password = os.environ["X"] apiKey: process.env.KEY token: ${{ secrets.T }} token=***
+sk-learn-pipeline-upgrade hf_hub_download_timeout npm_config_registry task-@R@ ghp_ tokens ghp_token_rotation
+fixed the token 9fceb02d0ae598e95dc970b74767f19372d61af8 in fix-token-refresh-k3; token expires 2026-01-02
+ssh://deploy@h/x https://jo.doe@h/x postgres://me:${PW}@h http://[::1]:80/a@b http://h:8080, me@h http://h:80...
+Authorization: required. Use Bearer authentication. Authorization: Bearer $TOKEN, Authorization: Bearer token
+PWD=/tmp/a1b2c3d4e5 SSH_KEY=~/.ssh/id_ed25519 API_KEY=/run/secrets/api
+PUBLIC_KEY=@R@ ?key=user_id&page_token=a1
+docker run --name mysql -p3306:3306; mkdir -p a/b; the password reset flow; password is too short; API_KEY=
+it opens with -----BEGIN PRIVATE KEY----- and ends with -----END PRIVATE KEY-----
+""".replace("@R@", RANDOM)
+
+
+@pytest.mark.parametrize("line", HIDDEN.strip().split("\n"), ids=lambda line: line[:20])
+def test_forms_and_places_of_secrets_and_text_that_only_resembles_them(scrub, line):
+    expected = re.sub("«.*?»", "[redacted]", line)
+    assert scrub(re.sub("[«»]", "", line)) == expected == scrub(expected)
+
+
+def test_a_private_key_is_hidden_whole_or_in_part(scrub):
+    begin, end = (f"-----{word} OPENSSH PRIVATE KEY-----" for word in ("BEGIN", "END"))
+    gone = "[redacted]"
+    assert scrub([begin, RANDOM, RANDOM, "Qw==", end, "after"]) == [begin, gone, gone, gone, end, "after"]
+    assert scrub(["before", RANDOM, "Qw==", end]) == ["before", gone, gone, end]
+    assert scrub([begin, RANDOM, "done: next"]) == [begin, gone, "done: next"]
+
+
+@pytest.mark.parametrize("value", ["postgres", "Billing", "my_app", "dev-local", "123456", "/run/secrets/db"])
+def test_a_value_that_could_be_a_word_or_a_name_is_not_hunted(scrub, value):
+    assert scrub(f"see {value}", DB_PASSWORD=value) == f"see {value}"
+
+
+@pytest.mark.parametrize("value", ["hunter2", "Summer2024!", "xkqjzvbwpmfh", "correct horse battery staple"])
+def test_any_other_value_is_hunted(scrub, value):
+    assert scrub(f"see {value}.", DB_PASSWORD=value) == "see [redacted]."
+
+
+def test_hostile_text_takes_linear_time(scrub):
+    pieces = ["key=", "token:", 'key="', "--token ", "sk-", "eyJ", "://a:", "a:@tcp", "curl ", " ", "A", "1"]
+    pieces += [
+        "-----BEGIN PRIVATE KEY-----",
+        "-----END PRIVATE KEY-----",
+        "bearer .",
+        "cookie: a=",
+        "hunter",
+        ".",
+    ]
+    for piece in pieces:
+        # Anything quadratic would take minutes at this length.
+        text = f"token=$A - {piece * (100_000 // len(piece))}\nghp_{RANDOM}"
+        assert scrub(text, A_TOKEN="hunter2hunter2").endswith("\n[redacted]")
