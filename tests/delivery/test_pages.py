@@ -108,7 +108,7 @@ def test_a_digest_that_fits_has_no_pages(hooks):
     assert "NEXT STEP" in first and "PAGE" not in first and pages == [""] * PAGES
 
 
-@pytest.mark.parametrize("facts", [0, 600, 5000], ids=["no page", "a spare hook", "no spare hook"])
+@pytest.mark.parametrize("facts", [0, 600, 850], ids=["no page", "a spare hook", "no spare hook"])
 def test_the_person_gets_one_line_however_many_pages_there_are(world, hooks, facts):
     write_context(world, "fact", facts)
     world.task("a", "needs-decision [key=k]: which?")
@@ -116,7 +116,7 @@ def test_the_person_gets_one_line_however_many_pages_there_are(world, hooks, fac
     [line] = for_the_person(starts)
     assert "1 waiting on you" in line and "first prompt" in line and "READ-ONLY" not in line
     assert line not in "".join(outputs(starts))
-    assert ("(end of page 5)" in outputs(starts)[3]) == (facts == 5000)
+    assert ("(end of page 5)" in outputs(starts)[3]) == (facts == 850)
 
     second = {"harness": world.shell("claude"), "session": "two"}
     [line] = for_the_person([*hooks.pages(**second), hooks.digest(**second)])
