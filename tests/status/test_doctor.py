@@ -7,7 +7,6 @@ import pytest
 from fmstart.cli.doctor.view import Finding, doctor_view
 from tests.status.drawing import drawn
 from tests.support.scrub import stable
-from tests.support.stand_ins import AUGUST, Checkout
 from tests.support.world import having
 
 AS_JSON = """
@@ -67,12 +66,38 @@ def test_no_hook(doctor):
     assert status == 1 and "fix: fmstart install" in found["hooks"]
 
 
-def test_hooks_that_claudes_settings_switch_off(world, fmstart, doctor):
-    world.write(".claude/settings.json", '{"disableAllHooks": true}')
-    assert fmstart("install", "--pages", "0").status == 0
-    assert re.match(r"FAIL .*disableAllHooks", doctor()[1]["claude"])
-    world.write(".claude/settings.local.json", '{"disableAllHooks": false}')
-    assert doctor()[1]["claude"].startswith("ok")
+def run_hook(world, *command, **options):
+    """As Claude Code does. Without `command`, the one that is installed."""
+    settings = json.loads((world.home / ".claude/settings.json").read_text())
+    command = command or ("/bin/sh", "-c", settings["hooks"]["SessionStart"][0]["hooks"][0]["command"])
+    shell = options.get("shell") or world.agent
+    return shell.start(*command, env={"CLAUDE_PROJECT_DIR": world.home}, stdin='{"source": "startup"}')
+
+
+def test_a_hook_is_ok_only_once_it_has_run_with_the_settings_as_they_are(world, installed, doctor):
+    status, found = doctor()
+    assert status == 0 and re.match(r"warn registered, but has never run.*switch hooks off", found["claude"])
+    assert "pages" not in found
+
+    run_hook(world).finish()
+    assert re.match(r"ok ran at \d\d:\d\d and delivered all of it", doctor()[1]["claude"])
+
+    own = world.write(f"{world.env['HOME']}/.claude/settings.json", '{\n"disableAllHooks": true\n}')
+    assert re.match(f"warn ran at .*, but not since .* {own} changed", doctor()[1]["claude"])
+
+    # A read-only session leaves its record outside the home.
+    before = sorted(world.home.rglob("*"))
+    assert "READ-ONLY" in run_hook(world, shell=world.shell("claude")).finish().out
+    assert doctor()[1]["claude"].startswith("ok ran") and sorted(world.home.rglob("*")) == before
+
+
+def test_a_second_hook_that_sends_the_digest_again(world, installed, doctor):
+    world.task("a")
+    reads = world.write(world.dir / "reads", "")
+    world.script("tmux", f"echo >>{reads}; until [ $(wc -l <{reads}) -ge 2 ]; do sleep 0.05; done; exit 1")
+    for start in [run_hook(world), run_hook(world, "fm-session-start")]:
+        start.finish()
+    assert re.match(r"FAIL ran at .* twice", doctor()[1]["claude"])
 
 
 def test_a_stopped_server(world, tmux, installed, doctor):
@@ -92,14 +117,6 @@ def test_a_server_that_is_not_running(world, real, installed, doctor):
 def test_a_stale_tmux_variable_is_the_first_suspect(world, tmux, installed, doctor):
     tmux.task("one")
     assert "TMUX is set" in doctor(TMUX=f"{world.tmp}/gone,1,0")[1]["tmux"]
-
-
-def test_a_checkouts_digest_is_allowed_room_for_its_supervision_text(world, doctor):
-    Checkout(world, AUGUST)
-    world.write("data/captain.md", "a line\n" * 700)
-    _, found = doctor()
-    assert int(re.search(r"[\d,]+(?= bytes)", found["size"])[0].replace(",", "")) < 10_000
-    assert "over 10,000" in found["cursor"]
 
 
 def test_missing_and_unknown_backends(world, doctor):
@@ -128,7 +145,7 @@ def test_the_pages_that_it_asks_for_are_enough(world, fmstart, doctor):
     status, found = doctor()
     assert status == 0
     fmstart(*re.search(r"warn .* fix: fmstart (install --pages \d+)", found["claude"])[1].split())
-    assert "arrives whole" in doctor()[1]["claude"]
+    assert "page(s) and has" not in doctor()[1]["claude"]
     status, found = doctor(FM_SESSION_START_MAX_BYTES="0")
     assert status == 1 and "FAIL would cut it at 10,000" in found["claude"]
 
@@ -138,10 +155,13 @@ def test_lost_scripts(world, doctor):
     assert re.match(r"FAIL read-only.*FM_ROOT_OVERRIDE", doctor()[1]["mode"])
 
 
-def test_a_checkout_before_and_after_install(peer, fmstart, doctor):
+def test_a_checkout_before_and_after_install(world, peer, fmstart, doctor):
+    world.task("a", window=None)
     status, found = doctor()
     assert status == 1 and found["hand-over"].startswith("FAIL") and found["mode"].startswith("ok checkout")
     assert found["claude"].startswith("unused")
     fmstart("install")
     status, found = doctor()
     assert status == 0 and found["hand-over"].startswith("ok")
+    assert found["claude"].startswith("warn registered, but has never run")
+    assert found["watcher"].startswith("warn down until the first session")

@@ -22,12 +22,13 @@ def examine(layout: Layout) -> Checkup:
         programs = with_pool(lambda pool: backends.ask_versions(pool, bound), bound + 30, latch)
         secondmates = with_pool(lambda _: fleet.local_secondmates(layout), chosen.timeout, latch)
     hooks = api.inspect(layout)
+    runs = delivery.runs_of(layout, hooks)
     checkup = {
         "Home": [*home.place(layout), *home.engine_of(layout, chosen)],
         "Backends": backends.findings(programs, digest.fleet),
         "Lock": home.fleet_lock(layout),
-        "Supervision": fleet.supervision(overview),
-        "Hooks": delivery.hook_findings(hooks),
+        "Supervision": fleet.supervision(overview, just_installed=bool(runs) and not any(runs.values())),
+        "Hooks": delivery.hook_findings(layout, hooks, runs),
         "Secondmates": [*secondmates, *fleet.remote_secondmates(overview)],
         "Digest": [
             *home.last_run(digest, overview.gaps),

@@ -1,32 +1,38 @@
-"""Whether the digest reaches the agent: the hooks, and its size against what each reader takes."""
+"""Whether the digest reaches the agent: what is registered, and what the hooks' receipts show."""
 
+import shutil
+import time
 from functools import partial
 
-from fmstart import harnesses
 from fmstart.cli.doctor.view import Finding, Level
-from fmstart.delivery import pages
+from fmstart.delivery import pages, receipts
 from fmstart.delivery.compact import Compact
+from fmstart.delivery.receipts import Outcome, Receipt
 from fmstart.digest import full
 from fmstart.digest.text import items
 from fmstart.digest.text.budget import Budget, asked_for
-from fmstart.harnesses import UNKNOWN, Harness
+from fmstart.harnesses import HARNESSES, UNKNOWN, Harness
 from fmstart.home.layout import Layout
 from fmstart.home.settings import Settings
 from fmstart.install.api import MAX_PAGES, Hook
-from fmstart.install.harnesses import CLAUDE, CODEX, CURSOR, HARNESSES
 from fmstart.model import Digest
 
-_COMPACT = "gets the compact digest and the path of the full one"
-_ALWAYS_SHOWN = (CLAUDE.name, CODEX.name, CURSOR.name, "pi", "omp")
-_LOCKED_EXTRA = 3000
-"""Bytes that a checkout's scripts add for a session with a harness and the lock, mostly of supervision."""
+_BY_HOOK = {harness.hook.name: harness for harness in HARNESSES if harness.hook and not harness.variant}
+_MISHAPS: dict[Outcome, tuple[str, str]] = {
+    "compact": ("delivered only the compact digest and the path of the rest", "fmstart install"),
+    "few-pages": ("had too few pages for all of it", "raise `fmstart install --pages`, or shorten data/"),
+    "lost-pages": ("the hooks that carry the rest did not come for it", "approve them, or `fmstart install`"),
+    "over-cap": ("printed more than the client passes on", "unset FM_SESSION_START_MAX_BYTES"),
+    "truncated": ("its digest was cut short", "`fm-session-start --read-only --timings` shows where"),
+    "unread": ("the client stopped reading before the end", "open a session again"),
+}
 
 
-def hook_findings(hooks: list[Hook]) -> list[Finding]:
+def registrations(hooks: list[Hook]) -> list[Finding]:
+    """What the files alone show."""
     findings = [Finding(_level(hook), hook.name, hook.detail, hook.remedy) for hook in hooks]
-    names = [target.name for target in HARNESSES]
-    working = any(hook.installed for hook in hooks if hook.name in names)
-    if not working and all(finding.level != "FAIL" for finding in findings):
+    registered = any(hook.installed for hook in hooks if hook.name in _BY_HOOK)
+    if not registered and all(finding.level != "FAIL" for finding in findings):
         findings.insert(0, Finding("FAIL", "hooks", "no session opens with the digest", "fmstart install"))
     return findings
 
@@ -40,69 +46,89 @@ def _level(hook: Hook) -> Level:
     return "warn" if hook.state == "unreadable" and hook.name != "hand-over" else "FAIL"
 
 
+def runs_of(layout: Layout, hooks: list[Hook]) -> dict[str, list[Receipt]]:
+    """For each harness whose hook is registered."""
+    names = (hook.name for hook in hooks if hook.installed and hook.name in _BY_HOOK)
+    return {name: receipts.of(layout, name) for name in names}
+
+
+def hook_findings(layout: Layout, hooks: list[Hook], runs: dict[str, list[Receipt]]) -> list[Finding]:
+    """A harness's hook is `ok` only once it has run. Until then its further hooks are not listed as such."""
+    # A checkout registers hooks for harnesses that this machine may not have.
+    in_use = [name for name in runs if runs[name] or shutil.which(_BY_HOOK[name].signs.program)]
+    unproven = {further for name in runs if not runs[name] for further in _further_hooks(_BY_HOOK[name])}
+    findings = []
+    for finding in registrations(hooks):
+        name = finding.subject
+        if runs.get(name):
+            proof = _last_run(_BY_HOOK[name], runs[name])
+            findings += [proof] if finding.level == "ok" else [proof, finding]
+        elif name in runs and finding.level == "ok":
+            unused = layout.checkout and in_use and name not in in_use
+            findings.append(_never_ran(_BY_HOOK[name], finding.detail, "unused" if unused else "warn"))
+        elif finding.level != "ok" or name not in unproven:
+            findings.append(finding)
+    return findings
+
+
+def _further_hooks(harness: Harness) -> list[str]:
+    return [target.name for target in (harness.rest, harness.pages and harness.pages.target) if target]
+
+
+def _never_ran(harness: Harness, registered_as: str, level: Level) -> Finding:
+    remedy = (
+        f"open {harness.signs.program} in this home and send a prompt. If you have: your own settings may "
+        "switch hooks off, the hook may not be trusted, or a fork's hook may not call fm-session-start.sh"
+    )
+    return Finding(level, harness.name, f"registered, but has never run: {registered_as}", remedy)
+
+
+def _last_run(harness: Harness, runs: list[Receipt]) -> Finding:
+    last, name = runs[0], harness.name
+    then = time.localtime(last.ended)
+    ran = time.strftime("ran at %H:%M" if then[:3] == time.localtime()[:3] else "ran on %F at %H:%M", then)
+    if changed := last.changed_settings():
+        detail = f"{ran}, but not since the hook settings in {', '.join(changed)} changed"
+        return Finding("warn", name, detail, f"open {harness.signs.program} in this home to try them")
+    if any(map(last.doubles, runs[1:])):
+        remedy = "remove the hook that you added to the project's or your own settings, then open a session"
+        return Finding("FAIL", name, f"{ran} twice, so the session got two digests", remedy)
+    if last.outcome == "whole":
+        return Finding("ok", name, f"{ran} and delivered all of it")
+    what, remedy = _MISHAPS.get(last.outcome, _MISHAPS["unread"])
+    if last.outcome == "compact" and not _further_hooks(harness):
+        return Finding("ok", name, f"{ran} and {what}, which is all that its hook can take")
+    return Finding("warn", name, f"{ran}, but {what}", remedy)
+
+
 def size_findings(layout: Layout, digest: Digest, hooks: list[Hook], settings: Settings) -> list[Finding]:
+    """Its size, and the losses that can be foreseen from that."""
     if digest.truncation:
         return []
     size = len(items.text_of(full.digest_items(digest)).encode())
-    installed = {hook.name: hook for hook in hooks if hook.installed}
     findings = [Finding("ok", "size", f"{size:,} bytes when read-only; a session's own may be longer")]
-    if layout.checkout:
-        size += _LOCKED_EXTRA
+    handlers = {hook.name: hook.handlers for hook in hooks if hook.installed}
     asked = settings.max_bytes
-    for harness in sorted(harnesses.HARNESSES, key=lambda harness: harness.name):
-        if harness.name in installed or harness.name in _ALWAYS_SHOWN:
-            findings.append(_through_hook(harness, layout, digest, size, installed, asked))
-    return [*findings, _through_tools(size, asked)]
-
-
-def _through_hook(
-    harness: Harness, layout: Layout, digest: Digest, size: int, installed: dict[str, Hook], asked: int | None
-) -> Finding:
-    name, cap, used = harness.name, harness.caps.hook, harness.name in installed
-    # The hook that install writes in a standalone home raises the cap, and sets the budget to match.
-    if used and harness.caps.raised and not layout.checkout:
-        cap, asked = harness.caps.raised, None
-    budget = _budget(cap, asked, size)
-    if size <= min(cap, budget):
-        return Finding("ok", name, f"fits its cap of {cap:,}")
-    # Cursor's cap is a guess.
-    if budget > cap and used and name != CURSOR.name:
-        detail = f"would cut it at {cap:,}, because FM_SESSION_START_MAX_BYTES={asked} lifts the budget"
-        return Finding("FAIL", name, detail, "unset FM_SESSION_START_MAX_BYTES")
-    if budget >= size:
-        return Finding("ok", name, f"is sent all of it: FM_SESSION_START_MAX_BYTES={asked}")
-    if used and harness.pages:
-        return _paged(name, layout, digest, budget, installed.get(harness.pages.target.name))
-    detail = f"over {budget:,}, so it {_COMPACT}"
-    if used and layout.checkout and (rest := harness.rest):
-        if rest.name in installed:
-            return Finding(
-                "ok", name, f"over {budget:,}; the hook in {rest.file} brings the rest, if trusted"
+    for name, harness in _BY_HOOK.items():
+        # The hook that install writes in a standalone home raises the cap, and sets the budget to match.
+        if name not in handlers or (harness.caps.raised and not layout.checkout):
+            continue
+        cap = harness.caps.hook
+        budget = cap if asked is None else (asked_for(asked) or Budget(size)).size
+        if min(size, budget) > cap:
+            detail = f"would cut it at {cap:,}, because FM_SESSION_START_MAX_BYTES={asked} lifts the budget"
+            findings.append(Finding("FAIL", name, detail, "unset FM_SESSION_START_MAX_BYTES"))
+        elif size > budget and harness.pages:
+            findings += _too_few_pages(
+                name, layout, digest, budget, handlers.get(harness.pages.target.name, 0)
             )
-        detail += f"; `fmstart install --harness {name}` brings it the rest"
-    return Finding("ok", name, detail)
+    if asked is not None and min(size, asked or size) > UNKNOWN.caps.tool:
+        detail = f"FM_SESSION_START_MAX_BYTES={asked} lifts the budget past the cap of some agents' tools"
+        findings.append(Finding("warn", "tool call", detail, "unset FM_SESSION_START_MAX_BYTES"))
+    return findings
 
 
-def _budget(cap: int, asked: int | None, size: int) -> int:
-    return cap if asked is None else (asked_for(asked) or Budget(size)).size
-
-
-def _through_tools(size: int, asked: int | None) -> Finding:
-    """When the agent runs the digest itself."""
-    known = [harness for harness in harnesses.HARNESSES if not harness.variant]
-    caps = {harness.name: harness.caps.tool for harness in known if harness.caps != UNKNOWN.caps}
-    if cut := [name for name, cap in caps.items() if min(size, _budget(cap, asked, size)) > cap]:
-        detail = f"FM_SESSION_START_MAX_BYTES={asked} lifts the budget past the cap of {', '.join(cut)}"
-        return Finding("warn", "tool call", detail, "unset FM_SESSION_START_MAX_BYTES")
-    if size <= _budget(UNKNOWN.caps.tool, asked, size):
-        return Finding("ok", "tool call", "fits every agent's tool")
-    whole = [name for name, cap in caps.items() if size <= _budget(cap, asked, size)]
-    who = f"fits the tools of {', '.join(whole)}; any other agent" if whole else "every agent that runs it"
-    return Finding("ok", "tool call", f"{who} {_COMPACT}")
-
-
-def _paged(name: str, layout: Layout, digest: Digest, budget: int, hook: Hook | None) -> Finding:
-    have = hook.handlers if hook else 0
+def _too_few_pages(name: str, layout: Layout, digest: Digest, budget: int, have: int) -> list[Finding]:
     saved_as = layout.in_state("x" * 64)  # Only the length of its name matters.
     room = Budget(budget - pages.PAGE_LINE_ROOM)
     _, rest = pages.divide(
@@ -111,8 +137,8 @@ def _paged(name: str, layout: Layout, digest: Digest, budget: int, hook: Hook | 
     over, need = f"over {budget:,}", max(1, len(rest.texts))
     if not rest.whole:
         remedy = "shorten the context files in data/, or lower FM_SESSION_START_STATUS_TAIL"
-        return Finding("warn", name, f"{over}, and too long even for {MAX_PAGES} pages", remedy)
+        return [Finding("warn", name, f"{over}, and too long even for {MAX_PAGES} pages", remedy)]
     if need <= have:
-        return Finding("ok", name, f"{over}, but arrives whole, using {need} of {have} page(s)")
+        return []
     detail = f"{over}: it needs {need} page(s) and has {have}, so the agent must read the rest from a file"
-    return Finding("warn", name, detail, f"fmstart install --pages {min(MAX_PAGES, need + 2)}")
+    return [Finding("warn", name, detail, f"fmstart install --pages {min(MAX_PAGES, need + 2)}")]

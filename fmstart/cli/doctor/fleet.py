@@ -2,7 +2,7 @@
 
 import shlex
 
-from fmstart.cli.doctor.delivery import hook_findings
+from fmstart.cli.doctor.delivery import registrations
 from fmstart.cli.doctor.view import Finding
 from fmstart.home.layout import Layout, NoHomeError
 from fmstart.install import api
@@ -12,18 +12,18 @@ from fmstart.status.ssh import Route
 from fmstart.status.views.pieces import age
 
 
-def supervision(overview: Overview) -> list[Finding]:
+def supervision(overview: Overview, just_installed: bool) -> list[Finding]:
     findings = []
     if oversight := overview.oversight:
         back = f" until {oversight.expected_return}" if oversight.expected_return else ""
         away = f"{oversight.away} mode is on{back}" if oversight.away else "off"
-        findings += [_watcher(oversight, overview), Finding("ok", "away mode", away)]
+        findings += [_watcher(oversight, overview, just_installed), Finding("ok", "away mode", away)]
     if needy := sum(bool(card.need) for card in overview.cards):
         findings.append(Finding("warn", "fleet", f"{needy} task(s) need attention", "see `fmstart status`"))
     return findings
 
 
-def _watcher(oversight: Oversight, overview: Overview) -> Finding:
+def _watcher(oversight: Oversight, overview: Overview, just_installed: bool) -> Finding:
     beat = (
         f"its last beat was {age(oversight.last_beat, overview)} ago"
         if oversight.last_beat
@@ -38,6 +38,8 @@ def _watcher(oversight: Oversight, overview: Overview) -> Finding:
         remedy = f"have the session (pid {oversight.holder_pid}) start its watcher again"
     else:
         remedy = "start your agent in this home; it starts the watcher"
+        if just_installed:
+            return Finding("warn", "watcher", f"down until the first session: {beat}", remedy)
     return Finding("FAIL", "watcher", f"down, so no task can wake the agent: {beat}", remedy)
 
 
@@ -50,7 +52,7 @@ def _local(parent: Layout, task: str, route: Route) -> Finding:
         layout = homes.local_layout(parent, route)
     except NoHomeError as error:
         return Finding("warn", task, str(error), homes.lost_remedy(task))
-    problems = [found for found in hook_findings(api.inspect(layout)) if found.level == "FAIL"]
+    problems = [found for found in registrations(api.inspect(layout)) if found.level == "FAIL"]
     if not problems:
         return Finding("ok", task, f"installed in {layout.home}")
     detail = f"its home lacks the install: {problems[0].detail}"

@@ -59,7 +59,15 @@ def doctor_view(checkup: Checkup) -> Lines:
 
 
 def _verdict(checkup: Checkup) -> Text:
-    warnings = f" {n} warning(s)." if (n := count(checkup, "warn")) else ""
-    if failed := [f.subject for findings in checkup.values() for f in findings if f.level == "FAIL"]:
-        return text(f"{len(failed)} problem(s): {', '.join(dict.fromkeys(failed))}.{warnings}", "bold red")
-    return text(f"No problems found.{warnings}", "bold green")
+    def tally(level: Level, word: str) -> str:
+        subjects = [f.subject for findings in checkup.values() for f in findings if f.level == level]
+        return f"{len(subjects)} {word}(s): {', '.join(dict.fromkeys(subjects))}." if subjects else ""
+
+    problems, warnings = tally("FAIL", "problem"), tally("warn", "warning")
+    if problems:
+        return text(f"{problems} {warnings}".rstrip(), "bold red")
+    return (
+        text(f"No failure, but {warnings}", "bold yellow")
+        if warnings
+        else text("No problems found.", "bold green")
+    )
