@@ -64,7 +64,7 @@ def render(digest: Digest, *, max_bytes: int = 0, color: bool = False) -> str:
     pieces = full.digest_items(digest)
     lines = items.lines_of(pieces)
     if budget := asked_for(max_bytes):
-        lines = whole_within(budget, digest, pieces) or Compact(digest, pieces, _NOT_SAVED, budget).lines()
+        lines = whole_within(budget, pieces) or Compact(digest, pieces, _NOT_SAVED, budget).lines()
     return "".join(f"{terminal.colour(line) if color else line}\n" for line in lines)
 
 

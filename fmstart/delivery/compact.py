@@ -87,10 +87,9 @@ def _owed(item: Item) -> str:
     return item.must_read or (_LOST_IF_UNREAD.get(item.forms[0].rank, "") if item.forms else "")
 
 
-def whole_within(budget: Budget, digest: Digest, pieces: list[Item]) -> list[str]:
-    """The full text with NEXT STEP's cautions after it. Empty if that does not fit."""
-    cautions = [] if digest.truncation else next_step.cautions(digest)
-    lines = budget.fold([*lines_of(pieces), *cautions])
+def whole_within(budget: Budget, pieces: list[Item]) -> list[str]:
+    """The full text. Empty if that does not fit."""
+    lines = budget.fold(lines_of(pieces))
     return lines if budget.holds(lines) else []
 
 

@@ -65,7 +65,7 @@ def fit(digest: Digest, request: Request, budget: Budget | None, hooks: Mailbox 
 def _fit(
     digest: Digest, pieces: list[Item], request: Request, budget: Budget, hooks: Mailbox | None
 ) -> Fitted:
-    if whole := whole_within(budget, digest, pieces):
+    if whole := whole_within(budget, pieces):
         return Fitted(whole)
 
     try:

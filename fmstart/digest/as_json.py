@@ -6,7 +6,7 @@ from typing import Any
 from fmstart.digest.sections import SECTIONS
 from fmstart.digest.sections.fleet_state.tasks import endpoint_lines
 from fmstart.harnesses import named
-from fmstart.model import Digest, Endpoint, Engine, Finding, Lock, Network, Orphan, Row, Task, Truncation
+from fmstart.model import Digest, Engine, Finding, Fleet, Lock, Network, Orphan, Row, Task, Truncation, advice
 
 SCHEMA = 1
 _RENAMED: dict[tuple[type, str], str] = {
@@ -18,7 +18,9 @@ _RENAMED: dict[tuple[type, str], str] = {
 """Fields whose names would mislead outside their record."""
 _NO_SCRIPT = Engine("native", "no checkout's digest script was looked at")
 _LEFT_OUT: set[tuple[type, str]] = {
-    *((Endpoint, key) for key in ("shell_only", "activity", "pane_lines", "runs_in", "worktree_taken_by")),
+    (Fleet, "captain_holds"),
+    (Task, "meta_modified"),
+    (Task, "result"),
     (Lock, "agents_hash"),
     (Lock, "engine"),
     (Engine, "usual"),
@@ -35,7 +37,7 @@ def plain(value: Any) -> Any:
         return {
             _RENAMED.get(field, field[1]): plain(item) for field, item in fields if field not in _LEFT_OUT
         }
-    return list(map(plain, value)) if isinstance(value, list) else value
+    return list(map(plain, value)) if isinstance(value, list | tuple) else value
 
 
 def document(digest: Digest) -> dict[str, Any]:
@@ -51,6 +53,8 @@ def document(digest: Digest) -> dict[str, Any]:
         tasks = stages["fleet"].pop("tasks")
         for fields, task in zip(tasks, fleet.tasks, strict=True):
             fields["concern"] = task.concern
+            if task.attention:
+                fields["attention"]["advice"] = advice.next_step(task)
             fields["endpoint"]["line"] = endpoint_lines(task.endpoint)[0]
     return {
         "schema": SCHEMA,

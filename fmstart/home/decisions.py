@@ -47,6 +47,7 @@ class Rules(NamedTuple):
     resolve: str = "resolved"
     held: str = "captain-held"
     reserved: tuple[str, ...] = ("pending-reply-",)
+    paused: str = "paused"
 
     @classmethod
     def of(cls, env: Mapping[str, str]) -> "Rules":
@@ -55,6 +56,7 @@ class Rules(NamedTuple):
             env.get("FM_CLASSIFY_RESOLVE_VERB", "").lower() or usual.resolve,
             env.get("FM_CLASSIFY_CAPTAIN_HELD_VERB", "").lower() or usual.held,
             tuple(env.get("FM_CLASSIFY_RESERVED_KEY_PREFIXES", "").split()) or usual.reserved,
+            env.get("FM_CLASSIFY_PAUSED_VERB", "").lower() or usual.paused,
         )
 
 

@@ -12,6 +12,7 @@ from fmstart.model.fleet import (
     CONCERNS,
     STATES,
     Afk,
+    Attention,
     Backlog,
     Endpoint,
     Fleet,
@@ -20,10 +21,11 @@ from fmstart.model.fleet import (
     Orphan,
     Row,
     Task,
+    Waiting,
 )
 from fmstart.model.lock import Holder, Lock, Standing, StuckMutex, Trouble
 from fmstart.model.sections import Bootstrap, Context, Network, Prose, Supervision
-from fmstart.model.waiting import Waiting
+from fmstart.model.waiting import Tally
 from fmstart.model.wakes import Decision, Unread, Wake, Wakes
 
 __all__ = [
@@ -31,6 +33,7 @@ __all__ = [
     "STATES",
     "Activity",
     "Afk",
+    "Attention",
     "Backlog",
     "Block",
     "Bootstrap",
@@ -59,6 +62,7 @@ __all__ = [
     "Standing",
     "StuckMutex",
     "Supervision",
+    "Tally",
     "Task",
     "Timing",
     "Trouble",

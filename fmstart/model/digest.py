@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from fmstart.model.engine import Block
-from fmstart.model.fleet import Fleet
+from fmstart.model.fleet import Fleet, Waiting
 from fmstart.model.lock import Lock
 from fmstart.model.sections import Context
-from fmstart.model.waiting import Waiting, waiting_on_captain
+from fmstart.model.waiting import Tally, all_waiting
 from fmstart.model.wakes import Wakes
 
 Mode = Literal["full", "re-emit", "read-only"]
@@ -84,11 +84,12 @@ class Digest:
 
     @property
     def waiting_on_captain(self) -> list[Waiting]:
-        """Of the sections that have arrived."""
-        wakes = self.wakes
-        tasks, groups = (fleet.tasks, fleet.backlog.groups) if (fleet := self.fleet) else ([], None)
-        decisions, notices = (wakes.decisions, wakes.notices) if wakes else ([], [])
-        return waiting_on_captain(tasks, decisions, groups.held if groups else (), notices)
+        """Of the sections that have arrived. `whose` marks those that are the first mate's."""
+        return all_waiting(self.fleet, self.wakes)
+
+    @property
+    def tally(self) -> Tally:
+        return Tally.of(self.waiting_on_captain, self.fleet.tasks if self.fleet else ())
 
     @property
     def mode(self) -> Mode:

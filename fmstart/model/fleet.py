@@ -1,17 +1,45 @@
 """The fleet: its tasks, their endpoints and logs, and the backlog."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple, get_args
 
 from fmstart.model.activity import Activity
 from fmstart.model.files import FileState
 from fmstart.model.finding import Finding
-from fmstart.model.lines import verb_of
-from fmstart.model.wakes import Decision
+from fmstart.model.wakes import Decision, Wake
 
 STATES = ("alive", "dead", "error", "unknown")
 SHELL_ONLY = "shell only"
 CONCERNS = ("dead", "error", "failed", "blocked", SHELL_ONLY, "unknown")
-"""Why a task needs attention, worst first."""
+"""`NEEDS` in coarser words, worst first."""
+Need = Literal["dead", "error", "failed", "blocked", "stuck", "shell-only", "unknown", "crew", "finished"]
+NEEDS: tuple[Need, ...] = get_args(Need)
+"""Why a task needs attention, worst first. JSON has published this set, so new findings go in `_CASES`."""
+_CASES: dict[str, tuple[Need, str]] = {
+    "dead": ("dead", "died midway"),
+    "secondmate-dead": ("dead", "dead"),
+    "unproven": ("dead", "unfinished"),
+    "error": ("error", "not read"),
+    "failed": ("failed", "failed"),
+    "api-error": ("blocked", "API error"),
+    "prompt": ("blocked", "at a prompt"),
+    "blocked": ("blocked", "blocked"),
+    "no-worktree": ("blocked", "no worktree"),
+    "stuck": ("stuck", "stuck"),
+    "shell-only": ("shell-only", SHELL_ONLY),
+    "shared-worktree": ("unknown", "shared tree"),
+    "misplaced": ("unknown", "misplaced"),
+    "unknown": ("unknown", "unknown"),
+    "crew": ("crew", "its crew"),
+    "finished": ("finished", "finished"),
+}
+"""Each with its need and the words that show it."""
+Phase = Literal["working", "paused", "asking", "unproven", "finished", "failed"]
+"""How far the work has come, by its log. `unproven` says `done`, but lacks what its mode delivers."""
+WaitingKind = Literal["blocker", "decision", "pr", "branch", "report", "hold"]
+WAITING_KINDS: tuple[WaitingKind, ...] = get_args(WaitingKind)
+"""Most urgent first."""
+Decider = Literal["captain", "first-mate"]
 
 
 class Endpoint(NamedTuple):
@@ -91,6 +119,33 @@ class Log(NamedTuple):
     last: str
 
 
+class Waiting(NamedTuple):
+    kind: WaitingKind
+    id: str
+    """A task's, a backlog row's, or that of a status log with no task."""
+    text: str
+    key: str = ""
+    """What a decision or a blocker is answered by."""
+    url: str = ""
+    whose: Decider = "captain"
+
+
+class Attention(NamedTuple):
+    need: Need
+    why: str
+    case: str = ""
+    """Finer than `need`. Another release may send none, or one that is not in `_CASES`."""
+
+    @classmethod
+    def of(cls, case: str, *reasons: str) -> "Attention":
+        return cls(_CASES[case][0], "; ".join(filter(None, reasons)), case)
+
+
+def has_own_home(meta: Mapping[str, str]) -> bool:
+    """Whether the task is a secondmate: an agent with a fleet of its own."""
+    return meta.get("kind", "").lower() == "secondmate" or bool(meta.get("remote_host") and meta.get("home"))
+
+
 class Task(NamedTuple):
     id: str
     meta: dict[str, str]
@@ -101,22 +156,92 @@ class Task(NamedTuple):
     status: Log
     status_tail: list[str]
     open_decisions: list[Decision]
+    title: str = ""
+    project: str = ""
+    wakes: Sequence[Wake] = ()
+    """The queued wakes that name it."""
+    meta_modified: float | None = None
+    worktree_gone: bool = False
+    worktree_rivals: Sequence[str] = ()
+    """A few of the other tasks that claim its worktree."""
+    pull_request: str = ""
+    """This field and those below are filled by `judgement.judge`."""
+    result: Waiting | None = None
+    phase: Phase = "working"
+    attention: Attention | None = None
+
+    @property
+    def kind(self) -> str:
+        return self.meta.get("kind", "").lower()
+
+    @property
+    def mode(self) -> str:
+        return self.meta.get("mode", "").lower()
+
+    @property
+    def host(self) -> str:
+        """Empty on this machine."""
+        return self.meta.get("remote_host", "")
+
+    @property
+    def worktree(self) -> str:
+        """A secondmate works in its home."""
+        return self.meta.get("worktree") or self.meta.get("home", "")
+
+    @property
+    def is_secondmate(self) -> bool:
+        return has_own_home(self.meta)
+
+    @property
+    def decider(self) -> Decider:
+        """Who answers its routine questions and merges its green work."""
+        return "first-mate" if self.meta.get("yolo", "").lower() == "on" else "captain"
+
+    @property
+    def written(self) -> float | None:
+        """When its log was last written or, until it has one, its meta."""
+        return self.status.modified or self.meta_modified
+
+    @property
+    def agent_gone(self) -> bool:
+        return self.endpoint.state == "dead" or self.endpoint.shell_only
+
+    @property
+    def need(self) -> Need | None:
+        return self.attention.need if self.attention else None
+
+    @property
+    def case(self) -> str:
+        """Empty for a healthy task."""
+        return self.attention.case if self.attention and self.attention.case in _CASES else self.need or ""
+
+    @property
+    def label(self) -> str:
+        return _CASES[self.case][1] if self.case else ""
+
+    @property
+    def is_down(self) -> bool:
+        """Its work is unfinished, and no agent is known to be going on with it."""
+        stopped = self.agent_gone or self.case in ("error", "shell-only", "api-error")
+        return stopped and self.need != "finished"
 
     @property
     def concern(self) -> str:
-        """The worst of CONCERNS that applies; empty for a healthy task."""
-        signs = {
-            self.endpoint.state,
-            SHELL_ONLY if self.endpoint.shell_only else "",
-            verb_of(self.status.last),
-        }
-        signs.update(decision.verb for decision in self.open_decisions)
-        return next((concern for concern in CONCERNS if concern in signs), "")
+        """One of CONCERNS, or empty. They lack `stuck`, and call a finished task by its window."""
+        if self.endpoint.state == "dead":
+            return "dead"
+        return (
+            SHELL_ONLY
+            if self.need in ("shell-only", "finished")
+            else self.need
+            if self.need in CONCERNS
+            else ""
+        )
 
     @property
     def urgency(self) -> tuple[int, float]:
         """Sorts the worst first, and equals by their latest news."""
-        return (*CONCERNS, "").index(self.concern), -(self.status.modified or 0)
+        return (*NEEDS, None).index(self.need), -(self.status.modified or 0)
 
 
 class Orphan(NamedTuple):
@@ -134,6 +259,8 @@ class Fleet(NamedTuple):
     public_commitments: list[str]
     tasks_not_read: int
     orphans_not_read: int
+    captain_holds: Sequence[Row] = ()
+    """The backlog's rows that wait on the captain now."""
 
     @property
     def counts(self) -> dict[str, int]:

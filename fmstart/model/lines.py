@@ -1,7 +1,8 @@
-"""The parts of a status line, and the cap on its length."""
+"""The parts of a status line, and keeping a line short."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 LINE_CAP = 220
 TRUNCATED = " [truncated]"
@@ -9,6 +10,14 @@ _LINK = r"https?://[^\s<>\"'`、。，）」]*[^\s<>\"'`、。，）」.,;:!?)\]
 _LONGEST_LINK = 500
 _SHORTEST_START = 60
 """What is kept of a line's start, even if its link then takes it past the limit."""
+
+
+class Event(NamedTuple):
+    """The entry of a status log that says where the work stands."""
+
+    verb: str
+    lines: list[str]
+    """What follows the verb and its tags, and then the lines that continue it."""
 
 
 def cap(line: str, limit: int = LINE_CAP) -> str:
@@ -33,6 +42,22 @@ def _main_link(line: str) -> re.Match[str] | None:
         if len(link[0]) <= _LONGEST_LINK:
             last[bool(re.search(r"/(?:pulls?|merge_requests|pull-?requests?)/\d", link[0]))] = link
     return last.get(True) or last.get(False)
+
+
+def listed(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (("d", 86400), ("h", 3600), ("m", 60)):
+        if seconds >= size:
+            return f"{int(seconds // size)}{unit}"
+    return f"{max(0, int(seconds))}s"
+
+
+def note_of(line: str) -> str:
+    """What follows the verb and its tags. A tag may hold colons."""
+    return re.sub(r"^(?:[^:\[]|\[[^\]]*+\])*+:\s*", "", line)
 
 
 def verb_of(line: str) -> str:

@@ -22,6 +22,11 @@ class Wake(NamedTuple):
     def line(self) -> str:
         return "\t".join(self)
 
+    @property
+    def queued_at(self) -> int:
+        """0 if the row does not say."""
+        return int(self.epoch) if self.epoch.isdecimal() and len(self.epoch) < 20 else 0
+
 
 class Decision(NamedTuple):
     task: str

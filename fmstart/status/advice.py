@@ -1,79 +1,14 @@
-"""Why a task needs attention, and the captain's next step, which depends on who is there to be asked."""
+"""The captain's next step, which depends on who is there to be asked, and the commands that take it."""
 
 import shlex
 
-from fmstart.lock.advice import duration
-from fmstart.model import Waiting
-from fmstart.model.waiting import latest_event, note_of
-from fmstart.status import attention
-from fmstart.status.attention import Outage
-from fmstart.status.records import Card, Need, Overview
+from fmstart.model import Task, Waiting, advice
+from fmstart.model.lines import duration
+from fmstart.status.records import Outage, Overview
 
-LABELS: dict[Need, str] = {
-    "dead": "died midway",
-    "error": "not read",
-    "failed": "failed",
-    "blocked": "blocked",
-    "stuck": "stuck",
-    "shell-only": "shell only",
-    "unknown": "unknown",
-    "crew": "its crew",
-    "finished": "finished",
-}
-
-
-def label(card: Card) -> str:
-    if card.need == "dead" and attention.is_secondmate(card.task):
-        return "dead"
-    return LABELS[card.need] if card.need else ""
-
-
-def endpoint_note(card: Card) -> str:
-    endpoint = card.task.endpoint
-    if host := attention.host_of(card.task):
-        backend = card.task.meta.get("remote_backend")
-        return f"on {host} ({backend})" if backend else f"on {host}"
-    if not endpoint.window:
-        return endpoint.note or "no window recorded"
-    if endpoint.state == "dead":
-        return endpoint.note or f"{endpoint.window} is gone"
-    return endpoint.note if endpoint.bound is None else f"{endpoint.note} ({endpoint.bound}s bound)"
-
-
-def why(card: Card, overview: Overview) -> str:
-    task = card.task
-    if card.need == "failed" and task.endpoint.state != "dead":
-        return note_of(latest_event(task))
-    if card.need == "blocked":
-        blockers = [item.text for item in card.waiting if item.kind == "blocker"]
-        return "; ".join(blockers) or note_of(task.status.last)
-    if card.need == "stuck":
-        silence = duration(overview.now - (card.written or overview.now))
-        return (
-            f"silent for {silence}" if task.status.modified else f"no status line, {silence} after its start"
-        )
-    if task.endpoint.shell_only:
-        return "its window is open, but holds no agent"
-    if attention.host_of(task) and not card.secondmate:
-        return f"{endpoint_note(card)}, which was not asked"
-    return ": ".join(filter(None, [endpoint_note(card), _news_of_its_home(card)]))
-
-
-def _news_of_its_home(card: Card) -> str:
-    if not card.secondmate:
-        return ""
-    if not (home := card.secondmate.overview):
-        return card.secondmate.cause
-    if home.gaps:
-        return "its home was not read in full"
-    if needy := [f"{member.task.id} ({label(member)})" for member in home.cards if member.need]:
-        return ", ".join(needy[:3]) + (f" and {len(needy) - 3} more" if needy[3:] else "")
-    if not attention.host_of(card.task):
-        return ""
-    if not home.oversight:
-        return "its home answered, but its fmstart is too old to say who holds the lock"
-    held = home.oversight.lock == "held"
-    return "its session runs" if held else "its home answered, but no session is seen to hold the lock"
+_NOTE = "The last agent was lost. See what the worktree holds, and go on from there."
+_RELAUNCHING_BACKENDS = ("tmux", "herdr")
+"""firstmate refuses a relaunch on the others."""
 
 
 def _ask(overview: Overview) -> str:
@@ -99,93 +34,88 @@ def first_step(overview: Overview) -> str:
     return "No session is open: start your agent in this home."
 
 
-def in_full(card: Card, overview: Overview) -> str:
+def in_full(step: str, overview: Overview) -> str:
     """Advice that stands by itself."""
-    step = next_step(card, overview) or (answer(card.waiting[0], overview) if card.waiting else "")
-    asks = card.need in ("dead", "failed", "blocked", "stuck", "shell-only", "finished", None)
-    return f"{first_step(overview)} {step}".strip() if step and asks else step
+    return f"{first_step(overview)} {step}".strip() if _ask(overview) in step else step
 
 
-def next_step(card: Card, overview: Overview) -> str:
-    ask = _ask(overview)
-    match card.need:
-        case None:
-            return ""
-        case "dead" if attention.is_secondmate(card.task):
-            return f"{ask} relaunch this secondmate, which then takes up its own crew."
-        case "dead":
-            return f"{ask} relaunch the task. Its work so far is in its worktree."
-        case "finished":
-            first = "Once you have reviewed its work, have" if card.waiting else "Have"
-            return f"Do not relaunch it. {first} it torn down."
-        case "error":
-            return "It may still be running, so do not restart it. `fmstart doctor` checks its backend."
-        case "failed":
-            return f"Read its log. {ask} retry the task or tear it down."
-        case "blocked":
-            return f"Clear what blocks it. {ask} tell the task to go on."
-        case "stuck":
-            return f"Look at its window. {ask} nudge or relaunch the task."
-        case "shell-only":
-            return f"See in its window why the agent left. {ask} relaunch the task."
-        case "crew":
-            return f"See to its crew, starting with `fmstart status {_worst_of_crew(card, overview)}`."
-        case "unknown":
-            return _settle(card, ask)
-
-
-def _worst_of_crew(card: Card, overview: Overview) -> str:
-    """Arguments that show it; or the whole crew, if a filter has left it out."""
-    home = card.secondmate.overview if card.secondmate else None
-    if home and home.cards and home.cards[0].need:
-        return shlex.quote(home.name(home.cards[0].task.id))
-    return f"--all {shlex.quote(overview.name(card.task.id))}"
-
-
-def _settle(card: Card, ask: str) -> str:
-    if not (secondmate := card.secondmate):
-        if attention.host_of(card.task) and attention.is_secondmate(card.task):
-            return "`fmstart status --all` reads its home over ssh."
-        return "It may be running. Look at its window before you act."
-    if secondmate.overview:
-        return f"{ask} check on this secondmate."
-    return f"{secondmate.fix[:1].upper()}{secondmate.fix[1:]}." if secondmate.fix else ""
+def next_step(task: Task, overview: Overview) -> str:
+    mate = overview.secondmate(task.id)
+    if task.case == "crew":
+        # A filter may have left out the worst of the crew.
+        home = mate.overview if mate else None
+        worst = home.name(home.tasks[0].id) if home and home.tasks and home.tasks[0].need else ""
+        arguments = shlex.quote(worst) if worst else f"--all {shlex.quote(overview.name(task.id))}"
+        return f"See to its crew, starting with `fmstart status {arguments}`."
+    if task.case == "unknown" and mate:
+        fix = mate.fix and f"{mate.fix[0].upper()}{mate.fix[1:]}."
+        return f"{_ask(overview)} check on this secondmate." if mate.overview else fix
+    if task.case == "unknown" and task.host and task.is_secondmate:
+        return "Its host was not asked: `fmstart status --all` reads its home over ssh."
+    return advice.next_step(task, _ask(overview))
 
 
 def answer(item: Waiting, overview: Overview) -> str:
-    match item.kind:
-        case "decision" | "blocker":
-            return f"{_ask(overview)} pass your answer on."
-        case "pr" | "branch":
-            return f"Review it. {_ask(overview)} merge it or send it back."
-        case "report":
-            return f"Read it. {_ask(overview)} act on it and tear the task down."
-        case "hold":
-            return f"Decide. {_ask(overview)} lift the hold."
+    if item.whose != "captain":
+        return "Under yolo=on it goes to the first mate, who asks you if it is more than routine."
+    steps = {
+        "pr": "Review it. {} merge it or send it back.",
+        "branch": "Review it. {} merge it or send it back.",
+        "report": "Read it. {} act on it and tear the task down.",
+        "hold": "Decide. {} lift the hold.",
+    }
+    return steps.get(item.kind, "{} pass your answer on.").format(_ask(overview))
+
+
+def commands(task: Task, overview: Overview) -> list[str]:
+    """Shell lines that bring back a task whose agent is gone. Each runs from any folder.
+
+    The first is firstmate's own check, since a validation can outlive its task's window.
+    """
+    layout, backend = overview.layout, task.endpoint.backend
+    if not (layout and layout.checkout and advice.can_relaunch(task)):
+        return []
+
+    def script(name: str, *arguments: str) -> str:
+        return f"FM_HOME={shlex.quote(layout.home)} {shlex.join([layout.script(name), task.id, *arguments])}"
+
+    lines, relaunch = [script("fm-crew-state.sh")], script("fm-control.sh", "relaunch", "--note", _NOTE)
+    session, _, window = task.endpoint.window.partition(":")
+    if task.endpoint.shell_only:
+        lines += [relaunch] if backend in _RELAUNCHING_BACKENDS else []
+    elif task.is_secondmate:
+        lines.append(script("fm-spawn.sh", "--secondmate"))
+    elif backend == "tmux" and window == f"fm-{task.id}" and task.worktree:
+        # firstmate relaunches only into a window that exists. `=` asks tmux for that exact session.
+        target, name, folder = _for_tmux(f"={session}:"), _for_tmux(window), _for_tmux(task.worktree)
+        lines += [
+            f"tmux has-session -t {target} 2>/dev/null || tmux new-session -d -s {_for_tmux(session)}",
+            f"tmux new-window -d -t {target} -n {name} -c {folder}",
+            relaunch,
+        ]
+    # A control character would be shown escaped, and the command would then name something else.
+    return lines if all(map(str.isprintable, lines)) else []
+
+
+def _for_tmux(word: str) -> str:
+    """tmux expands `#` in all but a target, and ends a command at a final `;`. zsh expands a leading `=`."""
+    if word.startswith("="):
+        return "'" + word.replace("'", "'\\''") + "'"
+    word = word.replace("#", "##")
+    return shlex.quote(f"{word[:-1]}\\;" if word.endswith(";") else word)
 
 
 def outage_steps(outage: Outage, overview: Overview) -> list[str]:
-    """What happened, as far as can be told, and then what to do, in order."""
+    """What happened, as far as can be told, and what must come first."""
     if outage.state == "error":
         return [
             "These tasks may still be running, so restart none of them yet.",
             f"`fmstart doctor` says how to get {outage.backend} answering again.",
         ]
     oversight, steps = overview.oversight, []
-    if oversight and all((card.written or 0) < oversight.booted for card in outage.cards):
-        steps.append(
-            f"The machine started {duration(overview.now - oversight.booted)} ago, after their last news."
-        )
+    if oversight and all((task.written or 0) < oversight.booted for task in outage.tasks):
+        uptime = duration(overview.now - oversight.booted)
+        steps.append(f"The machine started {uptime} ago, after their last news.")
     elif outage.backend == "tmux" and outage.cause:
         steps.append("If their server still runs, give this shell its TMUX_TMPDIR and look again.")
-    steps += filter(None, [first_step(overview)])
-    needs = {card.need for card in outage.cards}
-    if "dead" in needs:
-        steps.append(
-            f"{_ask(overview)} relaunch those that died midway. Their work so far is in their worktrees."
-        )
-    if "failed" in needs:
-        steps.append("Read the logs of those that had failed, then have each retried or torn down.")
-    if "finished" in needs:
-        steps.append("Do not relaunch those that had finished. Review their work, then have them torn down.")
-    return steps
+    return [*steps, *filter(None, [first_step(overview)])]

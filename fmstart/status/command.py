@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from fmstart.home.layout import Layout
 from fmstart.home.store import names_in
+from fmstart.model.lines import listed
 from fmstart.status import survey
 from fmstart.status.errors import OperatorError, UsageError
 from fmstart.status.filters import NEED_CHOICES, Filter, seconds_in
@@ -29,18 +30,20 @@ def filter_of(task: str | None, since: str | None, projects: Sequence[str], need
     return chosen
 
 
-def require_task(layout: Layout, task_id: str) -> None:
-    """Before any read, so that a slip of the finger costs no time."""
-    known = task_ids(layout)
-    if task_id.partition("/")[0] in known:
+def require_known(overview: Overview, name: str, layout: Layout) -> None:
+    """`overview` is that of the home which `name` leads to, narrowed to it."""
+    own = name.rpartition("/")[2]
+    if overview.gaps or overview.tasks or overview.requests or any(row.id == own for row in overview.holds):
         return
-    if "/" not in task_id and os.path.lexists(log := layout.in_state(f"{task_id}.status")):
-        raise UsageError(f"{task_id} is not a task: it has no meta file. Its status log is {log}")
-    close = [name for name in known if task_id and task_id in name] or difflib.get_close_matches(
-        task_id, known
-    )
+    if overview.owner:
+        there = f"`fmstart status --all {shlex.quote(overview.owner)}`"
+        raise UsageError(f"there is no task '{name}'. {there} shows what is there.")
+    if os.path.lexists(log := layout.in_state(f"{name}.status")):
+        raise UsageError(f"{name} is not a task: it has no meta file. Its status log is {log}")
+    known = [*task_ids(layout), *dict.fromkeys(row.id for row in overview.holds)]
+    close = [each for each in known if name and name in each] or difflib.get_close_matches(name, known)
     hint = f"Did you mean {' or '.join(close[:3])}?" if close else "`fmstart status` lists the tasks."
-    raise UsageError(f"there is no task '{task_id}' in {layout.home}. {hint}")
+    raise UsageError(f"there is no task '{name}' in {layout.home}. {hint}")
 
 
 def task_ids(layout: Layout) -> list[str]:
@@ -59,8 +62,7 @@ def home_of(overview: Overview, name: str) -> Overview:
     owner, slash, rest = name.partition("/")
     if not slash or overview.gaps:
         return overview
-    mate = next((mate for mate in overview.secondmates if mate.id == owner), None)
-    if not mate or not rest:
+    if not (mate := overview.secondmate(owner)) or not rest:
         there = f"`fmstart status --all {shlex.quote(overview.name(owner))}`"
         raise UsageError(f"there is no task '{overview.name(name)}'. {there} shows what is there.")
     if not mate.overview:
@@ -68,20 +70,28 @@ def home_of(overview: Overview, name: str) -> Overview:
     return home_of(mate.overview, rest)
 
 
-def failure(overview: Overview, task_id: str | None, check: bool) -> str:
+def failure(overview: Overview, check: bool) -> str:
     """Why the command should exit 1; empty when it should not."""
     for home in overview.homes():
         if home.gaps:
             subject = f"the home of {home.owner}" if home.owner else "the fleet"
             return f"{subject} was not read in full. {home.gaps[0]}"
-    if task_id is not None and not overview.cards:
-        return f"{task_id} was torn down while it was being read."
     down = sorted(
-        f"{home.name(card.task.id)} ({card.task.endpoint.state})"
+        f"{home.name(task.id)} ({'API error' if task.case == 'api-error' else task.concern})"
         for home in overview.homes()
-        for card in home.cards
-        if card.task.endpoint.state in ("dead", "error")
+        for task in home.tasks
+        if task.is_down
     )
-    if not (check and down):
-        return ""
-    return f"check failed: {', '.join(down[:10])}{f' and {len(down) - 10} more' if down[10:] else ''}"
+    return f"check failed: {listed(down, 10)}" if check and down else ""
+
+
+def one_line(overview: Overview) -> str:
+    """For tmux's bar or a prompt, so it holds only numbers and fmstart's own words."""
+    oversight = overview.oversight
+    alarms = {
+        "not read in full": any(home.gaps for home in overview.homes()),
+        "no session": oversight and oversight.lock in ("free", "stale") and overview.tasks,
+        "watcher down": oversight and oversight.watcher == "down",
+    }
+    tally = [overview.tally.line] if overview.counts else []
+    return ", ".join([*tally, *(alarm for alarm, raised in alarms.items() if raised)])

@@ -2,13 +2,14 @@
 
 from typing import Any
 
+from fmstart.digest import as_json
+from fmstart.model import Task
 from fmstart.status import advice
-from fmstart.status.records import Card, Overview, Secondmate
+from fmstart.status.records import Overview, Secondmate
 
 
 def document_of(overview: Overview, with_secondmates: bool) -> dict[str, Any]:
-    cards = {card.task.id: card for card in overview.cards}
-    tasks = overview.document.get("tasks") or []
+    document, shown = _whole(overview), {task.id: task for task in overview.tasks}
     waiting = [
         {**request.item._asdict(), **({"secondmate": home.owner} if home is not overview else {})}
         for home in overview.homes()
@@ -16,20 +17,38 @@ def document_of(overview: Overview, with_secondmates: bool) -> dict[str, Any]:
     ]
     mates = [_secondmate(mate) for mate in sorted(overview.secondmates, key=lambda mate: mate.id)]
     return {
-        **overview.document,
-        "tasks": [task | _extras(cards[task["id"]], overview) for task in tasks if task["id"] in cards],
+        **document,
+        "tasks": [
+            fields | {"meta_modified": task.meta_modified, "attention": _attention(task, overview)}
+            for fields in document.get("tasks") or ()
+            if (task := shown.get(fields["id"]))
+        ],
         "waiting_on_captain": waiting,
         **({"secondmates": mates} if with_secondmates else {}),
     }
 
 
-def _extras(card: Card, overview: Overview) -> dict[str, Any]:
-    need = {"need": card.need, "why": advice.why(card, overview), "advice": advice.in_full(card, overview)}
+def _whole(overview: Overview) -> dict[str, Any]:
+    if isinstance(overview.source, dict):
+        return overview.source
+    document = as_json.document(overview.source)
+    if document["lock"] and overview.holder:
+        document["lock"]["holder"] = as_json.plain(overview.holder)
+    return document | {
+        "findings": as_json.plain(overview.notices),
+        "oversight": as_json.plain(overview.oversight),
+    }
+
+
+def _attention(task: Task, overview: Overview) -> dict[str, Any] | None:
+    if not task.attention:
+        return None
+    step = advice.in_full(advice.next_step(task, overview), overview)
     return {
-        "title": card.title,
-        "project": card.project,
-        "wakes": [wake._asdict() for wake in card.wakes],
-        "attention": need if card.need else None,
+        **task.attention._asdict(),
+        "case": task.case,
+        "advice": step,
+        "commands": advice.commands(task, overview),
     }
 
 

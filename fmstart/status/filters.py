@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from fmstart.model.waiting import WAITING_KINDS
-from fmstart.status.attention import last_news
-from fmstart.status.records import NEEDS, Card, Overview, Request
+from fmstart.model import Tally, Task
+from fmstart.model.fleet import NEEDS, WAITING_KINDS
+from fmstart.status.records import Overview, Request
 
 NEED_CHOICES = ("captain", "attention", *WAITING_KINDS, *NEEDS)
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
@@ -24,7 +24,7 @@ class Filter(NamedTuple):
     """A task must pass each of the parts that are given."""
 
     task: str | None = None
-    """An id, or `<secondmate>/<id>` for one of a crew."""
+    """A task's or a hold's id, or `<secondmate>/<id>` for one of a crew."""
     since: float | None = None
     """Seconds."""
     projects: tuple[str, ...] = ()
@@ -43,55 +43,63 @@ class Filter(NamedTuple):
         """A secondmate stays for as long as its home has something to show, or could not be read."""
         if self == Filter():
             return overview
-        cards, passed, inner = [], set(), (self.task or "").partition("/")[2]
-        for card in overview.cards:
-            # Naming a secondmate asks for the whole of its home.
-            named, below = self.own_task in (None, card.task.id), False
-            if named and (secondmate := card.secondmate):
-                home = secondmate.overview and self._replace(task=inner or None).apply(secondmate.overview)
-                card = card._replace(secondmate=secondmate._replace(overview=home))
-                below = not home or bool(home.cards or home.requests or home.gaps)
-            if passes := named and not inner and self._passes(card, overview.now):
-                passed.add(card.task.id)
-            if passes or below:
-                cards.append(card)
-        tasks = {card.task.id for card in overview.cards}
+        inner, now = (self.task or "").partition("/")[2], overview.now
+        # Naming a secondmate asks for the whole of its home.
+        mates = [
+            mate._replace(overview=mate.overview and self._replace(task=inner or None).apply(mate.overview))
+            for mate in overview.secondmates
+            if self.own_task in (None, mate.id)
+        ]
+        below = {
+            mate.id
+            for mate in mates
+            if not (home := mate.overview) or home.tasks or home.requests or home.gaps
+        }
+        ids = {task.id for task in overview.tasks}
+        wanted = [request for request in overview.requests if self._wants(request)]
+        asking = {request.item.id for request in wanted}
+        passed = {task.id for task in overview.tasks if self._passes(task, task.id in asking, now)}
+        tasks = [task for task in overview.tasks if task.id in passed or task.id in below]
         requests = [
             request
-            for request in overview.requests
-            if self._wants(request)
-            and (
+            for request in wanted
+            if (
                 request.item.id in passed
-                if request.item.id in tasks
-                else self._passes_without_task(request, overview.now)
+                if request.item.id in ids
+                else self._passes_without_task(request, now)
             )
         ]
-        projects = {each.project for each in overview.cards} | {each.project for each in overview.requests}
+        projects = {each.project for each in overview.tasks} | {each.project for each in overview.requests}
+        before, after = (
+            Tally.of((request.item for request in asked), shown)
+            for asked, shown in ((overview.requests, overview.tasks), (requests, tasks))
+        )
         return overview._replace(
             other_projects=() if any(map(self._in_project, projects)) else tuple(sorted(projects - {""})),
-            cards=cards,
+            tasks=tasks,
             requests=requests,
-            hidden_tasks=len(overview.cards) - len(cards),
-            hidden_needs=sum(bool(card.need) for card in overview.cards) - sum(bool(c.need) for c in cards),
-            hidden_requests=len(overview.requests) - len(requests),
+            secondmates=[mate for mate in mates if mate.id in passed | below],
+            hidden=Tally(*(had - has for had, has in zip(before, after, strict=True))),
+            hidden_tasks=len(overview.tasks) - len(tasks),
         )
 
-    def _passes(self, card: Card, now: float) -> bool:
-        signs: set[str | None] = {card.need, card.need and "attention", card.task.endpoint.state}
-        signs |= {word for item in card.waiting for word in ("captain", item.kind)}
+    def _passes(self, task: Task, asks: bool, now: float) -> bool:
+        signs = {task.need, task.need and "attention", task.endpoint.state}
+        # Of the wakes, only a check's is news: a signal points to the log, and a stale one tells of silence.
+        news = max([task.written or 0, *(wake.queued_at for wake in task.wakes if wake.kind == "check")])
         return (
-            (not self.needs or not signs.isdisjoint(self.needs))
-            and self._in_project(card.project)
-            and self._recent(last_news(card) or now, now)
+            self.task in (None, task.id)
+            and (not self.needs or asks or not signs.isdisjoint(self.needs))
+            and self._in_project(task.project)
+            and self._recent(news or now, now)
         )
 
     def _wants(self, request: Request) -> bool:
         return not self.needs or not {"captain", request.item.kind}.isdisjoint(self.needs)
 
     def _passes_without_task(self, request: Request, now: float) -> bool:
-        return (
-            self.task is None and self._in_project(request.project) and self._recent(request.since or 0, now)
-        )
+        named = self.task in (None, request.item.id)
+        return named and self._in_project(request.project) and self._recent(request.since or 0, now)
 
     def _in_project(self, project: str) -> bool:
         names = {name.casefold() for name in (project, *re.split(r"[,\s]+", project))}

@@ -1,26 +1,53 @@
-"""Where the secondmates' homes are."""
+"""The homes that other folders lead to: a secondmate's, and that of a task's worktree."""
 
 import os
+from contextlib import suppress
+from pathlib import Path
 
 from fmstart.home import files, layout, meta
 from fmstart.home.layout import Layout, NoHomeError
-from fmstart.status.attention import has_home
+from fmstart.model.fleet import has_own_home
 from fmstart.status.ssh import Route
+
+_NAMING_A_HOME = ("FM_HOME", "FM_ROOT_OVERRIDE", "FM_SCRIPT_DIR")
+
+
+def _metas(state: str) -> dict[str, dict[str, str]]:
+    try:
+        tasks = meta.list_ids(state).tasks
+    except OSError:
+        return {}  # The read of the fleet says so.
+    texts = {task: files.read(os.path.join(state, f"{task}.meta"), meta.META_LIMIT).text for task in tasks}
+    return {task: meta.parse(text).values for task, text in texts.items()}
+
+
+def home_of_worktree() -> str | None:
+    """The home of the task in whose worktree this process stands, unless a variable names a home.
+
+    A worktree's `.git` file points into the clone that it was made from, which is the home or lies below it.
+    """
+    if any(map(os.environ.get, _NAMING_A_HOME)):
+        return None
+    with suppress(OSError, ValueError):
+        here = Path.cwd()
+        for top in filter(lambda folder: (folder / ".git").is_file(), [here, *here.parents]):
+            clone = os.path.normpath(top / files.first_line(f"{top}/.git").removeprefix("gitdir:").strip())
+            for home in layout._folders_above(clone):
+                crew = (values for values in _metas(f"{home}/state").values() if not has_own_home(values))
+                trees = (os.path.join(home, values.get("worktree", "")) for values in crew)
+                if str(top) in map(os.path.realpath, trees):
+                    return home
+    return None
 
 
 def routes(parent: Layout) -> dict[str, Route]:
     """By secondmate. The host of a local one is empty."""
-    try:
-        tasks = meta.list_ids(parent.state).tasks
-    except OSError:
-        return {}  # The read of the fleet says so.
-    found = {}
-    for task in tasks:
-        values = meta.parse(files.read(parent.in_state(f"{task}.meta"), meta.META_LIMIT).text).values
-        if has_home(values):
+    by_task = {}
+    for task, values in _metas(parent.state).items():
+        if has_own_home(values):
             home = values.get("home") or values.get("worktree", "")
-            found[task] = Route(values.get("remote_host", ""), home, values.get("remote_root", ""))
-    return found
+            by_task[task] = Route(values.get("remote_host", ""), home, values.get("remote_root", ""))
+    return by_task
 
 
 def local_layout(parent: Layout, route: Route) -> Layout:

@@ -1,6 +1,5 @@
 """Who looks after a home: the lock's holder, the watcher, and away mode. Only reads, and runs no script."""
 
-import os
 import time
 from collections.abc import Mapping
 
@@ -8,6 +7,7 @@ import psutil
 
 from fmstart.home import afk, files
 from fmstart.home.layout import Layout
+from fmstart.home.status import modified
 from fmstart.home.store import names_in
 from fmstart.model import Holder
 from fmstart.process import table
@@ -28,18 +28,11 @@ def read(layout: Layout, env: Mapping[str, str], lock: str, holder: Holder | Non
         holder_suspended=bool(holder and lock == "held" and holder.suspended),
         watcher=_watcher(layout, beat, fresh_from=max(now - grace, booted)),
         last_beat=beat,
-        away=away.daemon or ("away" if away.contract else ""),
+        away="quiet" if away.quiet else away.daemon or ("away" if away.contract else ""),
         expected_return=away.expected_return,
         booted=booted,
         read_at=now,
     )
-
-
-def modified(path: str) -> float | None:
-    try:
-        return os.stat(path).st_mtime
-    except OSError:
-        return None
 
 
 def _watcher(layout: Layout, beat: float | None, fresh_from: float) -> str:

@@ -1,23 +1,16 @@
-"""What the status views show."""
+"""What the status views show of a home, whether it was read here or over ssh."""
 
-from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
-from fmstart.model import Task, Waiting, Wake
+from fmstart.home.layout import Layout
+from fmstart.home.meta import TASK_LIMIT
+from fmstart.model import Digest, Holder, Row, Tally, Task, Truncation, Waiting
+from fmstart.model.judgement import with_crew
 
-Need = Literal["dead", "error", "failed", "blocked", "stuck", "shell-only", "unknown", "crew", "finished"]
-NEEDS: tuple[Need, ...] = (
-    "dead",
-    "error",
-    "failed",
-    "blocked",
-    "stuck",
-    "shell-only",
-    "unknown",
-    "crew",
-    "finished",
-)
-"""Why a task needs attention, worst first."""
+_SHARED_BY = 3
+"""Tasks that a cause must have in common to be told once for them all."""
 
 
 class Oversight(NamedTuple):
@@ -47,23 +40,17 @@ class Notice(NamedTuple):
     subject: str = ""
 
 
-class Card(NamedTuple):
-    """A task, with what the rest of the home says about it."""
+class Outage(NamedTuple):
+    """Tasks that are down for one and the same reason."""
 
-    task: Task
-    title: str
-    project: str
-    wakes: list[Wake]
-    waiting: list[Waiting]
-    written: float | None
-    """When its log was last written or, until it has one, its meta."""
-    need: Need | None = None
-    secondmate: "Secondmate | None" = None
-    """Its own home, when that was asked for."""
+    backend: str
+    state: str
+    cause: str
+    tasks: list[Task]
 
 
 class Request(NamedTuple):
-    """Something that waits on the captain, with its circumstances."""
+    """Something that waits for a decision, with its circumstances."""
 
     item: Waiting
     title: str
@@ -79,28 +66,31 @@ class Overview(NamedTuple):
     """Why this is not the whole truth. Empty when it is."""
     counts: dict[str, int] | None
     """Of all its tasks, whatever the filter. None when the fleet could not be read."""
-    cards: list[Card]
+    tasks: list[Task]
+    """Worst first."""
     requests: list[Request]
+    holds: list[Row]
+    """The backlog's held rows, whether or not they wait on the captain yet."""
     notices: list[Notice]
     oversight: Oversight | None
-    """None from a release that does not report it."""
     queued_wakes: int
     orphans: int
-    document: dict[str, Any]
+    source: Digest | dict[str, Any]
+    """The digest that was read here, or a remote host's reply. Only JSON shows it."""
     owner: str = ""
     """The secondmate whose home this is, as `a` or `a/b`; empty for the captain's own."""
     host: str = ""
     """Empty on this machine."""
+    layout: Layout | None = None
+    holder: Holder | None = None
+    """This and `layout` are known only on this machine."""
+    secondmates: Sequence["Secondmate"] = ()
+    """Those whose homes were asked for."""
+    hidden: Tally = Tally(0, 0, 0)
+    """What a filter has left out."""
     hidden_tasks: int = 0
-    hidden_needs: int = 0
-    """Those of the hidden tasks that need attention."""
-    hidden_requests: int = 0
     other_projects: tuple[str, ...] = ()
     """Those that it has, when it has none that a filter asked for."""
-
-    @property
-    def secondmates(self) -> list["Secondmate"]:
-        return [card.secondmate for card in self.cards if card.secondmate]
 
     def homes(self) -> Iterator["Overview"]:
         """This one, and every one below it that was read."""
@@ -113,6 +103,32 @@ class Overview(NamedTuple):
         """An id that is unique across homes."""
         return f"{self.owner}/{task_id}" if self.owner else task_id
 
+    def secondmate(self, task_id: str) -> "Secondmate | None":
+        return next((mate for mate in self.secondmates if mate.id == task_id), None)
+
+    def with_secondmates(self, secondmates: Iterable["Secondmate"]) -> "Overview":
+        by_id = {mate.id: mate for mate in secondmates}
+        tasks = worst_first(by_id[task.id].judge(task) if task.id in by_id else task for task in self.tasks)
+        return self._replace(tasks=tasks, secondmates=[by_id[task.id] for task in tasks if task.id in by_id])
+
+    @property
+    def tally(self) -> Tally:
+        """What waits in every home that was read, and the tasks of this one."""
+        return Tally.of((request.item for home in self.homes() for request in home.requests), self.tasks)
+
+    @property
+    def outages(self) -> list[Outage]:
+        shared: dict[tuple[str, str, str], list[Task]] = defaultdict(list)
+        for task in self.tasks:
+            if task.endpoint.state in ("dead", "error"):
+                shared[task.endpoint.backend, task.endpoint.state, task.endpoint.note].append(task)
+        down = {notice.subject for notice in self.notices if notice.kind == "backend-down"}
+        return [
+            Outage(backend, state, cause, tasks)
+            for (backend, state, cause), tasks in shared.items()
+            if len(tasks) >= _SHARED_BY or (cause and backend in down and len(tasks) > 1)
+        ]
+
 
 class Secondmate(NamedTuple):
     id: str
@@ -123,3 +139,37 @@ class Secondmate(NamedTuple):
     cause: str = ""
     """Why there is no overview."""
     fix: str = ""
+
+    def judge(self, task: Task) -> Task:
+        """Its task in the parent's home, in the light of its own."""
+        if not (home := self.overview) or home.gaps:
+            return with_crew(task, None, self.cause or "its home was not read in full", False)
+        return with_crew(task, home.tasks, "", bool(home.oversight and home.oversight.lock == "held"))
+
+
+def worst_first(tasks: Iterable[Task]) -> list[Task]:
+    return sorted(tasks, key=lambda task: task.urgency)
+
+
+def requests_of(
+    waiting: list[Waiting], tasks: list[Task], rows: list[Row], orphans: Mapping[str, float | None]
+) -> list[Request]:
+    """`orphans` has the time at which each log with no task was written."""
+    about: dict[str, tuple[str, str, float | None]] = {name: ("", "", at) for name, at in orphans.items()}
+    about |= {row.id: (row.title, row.repo, orphans.get(row.id)) for row in rows}
+    about |= {task.id: (task.title, task.project, task.status.modified) for task in tasks}
+    return [Request(item, *about.get(item.id, ("", "", None))) for item in waiting]
+
+
+def gaps_of(failures: Mapping[str, str], cut: Truncation | None, tasks_not_read: int) -> list[str]:
+    gaps = [f'The "{stage}" stage failed: {cause}' for stage, cause in failures.items()]
+    if cut and cut.reason == "bound":
+        gaps.append(
+            f'The read hit its {cut.bound}s bound in the "{cut.stage}" stage. Raise FM_SESSION_START_TIMEOUT.'
+        )
+    elif cut:
+        cause = ": ".join(filter(None, [f"exit {cut.status}", cut.detail]))
+        gaps.append(f'The read died in the "{cut.stage}" stage ({cause}). Try again.')
+    if tasks_not_read:
+        gaps.append(f"{tasks_not_read} task(s) were not read: the limit is {TASK_LIMIT}.")
+    return gaps

@@ -8,9 +8,8 @@ from fmstart.home.redact import Redactor
 from fmstart.process.deadline import Deadline
 from fmstart.process.jobs import Job
 from fmstart.status import ssh
-from fmstart.status.build import overview_of
-from fmstart.status.decode import ShapeError
 from fmstart.status.records import Secondmate
+from fmstart.status.reply import ShapeError, TooOldError, overview_of
 
 _DEEPEST = 12
 """Levels of nesting in a reply. fmstart's own has seven."""
@@ -26,21 +25,24 @@ def read(
     env: Mapping[str, str],
 ) -> Secondmate:
     """The work of one job. `owner` is the secondmate's across homes."""
-    found = Secondmate(task_id, route.host, route.home)
+    mate = Secondmate(task_id, route.host, route.home)
     reply = ssh.ask(route, bound, deadline, env)
     if isinstance(reply, ssh.NoReply):
-        return redactor.scrub(found._replace(cause=reply.cause, fix=reply.fix))
+        return redactor.scrub(mate._replace(cause=reply.cause, fix=reply.fix))
     try:
         # The remote shell may print more as it exits.
         document, _ = json.JSONDecoder(parse_constant=_refuse).raw_decode(files.decode(reply).lstrip())
         if _too_deep(document, _DEEPEST):
             raise ValueError
-        return found._replace(overview=overview_of(redactor.scrub(document), owner)._replace(host=route.host))
+        return mate._replace(overview=overview_of(redactor.scrub(document), owner, route.host))
+    except TooOldError:
+        cause = f"{route.host} runs fmstart 0.1.0, which is too old to ask"
+        return mate._replace(cause=cause, fix=f"upgrade fmstart on {route.host} to 0.2.0 or later")
     except ShapeError as error:
         cause = f"the reply from {route.host} has no valid `{error}`"
     except (ValueError, RecursionError):
         cause = f"the reply from {route.host} is not the JSON of `fmstart status`"
-    return found._replace(cause=cause, fix=f"install the same version of fmstart here and on {route.host}")
+    return mate._replace(cause=cause, fix=f"install the same version of fmstart here and on {route.host}")
 
 
 def _refuse(constant: str) -> None:

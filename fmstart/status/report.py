@@ -5,9 +5,9 @@ from functools import partial
 from fmstart.digest.text.safe import escape
 from fmstart.home.layout import Layout
 from fmstart.home.redact import Redactor
-from fmstart.model.lines import cap
+from fmstart.model.lines import cap, listed
 from fmstart.process.jobs import Job, Pool
-from fmstart.status import advice, homes, remote
+from fmstart.status import homes, remote
 from fmstart.status.records import Secondmate
 
 _MOST_NAMED = 10
@@ -30,17 +30,16 @@ class RemoteHomes:
 
     def lines(self) -> list[str]:
         """Once the pool has settled."""
-        found = [job.value or remote.unanswered(secondmate, job) for secondmate, job in self.asked]
+        mates = [job.value or remote.unanswered(secondmate, job) for secondmate, job in self.asked]
         return [
             cap(escape(f"REMOTE_HOME: {mate.id} on {mate.host}: {news}"), _LONGEST_LINE)
-            for mate in found
+            for mate in mates
             for news in _news(mate)
         ]
 
 
 def _some(title: str, names: list[str]) -> list[str]:
-    more = f" and {len(names) - _MOST_NAMED} more" if names[_MOST_NAMED:] else ""
-    return [f"{title}: {', '.join(names[:_MOST_NAMED])}{more}"] if names else []
+    return [f"{title}: {listed(names, _MOST_NAMED)}"] if names else []
 
 
 def _news(secondmate: Secondmate) -> list[str]:
@@ -48,11 +47,10 @@ def _news(secondmate: Secondmate) -> list[str]:
         return [f"unknown, so do not relaunch it: {secondmate.cause} (fix: {secondmate.fix})"]
     lock = f"; lock {home.oversight.lock}" if home.oversight else ""
     counts = ", ".join(f"{count} {state}" for state, count in (home.counts or {}).items())
+    captains = [item for item, *_ in home.requests if item.whose == "captain"]
     return [
         *([f"{sum(home.counts.values())} task(s): {counts}{lock}"] if home.counts else []),
         *(f"INCOMPLETE: {gap}" for gap in home.gaps[:_MOST_NAMED]),
-        *_some(
-            "needs attention", [f"{card.task.id} ({advice.label(card)})" for card in home.cards if card.need]
-        ),
-        *_some("waiting on the captain", [f"{item.id} ({item.kind})" for item, *_ in home.requests]),
+        *_some("needs attention", [f"{task.id} ({task.label})" for task in home.tasks if task.need]),
+        *_some("waiting on the captain", [f"{item.id} ({item.kind})" for item in captains]),
     ]

@@ -1,24 +1,22 @@
 """Reading a home, and all its secondmates' at the same time. It forks, so the caller must have no threads."""
 
 import os
+import time
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from fmstart.delivery.collect import Watcher
-from fmstart.digest import as_json
 from fmstart.home import settings
 from fmstart.home.layout import Layout, NoHomeError
 from fmstart.home.redact import Redactor
-from fmstart.home.store import names_in
 from fmstart.model import Digest, Holder
 from fmstart.process.deadline import Deadline
 from fmstart.process.jobs import Job, Pool
 from fmstart.process.signals import Latch
 from fmstart.status import homes, lock, oversight, remote
-from fmstart.status.build import overview_of, with_secondmates
 from fmstart.status.errors import OperatorError
-from fmstart.status.records import Notice, Oversight, Overview, Secondmate
+from fmstart.status.records import Notice, Oversight, Overview, Secondmate, gaps_of, requests_of, worst_first
 from fmstart.status.running import cancellable, meanwhile, read_fleet, with_pool
 from fmstart.status.ssh import Route
 
@@ -53,53 +51,52 @@ def around(
     collect: Callable[[], Digest], layout: Layout, latch: Latch, reach: Reach
 ) -> tuple[Digest, Overview]:
     """A digest, and an overview of it and of what is read while it is collected."""
-
-    with meanwhile(partial(_beside, layout, reach), bound(reach), latch) as result:
-        document = _document(digest := collect())
+    with meanwhile(partial(_read_extra_facts, layout, reach), bound(reach), latch) as extra_facts:
+        overview = _overview_of(digest := collect(), layout, reach.owner)
         try:
-            found = result()
+            seen, holder, secondmates = extra_facts()
         except OperatorError as error:
-            overview = overview_of(document | {"oversight": None}, reach.owner)
             gap = f"The lock and the watcher were not read: {error}"
             return digest, overview._replace(gaps=[*overview.gaps, gap])
-    document["oversight"] = found.oversight._asdict()
-    if document["lock"] and found.oversight.lock in ("held", "unknown"):
-        document["lock"]["holder"] = as_json.plain(found.holder)
-    for task in document["tasks"]:
-        task["meta_modified"] = found.metas_modified.get(f"{task['id']}.meta")
-    return digest, with_secondmates(overview_of(document, reach.owner), found.secondmates)
+    return digest, overview._replace(oversight=seen, holder=holder).with_secondmates(secondmates)
 
 
-class _Beside(NamedTuple):
-    """What no section of the digest holds."""
-
-    oversight: Oversight
-    holder: Holder | None
-    metas_modified: dict[str, float | None]
-    secondmates: list[Secondmate]
-
-
-def _beside(layout: Layout, reach: Reach, pool: Pool) -> _Beside:
-    state = lock.examine(layout)
-    metas = [name for name in names_in(layout.state) if name.endswith(".meta")]
-    return _Beside(
-        Redactor(layout).scrub(oversight.read(layout, os.environ, state.word, state.holder)),
-        state.holder,
-        {name: oversight.modified(layout.in_state(name)) for name in metas},
-        _secondmates(layout, reach, pool),
+def _overview_of(digest: Digest, layout: Layout, owner: str) -> Overview:
+    fleet = digest.fleet
+    tasks, orphans, findings = (fleet.tasks, fleet.orphans, fleet.findings) if fleet else ([], [], [])
+    holds = [*fleet.backlog.groups.held, *fleet.captain_holds] if fleet and fleet.backlog.groups else []
+    written = {orphan.id: orphan.status.modified for orphan in orphans}
+    return Overview(
+        home=digest.home,
+        now=time.time(),
+        gaps=gaps_of(digest.failures, digest.truncation, fleet.tasks_not_read if fleet else 0),
+        counts=fleet.counts if fleet else None,
+        tasks=worst_first(tasks),
+        requests=requests_of(digest.waiting_on_captain, tasks, holds, written),
+        holds=holds,
+        notices=[Notice(one.text, one.kind, one.severity, one.subject) for one in findings],
+        oversight=None,
+        queued_wakes=len(digest.wakes.queued) if digest.wakes else 0,
+        orphans=len(orphans) + (fleet.orphans_not_read if fleet else 0),
+        source=digest,
+        owner=owner,
+        layout=layout,
     )
+
+
+def _read_extra_facts(
+    layout: Layout, reach: Reach, pool: Pool
+) -> tuple[Oversight, Holder | None, list[Secondmate]]:
+    """What no section of the digest holds."""
+    state = lock.examine(layout)
+    seen = Redactor(layout).scrub(oversight.read(layout, os.environ, state.word, state.holder))
+    return seen, state.holder if seen.lock in ("held", "unknown") else None, _secondmates(layout, reach, pool)
 
 
 def bound(reach: Reach) -> float:
     chosen = settings.load()
     own = max(chosen.timeout, chosen.endpoint_timeout if reach.remote else 0)
     return own + (3 * _SPARE if reach.local or reach.remote else 0)
-
-
-def _document(digest: Digest) -> dict[str, Any]:
-    findings = digest.fleet.findings if digest.fleet else []
-    notices = [Notice(found.text, found.kind, found.severity, found.subject) for found in findings]
-    return as_json.document(digest) | {"findings": as_json.plain(notices)}
 
 
 def secondmates_alone(layout: Layout, reach: Reach) -> list[Secondmate]:
@@ -132,11 +129,11 @@ def _secondmates(layout: Layout, reach: Reach, pool: Pool) -> list[Secondmate]:
 def _local(
     task: str, route: Route, parent: Layout, reach: Reach, _deadline: Deadline, _env: dict[str, str]
 ) -> Secondmate:
-    found = Secondmate(task, "", route.home)
+    mate = Secondmate(task, "", route.home)
     try:
         layout = homes.local_layout(parent, route)
         if os.path.realpath(layout.home) in reach.above:
             raise NoHomeError("its meta names a home that is above it")
     except NoHomeError as error:
-        return Redactor(parent).scrub(found._replace(cause=str(error), fix=homes.lost_remedy(task)))
-    return found._replace(overview=alone(layout, reach))
+        return Redactor(parent).scrub(mate._replace(cause=str(error), fix=homes.lost_remedy(task)))
+    return mate._replace(overview=alone(layout, reach))

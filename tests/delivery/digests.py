@@ -6,12 +6,16 @@ from typing import NamedTuple
 
 from fmstart import model as r
 from fmstart.digest.sections import SECTIONS
+from fmstart.digest.sections.fleet_state.backlog import captain_holds
 from fmstart.drivers.checkout.replies import bootstrap_line
 from fmstart.drivers.request import Request
 from fmstart.home.layout import resolve
 from fmstart.home.settings import Options, Settings
+from fmstart.home.status import last_event
 from fmstart.lock.harness import Caller
 from fmstart.model import Afk, Endpoint, Groups, Row, Wake
+from fmstart.model.judgement import Facts, judge
+from fmstart.model.lines import Event
 
 ACK = "WAKE_ACK_REQUIRED: run bin/fm-wake-drain.sh --ack-through 9 --recovery-generation 7"
 HELD = r.Lock(True, 4242, "claude", "", ["lock acquired: harness pid 4242"])
@@ -19,7 +23,7 @@ HELD = r.Lock(True, 4242, "claude", "", ["lock acquired: harness pid 4242"])
 
 def task(name, state="alive", last="working: on it", note="", modified=1.0, **keys):
     meta = {"window": f"firstmate:fm-{name}", "kind": "ship", **keys}
-    return r.Task(
+    made = r.Task(
         name,
         meta,
         [f"{key}={value}" for key, value in meta.items()],
@@ -30,6 +34,7 @@ def task(name, state="alive", last="working: on it", note="", modified=1.0, **ke
         [last],
         [],
     )
+    return judge(made, Facts(last_event([last]) or Event("", [])))
 
 
 def fleet(count, state="alive", name="t", **more):
@@ -77,6 +82,7 @@ def digest(
     """`consumed` is what a drain printed, and `network` a result that is shown only once."""
     groups = Groups([], list(held), [], list(ready), [], 0, [])
     backlog = r.Backlog("present", "", groups, len(ready))
+    holds = captain_holds(backlog)
     via = "drain" if consumed else "preview"
     records = [
         lock,
@@ -86,7 +92,9 @@ def digest(
         ),
         r.Supervision("claude", [], list(supervision)),
         r.Prose(["Do not re-read."]),
-        r.Fleet(list(tasks), list(map(finding, findings)), backlog, [], Afk(None, False, "", ""), [], 0, 0),
+        r.Fleet(
+            list(tasks), list(map(finding, findings)), backlog, [], Afk(None, False, "", ""), [], 0, 0, holds
+        ),
         r.Network(list(network), bool(network)),
         r.Context(list(context)),
         r.Prose(["Handle the wakes."]),

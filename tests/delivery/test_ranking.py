@@ -104,7 +104,7 @@ def test_next_step_fits_a_fault_of_most_of_the_fleet(deliver, budget, state, adv
         return deliver(digest(tasks=tasks, context=[BULK]), budget)
 
     got = delivered(15)
-    assert advice in got.text.partition("\nNEXT STEP\n")[2] and advice not in got.full
+    assert advice in got.text.partition("\nNEXT STEP\n")[2] and advice in got.full
     assert "Most of the fleet" not in delivered(10).text
 
 

@@ -146,7 +146,7 @@ def test_after_a_reboot_the_cause_is_told_once_and_no_dead_session_is_to_be_aske
     out = fmstart("status", env=WIDE).out
     assert out.count("no tmux socket") == 1 and "The machine started" in out
     assert "start your agent in this home" in out and "the session (pid" not in out
-    midway, finished = out.partition("Died midway (2)")[2].split("Had finished (1)")
+    midway, finished = out.partition("Died midway (2)")[2].split("Finished (1)")
     assert "\na " in midway and "\nb " in midway and "\nc " in finished
 
 

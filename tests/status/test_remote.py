@@ -1,7 +1,6 @@
 """Secondmates on other hosts. Each host is a real sshd on loopback, reached by the real ssh."""
 
 import json
-import shlex
 
 import pytest
 
@@ -200,12 +199,18 @@ def test_a_replys_text_is_escaped_and_redacted_here(world, hosts, fmstart):
     assert "\\x1b[2J [red]x [redacted]" in out and "\x1b" not in out and "hunter2" not in out
 
 
-def test_a_release_that_reports_less_is_still_read(world, hosts, status):
-    older = "del(.oversight, .findings, .waiting_on_captain, .tasks[].attention, .tasks[].meta_modified)"
-    replying(hosts, f'{world.commands}/fmstart "$@" | jq {shlex.quote(older)}')
+def test_a_host_on_0_2_is_read_and_one_on_0_1_is_told_to_upgrade(world, hosts, status, only):
+    fields = "phase pull_request worktree_gone worktree_rivals attention.case attention.commands"
+    fields += " endpoint.activity endpoint.pane_lines endpoint.shell_only"
+    older = f"del(.waiting_on_captain[].whose, {', '.join(f'.tasks[].{name}' for name in fields.split())})"
+    edit = world.write(world.dir / "edit.jq", older)
+    replying(hosts, f'{world.commands}/fmstart "$@" | jq -f {edit}')
     document = status("--all")
     assert crew(document["secondmates"][0]) == {"train": "blocked"}
     assert [item["id"] for item in document["waiting_on_captain"]] == ["train"]
+    edit.write_text("del(.oversight, .findings, .waiting_on_captain, .tasks[].attention)")
+    mate = only()
+    assert (mate["state"], mate["fix"]) == ("unknown", "upgrade fmstart on box to 0.2.0 or later")
 
 
 def test_the_live_view_shows_local_rows_while_a_host_hangs(world, hosts, terminal):

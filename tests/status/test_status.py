@@ -11,6 +11,7 @@ from tests.support.world import wait_for
 
 VIEWS = {
     "table": "",
+    "full": "--full",
     "dead": "tax",
     "decision": "api",
     "all": "--all --need attention",
@@ -38,7 +39,7 @@ def test_views_in_a_real_terminal(busy_fleet, tmux, terminal, snapshot, size):
 @pytest.mark.parametrize("columns", [1, 30, 59, 60, 139, 140])
 def test_only_a_link_is_too_wide_and_nothing_is_lost(fleet, fmstart, columns):
     fleet.task("界" * 60, "failed: " + "界x" * 100, backend="b" * 40, pr="https://example.com/" + "p" * 90)
-    done = fmstart("status", env={"COLUMNS": columns})
+    done = fmstart("status", "--full", env={"COLUMNS": columns})
     lines = [line for line in done.lines if "https://" not in line]
     assert max(len(line) + line.count("界") for line in lines) <= max(columns, 20)
     assert all(link in done.out for link in ("https://example.com/acme/shop/pull/7", "/" + "p" * 90))
@@ -107,13 +108,13 @@ def test_foreign_text_prints_as_typed(world, fmstart, args):
 
 def test_secrets_are_hidden(world, fmstart):
     world.task("a", "working: hunter2hunter2", window=None, pr="https://me:pw@example.com/a/pull/1")
-    out = fmstart("status", env={"GH_TOKEN": "hunter2hunter2"}).out
+    out = fmstart("status", "--full", env={"GH_TOKEN": "hunter2hunter2"}).out
     assert "working: [redacted]" in out and "me:pw" not in out
 
 
 def test_an_encoding_that_is_not_utf8(fleet, fmstart):
     fleet.task("tax", "failed: café 界")
-    done = fmstart("status", env={"PYTHONIOENCODING": "ascii", "LANG": "C"})
+    done = fmstart("status", "--full", env={"PYTHONIOENCODING": "ascii", "LANG": "C"})
     assert done.status == 0 and done.raw.isascii()
     assert "caf\\xe9 \\u754c" in done.out and "\\u2026" not in done.out and "\\u2500" not in done.out
 

@@ -18,7 +18,7 @@ def supervision(overview: Overview, just_installed: bool) -> list[Finding]:
         back = f" until {oversight.expected_return}" if oversight.expected_return else ""
         away = f"{oversight.away} mode is on{back}" if oversight.away else "off"
         findings += [_watcher(oversight, overview, just_installed), Finding("ok", "away mode", away)]
-    if needy := sum(bool(card.need) for card in overview.cards):
+    if needy := overview.tally.attention:
         findings.append(Finding("warn", "fleet", f"{needy} task(s) need attention", "see `fmstart status`"))
     return findings
 

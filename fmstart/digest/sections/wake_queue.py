@@ -9,7 +9,8 @@ from fmstart.digest.text.items import DECISION, WAKE, Item, Rank
 from fmstart.digest.text.safe import escape, quote
 from fmstart.digest.text.scripts import OTHER, UNREAD, Urgencies, script_items
 from fmstart.digest.text.styles import Styled
-from fmstart.model import CONCERNS, Digest, Fleet, Wakes
+from fmstart.model import Digest, Fleet, Wakes
+from fmstart.model.fleet import NEEDS
 from fmstart.model.lines import TRUNCATED, verb_of
 
 _DECISIONS_HEADING = "OPEN DECISIONS (from the whole of each status log):"
@@ -23,7 +24,7 @@ _LEFT_TO_TAILS = ("working", "needs-decision", "blocked")
 def _urgencies(fleet: Fleet | None) -> Urgencies:
     if not fleet:
         return {}
-    found: Urgencies = {log.id: (len(CONCERNS), -(log.status.modified or 0)) for log in fleet.orphans}
+    found: Urgencies = {log.id: (len(NEEDS), -(log.status.modified or 0)) for log in fleet.orphans}
     return found | {task.id: task.urgency for task in fleet.tasks}
 
 

@@ -3,11 +3,9 @@
 from rich.text import Text
 
 from fmstart.digest.text.items import marker
-from fmstart.lock.advice import duration
 from fmstart.model import Task, Waiting, Wake
-from fmstart.model.lines import verb_of
-from fmstart.status import advice, attention
-from fmstart.status.records import Card, Oversight, Overview
+from fmstart.model.lines import duration, verb_of
+from fmstart.status.records import Outage, Oversight, Overview
 from fmstart.status.views.screen import text
 
 STATE_STYLES = {"alive": "green", "dead": "bold red", "error": "bold magenta", "unknown": "yellow"}
@@ -28,8 +26,8 @@ def state_of(task: Task) -> Text:
     return text(task.endpoint.state, STATE_STYLES[task.endpoint.state])
 
 
-def need_of(card: Card) -> Text:
-    return text(advice.label(card), _NEED_STYLES.get(card.need or "", "yellow"))
+def need_of(task: Task) -> Text:
+    return text(task.label, _NEED_STYLES.get(task.need or "", "yellow"))
 
 
 def kind_of(item: Waiting) -> Text:
@@ -40,7 +38,7 @@ def question(item: Waiting, title: str) -> Text:
     """A hold has no row among the tasks, so its title is told here."""
     about = f" ({title})" if title and item.kind == "hold" else ""
     link = f" {item.url}" if item.url not in item.text else ""
-    shown = Text.assemble(text(item.text.removeprefix("PR ") + link), text(about, "dim"))
+    shown = Text.assemble(text((item.text.removeprefix("PR ") + link).lstrip()), text(about, "dim"))
     shown.highlight_regex(r"https?://\S+", "cyan")
     return shown
 
@@ -58,10 +56,20 @@ def last_status(task: Task) -> Text:
     return status_line(task.status.last) if task.status.last else text("no status yet", "dim")
 
 
+def remark(task: Task) -> str:
+    """A word on a healthy task that is not simply at work."""
+    words = {
+        "unproven": "unfinished",
+        "finished": "done",
+        "working": "idle" * (task.endpoint.activity.state == "idle"),
+    }
+    return words.get(task.phase, task.phase)
+
+
 def wake_line(wake: Wake, overview: Overview) -> Text:
     """A signal's text only names the task's log."""
     what = wake.payload if wake.kind != "signal" else "signal"
-    return text(f"{what}, queued {age(attention.queued_at(wake), overview)} ago", "yellow")
+    return text(f"{what}, queued {age(wake.queued_at, overview)} ago", "yellow")
 
 
 def counts_line(overview: Overview) -> Text:
@@ -69,7 +77,7 @@ def counts_line(overview: Overview) -> Text:
         return text("No tasks" if overview.counts else "The fleet was not read", "bold")
     states = [text(f"{n} {state}", STATE_STYLES[state] if n else "dim") for state, n in counts.items()]
     line = Text.assemble((f"{plural(total, 'task')}: ", "bold"), Text(", ").join(states))
-    if (needy := sum(bool(card.need) for card in overview.cards)) and not overview.hidden_tasks:
+    if (needy := overview.tally.attention) and not overview.hidden_tasks:
         line.append(f" - {needy} need{'s' * (needy == 1)} attention", "bold")
     return line
 
@@ -111,15 +119,15 @@ def gap_lines(overview: Overview) -> list[Text]:
     return [text(f"INCOMPLETE: {gap}", "bold red") for gap in overview.gaps]
 
 
-def outage_line(outage: attention.Outage) -> Text:
+def outage_line(outage: Outage) -> Text:
     what = "are dead" if outage.state == "dead" else "could not be read"
     cause = outage.cause or "their windows are gone"
-    return text(f"{len(outage.cards)} {outage.backend} tasks {what}: {cause}", "bold red")
+    return text(f"{len(outage.tasks)} {outage.backend} tasks {what}: {cause}", "bold red")
 
 
 def notice_lines(overview: Overview) -> list[Text]:
     """Less those that an outage's own line tells."""
-    told = {outage.backend for outage in attention.outages(overview)}
+    told = {outage.backend for outage in overview.outages}
     return [
         text(notice.text, "bold red" if notice.severity == "error" else "yellow")
         for notice in overview.notices

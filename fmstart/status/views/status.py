@@ -1,15 +1,19 @@
-"""`fmstart status`: who supervises, what waits on the captain, the tasks, then each secondmate."""
+"""`fmstart status`: who supervises, what waits, the tasks, then each secondmate."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
 
 from rich.text import Text
 
-from fmstart.model.waiting import WAITING_KINDS, pull_request
-from fmstart.status import advice, attention
-from fmstart.status.attention import Outage
-from fmstart.status.records import Card, Overview, Secondmate
+from fmstart.model import Task
+from fmstart.model.fleet import WAITING_KINDS
+from fmstart.model.judgement import doing, endpoint_note, missing_proof
+from fmstart.status import advice
+from fmstart.status.records import Outage, Overview, Secondmate
 from fmstart.status.views import pieces
-from fmstart.status.views.screen import text
+from fmstart.status.views.screen import ellipsis, text
 from fmstart.status.views.wrapping import Lines, cut, hanging, padded, wrap
 
 _WIDE = 140
@@ -18,26 +22,51 @@ _NARROW = 60
 """Columns below which nothing is lined up."""
 _LONGEST_ID = 28
 _LABEL = len("  died midway")
-_OUTAGE_HEADINGS = {"dead": "Died midway", "failed": "Had failed", "finished": "Had finished"}
+_SCREEN = 48
+"""Lines that the view is shortened to fit, as far as it can be without leaving out a task."""
+_GROUPS = {"captain": "Waiting on you", "first-mate": "The first mate's move, under yolo"}
 
 
-def status_view(overview: Overview) -> Lines:
-    return Lines(lambda width: _Home(overview, width).lines(top=True, waiting=True))
+class _Detail(NamedTuple):
+    healthy_rows: bool = True
+    advice: bool = True
+    """Without it, a task that needs attention takes one line."""
+    question_lines: int | None = None
+
+
+_FULL = _Detail()
+_FIRST_SCREEN = (_Detail(False), *(_Detail(False, False, lines) for lines in (None, 2, 1)))
+"""The fullest first."""
+
+
+def status_view(overview: Overview, full: bool = False) -> Lines:
+    def lay_out(width: int) -> Iterator[Text]:
+        def lines(detail: _Detail) -> Iterator[Text]:
+            return _Home(overview, width, detail).lines(top=True, waiting=True)
+
+        fitting = (
+            detail for detail in _FIRST_SCREEN if not list(islice(lines(detail), _SCREEN, _SCREEN + 1))
+        )
+        return lines(_FULL if full else next(fitting, _FIRST_SCREEN[-1]))
+
+    return Lines(lay_out)
 
 
 def waiting_view(overview: Overview) -> Lines:
     """The first block alone, with whatever could be hiding more."""
-    return Lines(lambda width: _Home(overview, width).waiting_lines())
+    return Lines(lambda width: _Home(overview, width, _FULL).waiting_lines())
 
 
-def secondmate_lines(secondmate: Secondmate, owner: str, width: int, waiting: bool = False) -> Iterator[Text]:
+def secondmate_lines(
+    secondmate: Secondmate, owner: str, width: int, waiting: bool = False, detail: _Detail = _FULL
+) -> Iterator[Text]:
     where = f"{secondmate.host}:{secondmate.home}" if secondmate.host else secondmate.home
     yield Text()
     yield from wrap(
         Text.assemble(text(f"Secondmate {owner}", "bold underline"), text(f" at {where}", "dim")), width, 2
     )
     if secondmate.overview:
-        for line in _Home(secondmate.overview, width - 2).lines(top=False, waiting=waiting):
+        for line in _Home(secondmate.overview, width - 2, detail).lines(top=False, waiting=waiting):
             yield Text.assemble("  " if line.cell_len <= width - 2 else "", line)
     else:
         yield from wrap(text(f"unknown: {secondmate.cause}", "yellow"), width, 4, 2)
@@ -53,16 +82,18 @@ def _heading(title: str, count: int) -> list[Text]:
 
 
 class _Home:
-    def __init__(self, overview: Overview, width: int) -> None:
+    def __init__(self, overview: Overview, width: int, detail: _Detail) -> None:
         self._overview = overview
         self._width = width
-        cards = overview.cards
-        ids = _longest([card.task.id for card in cards], min(_LONGEST_ID, width // 4))
+        self._detail = detail
+        self._links = {(request.item.id, request.item.url) for request in overview.requests}
+        tasks = overview.tasks
+        ids = _longest([task.id for task in tasks], min(_LONGEST_ID, width // 4))
         self._gutter = max(ids, _LABEL) + 2 if width >= _NARROW else 2
-        self._state = _longest([card.task.endpoint.state for card in cards], 7) + 1
-        self._backend = _longest([attention.backend_of(card.task) for card in cards], 10) + 2
-        self._project = _longest([card.project for card in cards], 16)
-        self._title = _longest([card.title for card in cards], width // 4)
+        self._state = _longest([task.endpoint.state for task in tasks], 7) + 1
+        self._backend = _longest([task.endpoint.backend for task in tasks], 10) + 2
+        self._project = _longest([task.project for task in tasks], 16)
+        self._title = _longest([task.title for task in tasks], width // 4)
 
     def _wrap(self, line: Text) -> list[Text]:
         return wrap(line, self._width, 2)
@@ -76,7 +107,7 @@ class _Home:
 
     def waiting_lines(self) -> Iterator[Text]:
         yield from self._header(top=True)
-        yield from list(self._waiting()) or _heading("Waiting on you", 0)
+        yield from list(self._waiting()) or _heading(_GROUPS["captain"], 0)
         for home in self._overview.homes():
             for mate in home.secondmates:
                 if not mate.overview or mate.overview.gaps:
@@ -84,75 +115,100 @@ class _Home:
 
     def lines(self, top: bool, waiting: bool) -> Iterator[Text]:
         overview = self._overview
-        outages = attention.outages(overview)
+        outages = overview.outages
         yield from self._header(top)
         if waiting:
             yield from self._waiting()
         for outage in outages:
             yield from self._outage(outage)
-        in_outage = {card.task.id for outage in outages for card in outage.cards}
-        rest = [card for card in overview.cards if card.task.id not in in_outage]
-        needy, healthy = [card for card in rest if card.need], [card for card in rest if not card.need]
-        for title, cards in (
-            ("Also needs attention" if outages else "Needs attention", needy),
-            ("Other tasks" if needy or outages else "Tasks", healthy),
-        ):
-            yield from _heading(title, len(cards)) if cards else ()
-            if cards is needy and needy and not outages and (first := advice.first_step(overview)):
+        in_outage = {task.id for outage in outages for task in outage.tasks}
+        if needy := [task for task in overview.tasks if task.need and task.id not in in_outage]:
+            yield from _heading("Also needs attention" if outages else "Needs attention", len(needy))
+            if self._detail.advice and not outages and (first := advice.first_step(overview)):
                 yield from self._wrap(text(first, "cyan"))
-            for card in cards:
-                yield from self._troubled(card) if card.need else self._brief(card)
-        for secondmate in overview.secondmates:
-            yield from secondmate_lines(secondmate, overview.name(secondmate.id), self._width)
+            for task in needy:
+                yield from self._troubled(task)
+        if healthy := [task for task in overview.tasks if not task.need]:
+            yield from _heading("Other tasks" if needy or outages else "Tasks", len(healthy))
+            yield from self._tasks(healthy, self._detail.healthy_rows)
+        for mate in overview.secondmates:
+            yield from secondmate_lines(mate, overview.name(mate.id), self._width, detail=self._detail)
         if top:
             yield from self._footer()
 
     def _waiting(self) -> Iterator[Text]:
-        found = [(home, request) for home in self._overview.homes() for request in home.requests]
-        found.sort(key=lambda pair: WAITING_KINDS.index(pair[1].item.kind))
-        if not found:
-            return
-        yield from _heading("Waiting on you", len(found))
-        ids = _longest([home.name(request.item.id) for home, request in found], max(20, self._width // 5))
-        for home, (item, title, _, since) in found:
-            name, age = text(home.name(item.id), "bold"), pieces.age(since, home) if since else ""
-            head = Text.assemble(padded(pieces.kind_of(item), 9), text(f"{age:>3} ", "dim"), name)
-            question, column = pieces.question(item, title), len("decision 12m ") + ids + 2
-            if self._width < _NARROW:
-                yield from self._wrap(Text(" ").join([pieces.kind_of(item), name, question]))
-            elif name.cell_len > ids:
-                yield from self._wrap(head)
-                yield from hanging(Text(), question, column, self._width)
-            else:
-                yield from hanging(head, question, column, self._width)
+        asked = [(home, request) for home in self._overview.homes() for request in home.requests]
+        asked.sort(key=lambda pair: WAITING_KINDS.index(pair[1].item.kind))
+        ids = _longest([home.name(request.item.id) for home, request in asked], max(20, self._width // 5))
+        column, most = len("decision 12m ") + ids + 2, self._detail.question_lines
+        for whose, heading in _GROUPS.items():
+            group = [(home, request) for home, request in asked if request.item.whose == whose]
+            yield from _heading(heading, len(group)) if group else ()
+            for home, (item, title, _, since) in group:
+                name, age = text(home.name(item.id), "bold"), pieces.age(since, home) if since else ""
+                head = Text.assemble(padded(pieces.kind_of(item), 9), text(f"{age:>3} ", "dim"), name)
+                question = pieces.question(item._replace(text="") if most and item.url else item, title)
+                if self._width < _NARROW:
+                    lines = self._wrap(Text(" ").join([pieces.kind_of(item), name, question]))
+                else:
+                    yield from self._wrap(head) if name.cell_len > ids else ()
+                    lines = hanging(Text() if name.cell_len > ids else head, question, column, self._width)
+                yield from lines if item.url else self._at_most(lines, most)
+
+    def _at_most(self, lines: list[Text], most: int | None) -> list[Text]:
+        if not most or len(lines) <= most:
+            return lines
+        return [*lines[: most - 1], cut(Text.assemble(lines[most - 1], (ellipsis(), "dim")), self._width)]
 
     def _outage(self, outage: Outage) -> Iterator[Text]:
         yield Text()
         yield from self._wrap(pieces.outage_line(outage))
         for step in advice.outage_steps(outage, self._overview):
             yield from hanging(Text("-"), text(step, "cyan"), 2, self._width)
-        for need in dict.fromkeys(card.need for card in outage.cards):
-            cards = [card for card in outage.cards if card.need == need]
-            yield from _heading(_OUTAGE_HEADINGS.get(need or "", "Not read"), len(cards))
-            for card in cards:
-                yield from self._brief(card, why=False)
+        alike: dict[tuple[str, str], list[Task]] = defaultdict(list)
+        for task in outage.tasks:
+            alike[task.label, advice.next_step(task, self._overview) * (outage.state == "dead")].append(task)
+        for (label, step), tasks in alike.items():
+            yield from _heading(label.capitalize(), len(tasks))
+            yield from self._wrap(text(step, "cyan")) if step else ()
+            yield from self._tasks(tasks, self._detail.advice)
 
-    def _row(self, card: Card, more: Text) -> list[Text]:
+    def _tasks(self, tasks: list[Task], as_rows: bool) -> Iterator[Text]:
+        """For tasks whose heading says how they stand."""
+        if not as_rows:
+            names: dict[str, list[str]] = defaultdict(list)
+            for task in tasks:
+                names["" if task.need else pieces.remark(task)].append(task.id)
+            groups = (
+                Text.assemble(text(remark and f"{remark}: ", "dim"), text(", ".join(names[remark])))
+                for remark in sorted(names)
+            )
+            yield from wrap(Text("; ").join(groups), self._width)
+            return
+        for task in tasks:
+            yield from self._row(task, pieces.last_status(task))
+            if not task.need:
+                yield from self._below("note", text(missing_proof(task) or endpoint_note(task)))
+                yield from self._below("worker", text(doing(task, self._overview.now)))
+            yield from self._extras(task)
+            yield from self._commands(task)
+
+    def _row(self, task: Task, more: Text) -> list[Text]:
         """A task's own line. `more` goes beside its title where there is room, and else below."""
-        task, width = card.task, self._width
-        name = text(task.id, "bold" if card.need else "")
+        width = self._width
+        name = text(task.id, "bold" if task.need else "")
         age = text(f"{pieces.age(task.status.modified, self._overview):>3}  ", "dim")
         cells = [padded(pieces.state_of(task), self._state), age]
         if width >= _WIDE:
-            cells.append(padded(text(attention.backend_of(task), "dim"), self._backend))
+            cells.append(padded(text(task.endpoint.backend, "dim"), self._backend))
         if self._project:
-            cells.append(padded(cut(text(card.project, "blue"), self._project), self._project + 2))
+            cells.append(padded(cut(text(task.project, "blue"), self._project), self._project + 2))
         if width >= _WIDE and self._title:
-            cells.append(padded(cut(text(card.title, "italic"), self._title), self._title + 2))
+            cells.append(padded(cut(text(task.title, "italic"), self._title), self._title + 2))
         room = width - max(self._gutter, name.cell_len + 1) - sum(cell.cell_len for cell in cells)
         needed = more.cell_len if "://" in more.plain else min(more.cell_len, _NARROW // 2)
-        beside = width >= _WIDE or (not card.title and room >= needed)
-        last = more if beside else text(card.title, "italic")
+        beside = width >= _WIDE or (not task.title and room >= needed)
+        last = more if beside else text(task.title, "italic")
         lines = hanging(
             name, Text.assemble(*cells, cut(last, room) if room > 8 else last), self._gutter, width
         )
@@ -164,53 +220,54 @@ class _Home:
         head = Text.assemble("  ", text(label, "dim") if isinstance(label, str) else label)
         return hanging(head, body, self._gutter, self._width) if body else []
 
-    def _extras(self, card: Card) -> Iterator[Text]:
-        for wake in card.wakes:
+    def _extras(self, task: Task) -> Iterator[Text]:
+        for wake in task.wakes:
             yield from self._below("wake", pieces.wake_line(wake, self._overview))
-        if (link := pull_request(card.task)) and all(item.url != link for item in card.waiting):
-            yield from self._below("PR", text(link, "cyan"))
+        if (task.id, task.pull_request) not in self._links:
+            yield from self._below("PR", text(task.pull_request, "cyan"))
 
-    def _brief(self, card: Card, why: bool = True) -> Iterator[Text]:
-        yield from self._row(card, pieces.last_status(card.task))
-        yield from self._below("note", text(advice.why(card, self._overview) if why else ""))
-        yield from self._extras(card)
+    def _commands(self, task: Task) -> list[Text]:
+        """Never wrapped, so that each can be copied as one line."""
+        return [text(f"  {command}", "cyan") for command in advice.commands(task, self._overview)]
 
-    def _troubled(self, card: Card) -> Iterator[Text]:
-        yield from self._row(card, Text())
-        last, why = pieces.last_status(card.task), text(advice.why(card, self._overview))
-        yield from self._below(pieces.need_of(card), why or last)
+    def _troubled(self, task: Task) -> Iterator[Text]:
+        last, why = pieces.last_status(task), text(task.attention.why if task.attention else "")
+        if not self._detail.advice:
+            name = padded(text(task.id, "bold"), self._gutter)
+            head = Text.assemble(padded(pieces.need_of(task), len("decision 12m ")), name)
+            room = self._width - head.cell_len
+            yield from [Text.assemble(head, cut(why, room))] if room > 8 else self._wrap(head)
+            return
+        yield from self._row(task, Text())
+        yield from self._below(pieces.need_of(task), why or last)
         yield from () if last.plain.endswith(why.plain) else self._below("last", last)
-        yield from self._extras(card)
-        yield from self._below("next", text(advice.next_step(card, self._overview), "cyan"))
+        yield from self._extras(task)
+        yield from self._below("next", text(advice.next_step(task, self._overview), "cyan"))
+        yield from self._commands(task)
 
     def _footer(self) -> Iterator[Text]:
-        overview, notes = self._overview, []
-        tasks = sum(home.hidden_tasks for home in overview.homes())
-        requests = sum(home.hidden_requests for home in overview.homes())
-        if not (overview.cards or overview.requests) and (tasks or requests):
-            projects = ", ".join(overview.other_projects)
-            notes.append(f"Nothing passes the filter.{projects and f' The projects are {projects}.'}")
+        overview, homes = self._overview, list(self._overview.homes())
+        tasks = sum(home.hidden_tasks for home in homes)
+        requests = sum(home.hidden.waiting + home.hidden.first_mate for home in homes)
+        notes, lines = [], []
         if tasks or requests:
-            needs = sum(home.hidden_needs for home in overview.homes())
+            if not (overview.tasks or overview.requests):
+                projects = ", ".join(overview.other_projects)
+                notes.append(f"Nothing passes the filter.{projects and f' The projects are {projects}.'}")
+            needs = sum(home.hidden.attention for home in homes)
             needy = f" ({needs} in need of attention)" if needs else ""
-            waiting = f", and {requests} of the things that wait on you" if requests else ""
+            waiting = f", and {requests} of the things that wait" if requests else ""
             notes.append(f"The filter leaves out {pieces.plural(tasks, 'task')}{needy}{waiting}.")
-        if any(attention.is_secondmate(card.task) and not card.secondmate for card in overview.cards):
+        elif any(overview.tally):
+            # On a short screen the top has scrolled away by now.
+            down = overview.oversight and overview.oversight.watcher == "down"
+            lines.append(text(overview.tally.line.capitalize() + ", watcher down" * bool(down), "bold"))
+        if not self._detail.advice:
+            notes.append("`fmstart status TASK` or `--full` shows the next steps and their commands.")
+        elif not self._detail.healthy_rows and any(not task.need for home in homes for task in home.tasks):
+            notes.append("`--full` shows every task.")
+        if any(task.is_secondmate and not overview.secondmate(task.id) for task in overview.tasks):
             notes.append("`--all` adds the secondmates' own crews.")
-        lines = [*(() if tasks or requests else self._recap()), *(text(note, "dim") for note in notes)]
+        lines += [text(" ".join(notes), "dim")] if notes else []
         for line in [Text(), *lines] if lines else ():
-            yield from self._wrap(line)
-
-    def _recap(self) -> Iterator[Text]:
-        """The top of a long table has scrolled away by now."""
-        overview = self._overview
-        asked = sum(len(home.requests) for home in overview.homes())
-        needy = sum(bool(card.need) for card in overview.cards)
-        counts = {
-            f"{asked} waiting on you (`--need captain`)": asked,
-            f"{needy} need{'s' * (needy == 1)} attention (`--need attention`)": needy,
-        }
-        if line := " | ".join(words for words, count in counts.items() if count):
-            yield text(line, "bold")
-            if overview.oversight and overview.oversight.watcher == "down":
-                yield pieces.oversight_line(overview)
+            yield from wrap(line, self._width)

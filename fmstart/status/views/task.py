@@ -5,30 +5,35 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from fmstart.digest.text.items import marker
-from fmstart.model import Waiting
-from fmstart.model.waiting import pull_request
-from fmstart.status import advice, attention
-from fmstart.status.records import Card, Overview, Request
+from fmstart.model import Row, Task, Waiting
+from fmstart.model.judgement import doing, endpoint_note, missing_proof
+from fmstart.status import advice
+from fmstart.status.records import Overview, Request
 from fmstart.status.views import pieces
 from fmstart.status.views.screen import text
 from fmstart.status.views.status import secondmate_lines
 from fmstart.status.views.wrapping import Lines, hanging, wrap
 
 _GUTTER = len("Attention  ")
+_COMMANDS = "Commands"
 _Fields = list[tuple[str, list[Text]]]
 
 
-def task_view(overview: Overview, task_id: str) -> Lines:
-    """Of an overview that has been narrowed to that task."""
+def task_view(overview: Overview, name: str) -> Lines:
+    """Of an overview that has been narrowed to that task or hold."""
 
     def lay_out(width: int) -> Iterator[Text]:
-        missing = [] if overview.cards else [text(f"There is no record of {task_id}.")]
-        for line in (*pieces.gap_lines(overview), *missing):
+        for line in pieces.gap_lines(overview):
             yield from wrap(line, width, 2)
-        for card in overview.cards:
-            yield from card_lines(card, overview, width)
-            if card.secondmate:
-                yield from secondmate_lines(card.secondmate, overview.name(card.task.id), width, waiting=True)
+        for task in overview.tasks:
+            yield from task_lines(task, overview, width)
+        for mate in overview.secondmates:
+            yield from secondmate_lines(mate, overview.name(mate.id), width, waiting=True)
+        if overview.requests and not overview.tasks:
+            yield from request_lines(overview.requests, overview, width)
+        elif not overview.tasks:
+            rows = [row for row in overview.holds if overview.name(row.id) == name]
+            yield from _hold_lines(rows[0], name, width) if rows else [text(f"There is no record of {name}.")]
 
     return Lines(lay_out)
 
@@ -36,6 +41,11 @@ def task_view(overview: Overview, task_id: str) -> Lines:
 def _lines(name: str, title: str, fields: _Fields, width: int) -> Iterator[Text]:
     yield from wrap(Text.assemble(text(name, "bold"), "  ", text(title, "italic")), width, 2)
     for label, values in fields:
+        if label == _COMMANDS and values:
+            # Never wrapped, so that each can be copied as one line.
+            yield text(label, "dim")
+            yield from (Text.assemble("  ", command) for command in values)
+            continue
         for number, value in enumerate(filter(None, values)):
             yield from hanging(text("" if number else label, "dim"), value, _GUTTER, width)
 
@@ -45,31 +55,33 @@ def _asked(item: Waiting) -> Text:
     return Text.assemble(pieces.kind_of(item), text(f"{key}: "), pieces.question(item, ""))
 
 
-def card_lines(card: Card, overview: Overview, width: int) -> Iterator[Text]:
-    task, log = card.task, card.task.status
-    note = advice.endpoint_note(card)
-    why = "" if card.need == "blocked" and card.waiting else advice.why(card, overview)
-    link = pull_request(task)
+def task_lines(task: Task, overview: Overview, width: int) -> Iterator[Text]:
+    log, link = task.status, task.pull_request
+    waiting = [request.item for request in overview.requests if request.item.id == task.id]
+    note = "" if task.need else endpoint_note(task)
+    why = "" if not task.attention or (task.case == "blocked" and waiting) else task.attention.why
+    step = advice.next_step(task, overview) or (advice.answer(waiting[0], overview) if waiting else "")
     written = f" (written {pieces.age(log.modified, overview)} ago)" if log.modified else ""
     meta = [*marker(task.meta_state, task.meta_cause), *task.meta_lines]
     fields: _Fields = [
-        ("Waiting", list(map(_asked, card.waiting))),
-        ("Attention", [Text.assemble(pieces.need_of(card), text(why and f": {why}"))] if card.need else []),
-        ("Next", [text(advice.in_full(card, overview), "cyan")]),
-        (
-            "Endpoint",
-            [Text.assemble(pieces.state_of(task), text(f": {note}" if note and not card.need else ""))],
-        ),
-        ("Wakes", [pieces.wake_line(wake, overview) for wake in card.wakes]),
-        ("PR", [text(link, "cyan")] if all(item.url != link for item in card.waiting) else []),
+        ("Waiting", list(map(_asked, waiting))),
+        ("Attention", [Text.assemble(pieces.need_of(task), text(why and f": {why}"))] if task.need else []),
+        ("Work", [] if task.need else [text(missing_proof(task))]),
+        ("Next", [text(advice.in_full(step, overview), "cyan")]),
+        (_COMMANDS, [text(command, "cyan") for command in advice.commands(task, overview)]),
+        ("Endpoint", [Text.assemble(pieces.state_of(task), text(note and f": {note}"))]),
+        ("Worker", [text(doing(task, overview.now))]),
+        ("Wakes", [pieces.wake_line(wake, overview) for wake in task.wakes]),
+        ("PR", [text(link, "cyan")] if all(item.url != link for item in waiting) else []),
         ("Status", list(map(pieces.status_line, task.status_tail)) or [pieces.last_status(task)]),
+        ("Pane", [text(line, "dim") for line in task.endpoint.pane_lines]),
         ("Log", [text(log.path + written)] if log.state != "absent" else []),
-        ("Project", [text(card.project)]),
-        ("Backend", [text(attention.backend_of(task))]),
+        ("Project", [text(task.project)]),
+        ("Backend", [text(task.endpoint.backend)]),
         ("Window", [text(task.meta.get("remote_target") or task.endpoint.window)]),
         ("Meta", list(map(text, meta))),
     ]
-    return _lines(overview.name(task.id), card.title, fields, width)
+    return _lines(overview.name(task.id), task.title, fields, width)
 
 
 def request_lines(requests: list[Request], overview: Overview, width: int) -> Iterator[Text]:
@@ -78,8 +90,19 @@ def request_lines(requests: list[Request], overview: Overview, width: int) -> It
     source = "a row of the backlog" if item.kind == "hold" else "a status log whose task has been torn down"
     fields: _Fields = [
         ("Waiting", [_asked(request.item) for request in requests]),
-        ("Next", [text(f"{advice.first_step(overview)} {advice.answer(item, overview)}".strip(), "cyan")]),
+        ("Next", [text(advice.in_full(advice.answer(item, overview), overview), "cyan")]),
         ("From", [text(source)]),
         ("Project", [text(project)]),
     ]
     return _lines(overview.name(item.id), title, fields, width)
+
+
+def _hold_lines(row: Row, name: str, width: int) -> Iterator[Text]:
+    """For a held row that does not wait on the captain now."""
+    fields = {
+        "Held": f"{row.hold_reason} ({row.hold_kind or 'no kind'}); it does not wait on you now",
+        "Until": row.hold_until,
+        "Behind": ", ".join(row.blocked_by),
+        "Project": row.repo,
+    }
+    return _lines(name, row.title, [(label, [text(value)]) for label, value in fields.items()], width)

@@ -18,7 +18,6 @@ from textual.widgets import Footer, Input, Static
 
 from fmstart.digest.text.safe import escape
 from fmstart.process.signals import CANCELLING
-from fmstart.status import attention
 from fmstart.status.records import Overview
 from fmstart.status.views import pieces
 from fmstart.status.views.screen import text
@@ -124,7 +123,7 @@ class FleetApp(App[None]):
 
     def _header_lines(self, width: int) -> Iterator[Text]:
         if overview := self._overview:
-            waiting = sum(len(home.requests) for home in overview.homes())
+            waiting = overview.tally.waiting
             asked = text(f"{waiting} waiting", "bold yellow" if waiting else "dim")
             yield from wrap(Text(" | ").join([asked, pieces.counts_line(overview)]), width)
             yield from wrap(pieces.oversight_line(overview), width)
@@ -136,7 +135,7 @@ class FleetApp(App[None]):
             yield text(f"The last read failed, so this may be out of date: {self._feed.error}", "bold red")
 
     def _alarms(self, home: Overview) -> list[Text]:
-        outages = [pieces.outage_line(outage) for outage in attention.outages(home)]
+        outages = [pieces.outage_line(outage) for outage in home.outages]
         lines = [*pieces.gap_lines(home), *outages, *pieces.notice_lines(home)]
         return [Text.assemble(text(home.owner and f"{home.owner}: "), line) for line in lines]
 

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from fmstart.home.layout import Layout
 from fmstart.process import spawned
 from fmstart.status import survey
-from fmstart.status.build import with_secondmates
 from fmstart.status.filters import Filter
 from fmstart.status.records import Overview, Secondmate
 from fmstart.status.survey import Reach
@@ -76,7 +75,7 @@ class Feed:
     def overview(self) -> Overview | None:
         """The last reads that succeeded."""
         below = [secondmate for lane in self._lanes for secondmate in lane.secondmates]
-        return self._own and self._chosen.apply(with_secondmates(self._own, below))
+        return self._own and self._chosen.apply(self._own.with_secondmates(below))
 
     @property
     def error(self) -> str:

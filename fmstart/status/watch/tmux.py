@@ -6,7 +6,6 @@ import shlex
 from fmstart.home import files
 from fmstart.process import command
 from fmstart.process.deadline import Deadline
-from fmstart.status import attention
 from fmstart.status.watch.entries import Entry
 
 _BOUND = 3
@@ -33,10 +32,9 @@ def _call(*args: str) -> str:
 
 def find_window(entry: Entry) -> str:
     """A target made of tmux's ids. Given a name, it would settle for a window whose name starts that way."""
-    if not entry.card:
+    if not (task := entry.task):
         raise TmuxError(f"{entry.name} is not a task, so it has no window.")
-    task = entry.card.task
-    if host := attention.host_of(task) or entry.home.host:
+    if host := task.host or entry.home.host:
         raise TmuxError(f"{entry.name} runs on another host. Log in with: ssh {shlex.quote(host)}")
     if task.endpoint.backend != "tmux":
         raise TmuxError(f"{entry.name} runs in {task.endpoint.backend}, at {task.endpoint.window}.")

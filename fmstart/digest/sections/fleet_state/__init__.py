@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from fmstart.digest.schedule import Schedule
-from fmstart.digest.sections.fleet_state import backlog, tasks
+from fmstart.digest.sections.fleet_state import backlog, facts, notes, tasks
 from fmstart.digest.sections.fleet_state.brief import Briefs
 from fmstart.digest.sections.section import Section
 from fmstart.digest.text import items
@@ -22,18 +22,19 @@ _ORPHANS = "Orphan status logs (state/*.status without matching .meta)"
 
 def _collect(schedule: Schedule) -> Fleet:
     commitments = schedule.public_commitments()
-    rows = backlog.collect(schedule)
+    whole_backlog = backlog.collect(schedule)
     home, endpoints, outages = schedule.verdicts()
-    tail = schedule.request.settings.status_tail
+    chosen = schedule.request.settings
     return Fleet(
-        tasks.collect(home, endpoints, tail),
-        [*outages, *backlog.rows_without_task(home, rows)],
-        rows,
-        tasks.collect_orphans(home, tail),
+        facts.judged_tasks(schedule, home, endpoints, whole_backlog),
+        [*outages, *backlog.rows_without_task(home, whole_backlog), *facts.secondmates_without_task(home)],
+        backlog.limited(whole_backlog, chosen.queued_limit),
+        facts.orphans(home, chosen.status_tail),
         afk.read(home.layout),
         commitments(),
         home.listing.tasks_past_limit,
         home.listing.orphans_past_limit,
+        backlog.captain_holds(whole_backlog),
     )
 
 
@@ -48,9 +49,11 @@ def _items(fleet: Fleet, title: str, digest: Digest) -> Iterator[Item]:
         grave = finding.severity == "error"
         text = Styled(escape(finding.text), "bad" if grave else "notice")
         yield items.line(text, "finding(s)", title, Rank.FINDING, order=(-grave,))
-    briefs = Briefs(fleet, digest)
+    for note in notes.attention_lines(digest):
+        yield items.line(Styled(note, "notice"), "finding(s)", title, Rank.FINDING)
+    briefs = Briefs(fleet, digest.home)
     yield from briefs.shared_causes(title)
-    yield from backlog.backlog_items(fleet.backlog, title, {task.id for task in fleet.tasks})
+    yield from backlog.backlog_items(fleet, title)
 
     yield items.subsection("Work under way (state/*.meta)")
     yield from [tasks.task_item(task, title, briefs) for task in fleet.tasks] or [NONE]

@@ -10,7 +10,7 @@ from fmstart.digest.text.safe import escape, quote
 from fmstart.drivers.checkout import tasks_axi
 from fmstart.home import backlog_store
 from fmstart.home.snapshot import Snapshot
-from fmstart.model import Backlog, Finding, Row
+from fmstart.model import Backlog, Finding, Fleet, Row
 from fmstart.model.lines import cap
 
 BACKLOG = "data/backlog.md"
@@ -43,7 +43,21 @@ def collect(schedule: Schedule) -> Backlog:
         return Backlog("unreadable", doubt) if doubt else backlog
     note = f"{doubt}; the file's rows below may be outdated" if doubt else note
     notes = [note, *groups.notes] if note else groups.notes
-    return backlog._replace(groups=groups._replace(ready=groups.ready[:limit], notes=notes))
+    return backlog._replace(groups=groups._replace(notes=notes))
+
+
+def limited(backlog: Backlog, limit: int) -> Backlog:
+    groups = backlog.groups
+    return backlog._replace(groups=groups and groups._replace(ready=groups.ready[:limit]))
+
+
+def captain_holds(backlog: Backlog) -> list[Row]:
+    """Those that wait now. A hold whose date has come is among the ready rows, as tasks-axi groups them."""
+    if not (groups := backlog.groups):
+        return []
+    undated = (row for row in groups.held if row.state == "queued" and not (row.hold_until or row.blocked_by))
+    rows = [row for row in (*undated, *groups.ready) if row.hold_kind == "captain"]
+    return sorted(rows, key=lambda row: row.line)
 
 
 def rows_without_task(home: Snapshot, backlog: Backlog) -> list[Finding]:
@@ -57,7 +71,9 @@ def rows_without_task(home: Snapshot, backlog: Backlog) -> list[Finding]:
     return findings
 
 
-def backlog_items(backlog: Backlog, heading: str, tasks: set[str]) -> Iterator[Item]:
+def backlog_items(fleet: Fleet, heading: str) -> Iterator[Item]:
+    backlog, tasks = fleet.backlog, {task.id for task in fleet.tasks}
+
     def line(text: str, rank: Rank, subheading: str = BACKLOG) -> Item:
         return items.line(text, ROW, heading, rank)._replace(subheading=subheading)
 
@@ -68,11 +84,15 @@ def backlog_items(backlog: Backlog, heading: str, tasks: set[str]) -> Iterator[I
     if not (groups := backlog.groups):
         return
     yield from (line(escape(f"note: {text}"), Rank.REMARK) for text in groups.notes)
+    waiting = {(row.id, row.line) for row in fleet.captain_holds}
+    due = [row for row in fleet.captain_holds if row.hold_until]
+    ready = [row for row in groups.ready if (row.id, row.line) not in waiting]
     listed = [
         ("in flight", groups.in_flight, len(groups.in_flight), Rank.IN_FLIGHT_ROW),
         ("held", groups.held, len(groups.held), Rank.HELD_ROW),
+        *([("due, and waiting for the captain", due, len(due), Rank.WAITING)] if due else []),
         ("blocked", groups.blocked, len(groups.blocked), Rank.BLOCKED_ROW),
-        ("ready", groups.ready, backlog.ready_total, Rank.READY_ROW),
+        ("ready", ready, backlog.ready_total - len(due), Rank.READY_ROW),
     ]
     if groups.public_ready:
         listed.append(
@@ -82,13 +102,13 @@ def backlog_items(backlog: Backlog, heading: str, tasks: set[str]) -> Iterator[I
         group = f"{BACKLOG}, {name} ({total}):"
         yield Item([f"{name} ({total}):", *([] if rows else NONE.lines)])
         for row in rows:
-            waits = rows is groups.held and row.hold_kind == "captain"
             # A task's own block gives its kind and its project.
             brief = _row(row._replace(kind="", repo=""), () if row.id in tasks else (row.kind, row.repo))
-            item = line(escape(brief), Rank.WAITING if waits else rank, group)
+            item = line(escape(brief), Rank.WAITING if (row.id, row.line) in waiting else rank, group)
             yield items.reworded(item, [escape(_row(row))])
         if total > len(rows):
-            more = f"({total - len(rows)} more {name} row(s) omitted: {BACKLOG} after line {rows[-1].line})"
+            last = groups.ready[-1].line
+            more = f"({total - len(rows)} more {name} row(s) omitted: {BACKLOG} after line {last})"
             yield line(more, rank, group)
 
 

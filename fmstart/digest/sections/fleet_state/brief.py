@@ -7,7 +7,7 @@ from fmstart.digest.sections.fleet_state.lean import Blocks
 from fmstart.digest.text import items
 from fmstart.digest.text.items import Form, Item, Lean, Rank
 from fmstart.digest.text.safe import clip, escape, quote
-from fmstart.model import Digest, Fleet, Task
+from fmstart.model import Fleet, Task
 from fmstart.model.lines import verb_of
 
 _SHARED_BY = 3
@@ -15,11 +15,8 @@ _DETAIL = 120
 
 
 class Briefs:
-    def __init__(self, fleet: Fleet, digest: Digest) -> None:
-        self._blocks = Blocks(fleet.tasks, digest.home)
-        self._finished = {
-            each.id for each in digest.waiting_on_captain if each.kind in ("pr", "branch", "report")
-        }
+    def __init__(self, fleet: Fleet, home: str) -> None:
+        self._blocks = Blocks(fleet.tasks, home)
         # A cause that many tasks share is said once, and they go by its label.
         outages = {each.cause: "backend down" for each in fleet.findings if each.kind == "backend-down"}
         causes = Counter(task.endpoint.note for task in fleet.tasks if not task.endpoint.shell_only)
@@ -41,18 +38,20 @@ class Briefs:
 
     def forms(self, task: Task) -> tuple[Form, Form]:
         """Its verdict, and then with the cause and its last status."""
-        state, concern, last = task.endpoint.state, task.concern, task.status.last
-        verdict = f"{task.id} {state}" + (f", {concern}" if concern not in ("", state) else "")
-        why = self._why(task) if self._why(task) != concern else ""
+        state, label, last = task.endpoint.state, task.label, task.status.last
+        verdict = f"{task.id} {state}" + (
+            f", {label}" if task.case not in ("", state, "secondmate-dead") else ""
+        )
+        why = self._why(task) if self._why(task) != label else ""
         detail = " - ".join([verdict, *(clip(escape(text), _DETAIL) for text in (why, last) if text)])
         # An open decision has a line of its own.
         told = {"", "working", *(decision.verb for decision in task.open_decisions)}
-        if task.id in self._finished:
-            ranks = Rank.ATTENTION if concern else Rank.WAITING, Rank.WAITING
-        elif (concern and why) or verb_of(last) not in told:
-            ranks = Rank.ATTENTION if concern else Rank.HEALTHY, Rank.ATTENTION_DETAIL
+        if task.result:
+            ranks = Rank.ATTENTION if label else Rank.WAITING, Rank.WAITING
+        elif (label and why) or verb_of(last) not in told:
+            ranks = Rank.ATTENTION if label else Rank.HEALTHY, Rank.ATTENTION_DETAIL
         else:
-            ranks = Rank.ATTENTION if concern else Rank.HEALTHY, Rank.HEALTHY_DETAIL
+            ranks = Rank.ATTENTION if label else Rank.HEALTHY, Rank.HEALTHY_DETAIL
         return Form(ranks[0], [quote(verdict)]), Form(ranks[1], [quote(detail)], echo=True)
 
     def block(self, task: Task, name: str) -> Lean:

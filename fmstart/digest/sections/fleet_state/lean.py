@@ -65,7 +65,7 @@ class Blocks:
 
     def of(self, task: Task, name: str, why: str) -> Lean:
         endpoint = task.endpoint
-        usual = endpoint.window.endswith(f":fm-{task.id}") and not task.concern
+        usual = endpoint.window.endswith(f":fm-{task.id}") and not task.need
         where = (
             f"backend={endpoint.backend} window={endpoint.window}" if endpoint.window and not usual else ""
         )

@@ -6,38 +6,10 @@ from fmstart.digest.text import items
 from fmstart.digest.text.items import TASK, Form, Item, Rank
 from fmstart.digest.text.safe import clip, escape, quote
 from fmstart.digest.text.styles import Style, Styled
-from fmstart.home import status
-from fmstart.home.snapshot import Snapshot
 from fmstart.model import Endpoint, Log, Orphan, Task
 from fmstart.model.lines import LINE_CAP
 
 _STYLES: dict[str, Style] = {"alive": "good", "dead": "bad", "error": "bad", "unknown": "notice"}
-
-
-def collect(home: Snapshot, endpoints: dict[str, Endpoint], tail: int) -> list[Task]:
-    tasks = []
-    for task, (content, parsed) in home.metas.items():
-        endpoint = endpoints[task]
-        if content.state == "unreadable":
-            endpoint = endpoint._replace(note="its meta file could not be read")
-        meta = parsed.values, parsed.lines, content.state, content.cause
-        decisions = list(home.folds[task].open.values())
-        tasks.append(Task(task, *meta, endpoint, *_log(home, task, tail), decisions))
-    return tasks
-
-
-def collect_orphans(home: Snapshot, tail: int) -> list[Orphan]:
-    orphans = [Orphan(name, *_log(home, name, tail)) for name in home.listing.orphans]
-    return [orphan for orphan in orphans if orphan.status.state != "absent"]
-
-
-def _log(home: Snapshot, task: str, count: int) -> tuple[Log, list[str]]:
-    path = home.layout.in_state(f"{task}.status")
-    tail = status.read_tail(path, max(1, count))
-    last = tail.lines[-1] if tail.lines else ""
-    return Log(
-        path, tail.state, tail.cause, None if home.portable else tail.modified, last
-    ), tail.lines if count else []
 
 
 def endpoint_lines(endpoint: Endpoint) -> list[str]:

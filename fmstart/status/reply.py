@@ -1,8 +1,14 @@
-"""JSON values back into records. They may come from another host, so every type is checked."""
+"""A remote host's JSON as records. Its tasks were judged there; here every type is checked."""
 
+import time
+from collections.abc import Sequence
 from functools import cache
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+
+from fmstart.digest.as_json import SCHEMA
+from fmstart.model import STATES, Row, Task, Truncation, Waiting, Wake
+from fmstart.status.records import Notice, Oversight, Overview, gaps_of, requests_of, worst_first
 
 T = TypeVar("T")
 D = TypeVar("D")
@@ -16,6 +22,46 @@ class ShapeError(ValueError):
     """The text is the path of the first value that is missing or has the wrong type."""
 
 
+class TooOldError(ValueError):
+    """The host runs 0.1.0, which judges no task."""
+
+
+def overview_of(reply: dict[str, Any], owner: str, host: str) -> Overview:
+    """Raises ShapeError or TooOldError."""
+    if field(reply, "schema", int, 0) != SCHEMA:
+        raise ShapeError("schema")
+    tasks = field(reply, "tasks", list[Task], [])
+    failures, cut = field(reply, "failures", dict[str, str], {}), field(reply, "truncation", Truncation, None)
+    gaps = gaps_of(failures, cut, field(reply, "fleet.tasks_not_read", int, 0))
+    if reply.get("fleet") is None and not gaps:
+        raise ShapeError("fleet")
+    if "oversight" not in reply:
+        raise TooOldError
+    oversight = field(reply, "oversight", Oversight, None)
+    held, ready = (field(reply, f"fleet.backlog.groups.{name}", list[Row], []) for name in ("held", "ready"))
+    orphans = field(reply, "fleet.orphans", list[dict[str, Any]], [])
+    written = {field(log, "id", str, ""): field(log, "status_log.modified", float, None) for log in orphans}
+    counts = {state: field(reply, f"fleet.counts.{state}", int, 0) for state in STATES}
+    return Overview(
+        home=field(reply, "home", str, ""),
+        now=oversight.read_at if oversight else time.time(),
+        gaps=gaps,
+        counts=None if reply.get("fleet") is None else counts,
+        tasks=worst_first(tasks),
+        requests=requests_of(
+            field(reply, "waiting_on_captain", list[Waiting], []), tasks, held + ready, written
+        ),
+        holds=held,
+        notices=field(reply, "findings", list[Notice], []),
+        oversight=oversight,
+        queued_wakes=len(field(reply, "wakes.queued", list[Wake], [])),
+        orphans=len(orphans) + field(reply, "fleet.orphans_not_read", int, 0),
+        source=reply,
+        owner=owner,
+        host=host,
+    )
+
+
 def field(document: object, path: str, kind: type[T], default: D) -> T | D:
     """The value at a dotted path; `default` where that, or anything above it, is null or missing."""
     value = document
@@ -24,8 +70,8 @@ def field(document: object, path: str, kind: type[T], default: D) -> T | D:
             raise ShapeError(path)
         if (value := value.get(name)) is None:
             return default
-    found: T = _decode(kind, value, path)
-    return found
+    decoded: T = _decode(kind, value, path)
+    return decoded
 
 
 def _decode(kind: Any, value: Any, path: str) -> Any:
@@ -51,8 +97,8 @@ def _generic(origin: Any, parts: tuple[Any, ...], value: Any, path: str) -> Any:
         return value
     if origin in (Union, UnionType) and NoneType in parts:
         return None if value is None else _decode(parts[0], value, path)
-    if origin in (list, tuple) and type(value) is list:
-        return origin(_decode(parts[0], item, path) for item in value)
+    if origin in (list, Sequence) and type(value) is list:
+        return [_decode(parts[0], item, path) for item in value]
     if origin is dict and type(value) is dict:
         return {key: _decode(parts[1], item, path) for key, item in value.items()}
     raise ShapeError(path)

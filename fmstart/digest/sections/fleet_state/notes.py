@@ -1,0 +1,84 @@
+"""What the judgement tells the agent. Each line names its tasks, so it can stand anywhere in a digest."""
+
+from collections import Counter, defaultdict
+
+from fmstart.digest.text.safe import escape
+from fmstart.model import Digest, advice
+from fmstart.model.judgement import missing_proof
+from fmstart.model.lines import listed
+
+_TOLD_ELSEWHERE = ("error", "unknown", "blocked")
+"""The endpoint lines and the open decisions say all that there is to say of these."""
+_WITH_EVIDENCE = ("stuck", "api-error", "prompt", "no-worktree", "shared-worktree", "misplaced", "unproven")
+_MOST_NAMED = 8
+_MANY = 3
+_NOUNS = {
+    "blocker": "blocker(s)",
+    "decision": "decision(s)",
+    "pr": "ready PR(s)",
+    "branch": "ready branch(es)",
+    "report": "report(s)",
+    "hold": "held row(s)",
+}
+
+
+def judgement_notes(digest: Digest) -> list[str]:
+    """All of them, for a digest that a checkout's own script lays out."""
+    return [*cautions(digest), *attention_lines(digest), *whose_move(digest)]
+
+
+def _for_whom(digest: Digest) -> str:
+    return "For the lock's holder: " if digest.mode == "read-only" else ""
+
+
+def attention_lines(digest: Digest) -> list[str]:
+    """A line for all the tasks that need the same step, worst first."""
+    alike: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for task in sorted(digest.fleet.tasks if digest.fleet else (), key=lambda task: task.urgency):
+        if task.attention and task.case not in _TOLD_ELSEWHERE:
+            pointer = " `fmstart status <id>` has the steps." * advice.can_relaunch(task)
+            evidence = f" ({task.attention.why})" * (task.case in _WITH_EVIDENCE)
+            alike[task.label, advice.next_step(task) + pointer].append(task.id + evidence)
+        elif task.phase == "unproven":
+            alike[missing_proof(task), "It is not finished: tell it to go on."].append(task.id)
+    return [
+        escape(f"ATTENTION: {label}: {listed(names, _MOST_NAMED)}. {_for_whom(digest)}{step}")
+        for (label, step), names in alike.items()
+    ]
+
+
+def cautions(digest: Digest) -> list[str]:
+    """For an agent that is about to handle one fault of the whole fleet as many faults of its tasks."""
+    if not (fleet := digest.fleet):
+        return []
+    states = Counter(task.endpoint.state for task in fleet.tasks)
+    situations = [
+        (
+            states["dead"],
+            "is dead",
+            "That points to one cause, such as a restart. Find it and tell the captain before you relaunch.",
+        ),
+        (
+            states["error"],
+            "could not be read",
+            "Those agents may still be at work: mend the cause, and relaunch none of them.",
+        ),
+    ]
+    return [
+        f"Most of the fleet {what} ({count} of {states.total()} tasks). {_for_whom(digest)}{step}"
+        for count, what, step in situations
+        if count >= _MANY and 2 * count > states.total()
+    ]
+
+
+def whose_move(digest: Digest) -> list[str]:
+    waiting, lines = digest.waiting_on_captain, []
+    if kinds := Counter(item.kind for item in waiting if item.whose == "captain"):
+        counts = ", ".join(f"{count} {_NOUNS[kind]}" for kind, count in kinds.items())
+        lines.append(f"Waiting for the captain: {counts}.")
+    if own := dict.fromkeys(f"{item.id} ({item.kind})" for item in waiting if item.whose != "captain"):
+        lines.append(
+            escape(f"The first mate's move, under yolo=on: {listed(list(own), _MOST_NAMED)}. ")
+            + "Merge only green work; destructive, irreversible or wider choices stay the captain's."
+        )
+    return lines

@@ -1,0 +1,205 @@
+"""The one judgement of a task: how far its work has come, and whether it needs attention."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from fmstart.model.fleet import Attention, Phase, Task, Waiting
+from fmstart.model.lines import Event, cap, duration, listed
+
+SILENCE = 4 * 3600
+"""Seconds without a sign of life after which a task that should be at work counts as stuck."""
+_URL = r"https?://[^\s<>\"'`()]*[^\s<>\"'`().,;:!?\]*]"
+_CALLED_A_PULL_REQUEST = rf"\b(?:PR|MR|(?i:(?:pull|merge) request))\b[\s:#\d(<]*({_URL})"
+_SHAPED_AS_ONE = r"https?://[^\s<>\"'`()]+/(?:pulls?|merge_requests|pull-?requests?|\+)/\d+"
+_MERGED = (
+    r"(?i)(?:^|[,;(.]|\bPR|\band)\s*(?:(?:was|is|has been|now)\s+)*merged"
+    r"(?:\s+PR)?(?:\s+(?:in)?to\s+(?:main|master|trunk))?\s*(?:$|[.,;)!]|(?:by|as|at)\s)"
+)
+_NOT_YET = r"(?i)\b(?:not|once|until|after|when|before|if|be)\b"
+_RED = r"(?i)\b(?:red|failing|not (?:yet )?green|(?:checks?|CI) (?:failed|fails?))\b"
+_PROOFS = {"no-mistakes": "validated pull request", "direct-pr": "pull request", "local-only": "ready branch"}
+"""What a ship's `done` must name in each mode."""
+
+
+class Facts(NamedTuple):
+    """What the rest of the home says of a task."""
+
+    event: Event
+    now: float = 0.0
+    """0 where file times mean nothing, as in a snapshot."""
+    asking: bool = False
+    """Its log has a question that is not among its open decisions, because it does not parse."""
+    promoted: bool = False
+    """It was a scout when its last event was written."""
+
+
+def judge(task: Task, facts: Facts) -> Task:
+    """The task with its `pull_request`, `result`, `phase` and `attention`."""
+    done = facts.event.verb == "done" and not facts.promoted
+    lines = facts.event.lines if done else []
+    recorded = task.meta.get("pr", "")
+    named = _pull_request_in(lines, recorded)
+    task = task._replace(pull_request=named or recorded or _pull_request_in(task.status_tail[::-1]))
+    merged = done and _is_merged(task, lines, named)
+    task = task._replace(result=_result(task, lines, named) if done and not merged else None)
+    task = task._replace(phase=_phase(task, facts, done, proven=merged or bool(task.result)))
+    return task._replace(attention=_attention(task, facts))
+
+
+def _pull_request_in(lines: Sequence[str], recorded: str = "") -> str:
+    """A line can mention other pull requests too, so the recorded one wins, then one that is called so."""
+    if "://" not in (text := "\n".join(lines)):
+        return ""
+    links: list[str] = [*re.findall(_CALLED_A_PULL_REQUEST, text), *re.findall(_SHAPED_AS_ONE, text)]
+    return recorded if recorded in links else next(iter(links), "")
+
+
+def _is_merged(task: Task, lines: list[str], link: str) -> bool:
+    """By the word of firstmate's poll of the forge, or by a plain statement about this very work."""
+    if any(wake.kind == "check" and wake.payload.rpartition(": ")[2] == "merged" for wake in task.wakes):
+        return True
+    first, *further = (line.replace(link, "PR").replace("PR PR", "PR") if link else line for line in lines)
+    said = [re.search(_MERGED, first), *(re.match(_MERGED, line) for line in further)]
+    return any(claim and not re.search(_NOT_YET, claim.string[: claim.end()]) for claim in said)
+
+
+def _result(task: Task, lines: list[str], named: str) -> Waiting | None:
+    """Finished work that someone must read or merge."""
+    text, whole = cap(lines[0] or " ".join(lines).strip()), " ".join(lines)
+    if task.kind == "scout":
+        return Waiting("report", task.id, text)
+    if task.is_secondmate:
+        # Its log tells of many jobs, so only this event can say which one is done.
+        link = named
+    elif task.mode == "no-mistakes":
+        # It also says `done` before validation, when any link is to some other work.
+        own = re.search(rf"{_CALLED_A_PULL_REQUEST}|\bgreen\b", whole) or whole.strip() == named
+        link = (named if own else "") or task.meta.get("pr", "")
+    else:
+        link = task.pull_request
+    if "://" in link:
+        whose = "captain" if re.search(_RED, whole) else task.decider
+        return Waiting("pr", task.id, text, url=link, whose=whose)
+    if task.mode == "local-only" and re.search(r"(?i)\bbranch\b|\bfm/", whole):
+        return Waiting("branch", task.id, text, whose=task.decider)
+    return None
+
+
+def _phase(task: Task, facts: Facts, done: bool, proven: bool) -> Phase:
+    # A secondmate's `done` ends one job, and it is still needed for the next.
+    if done and not task.is_secondmate:
+        return "finished" if proven or task.mode not in _PROOFS else "unproven"
+    if facts.event.verb == "failed":
+        return "failed"
+    if task.open_decisions or facts.asking or facts.event.verb in ("needs-decision", "blocked"):
+        return "asking"
+    return "paused" if facts.event.verb == "paused" else "working"
+
+
+def _attention(task: Task, facts: Facts) -> Attention | None:
+    endpoint, activity = task.endpoint, task.endpoint.activity
+    if endpoint.state == "error":
+        return Attention.of("error", endpoint_note(task))
+    if task.agent_gone:
+        return _without_agent(task, facts)
+    if activity.state == "prompt" or (activity.state == "error" and task.phase != "finished"):
+        return Attention.of("prompt" if activity.state == "prompt" else "api-error", doing(task, facts.now))
+    if task.phase == "failed":
+        return Attention.of("failed", cap(" ".join(facts.event.lines)))
+    blockers = [each.note for each in task.open_decisions if each.verb == "blocked"]
+    if blockers or facts.event.verb == "blocked":
+        return Attention.of("blocked", cap("; ".join(blockers or facts.event.lines[:1])))
+    if endpoint.state == "unknown":
+        return Attention.of("unknown", endpoint_note(task), worktree_trouble(task))
+    if task.worktree_rivals:
+        return Attention.of("shared-worktree", worktree_trouble(task))
+    if task.phase == "finished":
+        return None
+    if task.worktree_gone:
+        return Attention.of("no-worktree", worktree_trouble(task))
+    if endpoint.runs_in:
+        return Attention.of("misplaced", f"its agent runs in {endpoint.runs_in}, outside its worktree")
+    return _stuck(task, facts.now)
+
+
+def _without_agent(task: Task, facts: Facts) -> Attention:
+    why = "its window holds no agent" if task.endpoint.shell_only else endpoint_note(task)
+    reasons = [why, worktree_trouble(task)]
+    if task.phase == "finished":
+        return Attention.of("finished", *reasons)
+    if task.phase == "failed" and not task.is_secondmate:
+        return Attention.of("failed", cap(" ".join(facts.event.lines)), *reasons)
+    if task.endpoint.shell_only:
+        return Attention.of("shell-only", *reasons, missing_proof(task))
+    if task.phase == "unproven":
+        return Attention.of("unproven", missing_proof(task), *reasons)
+    return Attention.of("secondmate-dead" if task.is_secondmate else "dead", *reasons)
+
+
+def _stuck(task: Task, now: float) -> Attention | None:
+    if not (now and task.written) or task.phase == "paused":
+        return None
+    activity = task.endpoint.activity
+    last_sign = max(task.written, (activity.state == "working" and activity.since) or 0)
+    stale = any(wake.kind == "stale" and wake.queued_at >= int(last_sign) for wake in task.wakes)
+    # A secondmate is idle between jobs.
+    silent = now - last_sign >= SILENCE and not task.is_secondmate
+    if task.phase == "asking" or not (stale or silent):
+        return None
+    length = duration(now - task.written)
+    why = f"silent for {length}" if task.status.modified else f"no status line, {length} after its start"
+    return Attention.of("stuck", why, missing_proof(task), doing(task, now))
+
+
+def with_crew(secondmate: Task, crew: list[Task] | None, doubt: str, holds_lock: bool) -> Task:
+    """Once its home has been asked. `crew` is None, and `doubt` says why, if that was not read in full."""
+    if secondmate.need and secondmate.case != "unknown":
+        return secondmate
+    if crew is None:
+        attention = Attention.of("unknown", endpoint_note(secondmate), doubt)
+    elif needy := [f"{task.id} ({task.label})" for task in crew if task.need]:
+        attention = Attention.of("crew", listed(needy, 3))
+    elif secondmate.endpoint.state == "alive" or holds_lock:
+        # A remote agent is not probed. That it holds its home's lock shows that it runs.
+        attention = None
+    else:
+        attention = Attention.of("unknown", endpoint_note(secondmate), "no session holds its home's lock")
+    return secondmate._replace(attention=attention)
+
+
+def endpoint_note(task: Task) -> str:
+    endpoint = task.endpoint
+    if task.host:
+        backend = task.meta.get("remote_backend")
+        return f"on {task.host} ({backend})" if backend else f"on {task.host}"
+    if not endpoint.window:
+        return endpoint.note or "no window recorded"
+    if endpoint.state == "dead":
+        return endpoint.note or f"{endpoint.window} is gone"
+    return endpoint.note if endpoint.bound is None else f"{endpoint.note} ({endpoint.bound}s bound)"
+
+
+def worktree_trouble(task: Task) -> str:
+    if task.worktree_gone:
+        return f"its {'home' if task.is_secondmate else 'worktree'} is gone"
+    if owner := task.endpoint.worktree_taken_by:
+        return f"{owner} now works in its worktree"
+    return f"its worktree is also claimed by {', '.join(task.worktree_rivals)}" * bool(task.worktree_rivals)
+
+
+def missing_proof(task: Task) -> str:
+    if task.phase != "unproven":
+        return ""
+    opening = "not yet validated" if task.mode == "no-mistakes" else "not yet delivered"
+    return f"{opening}: its `done` names no {_PROOFS[task.mode]}"
+
+
+def doing(task: Task, now: float) -> str:
+    """What its worker is doing, since when and on what evidence. Empty if that is not known."""
+    state, since, evidence, detail = task.endpoint.activity
+    if state == "unknown":
+        return ""
+    what = {"error": "stopped on an API error", "prompt": "waiting at a prompt"}.get(state, state)
+    length = f" for {duration(now - since)}" if since and now else ""
+    return f"{what}{length} ({': '.join(filter(None, [evidence, cap(detail, 120)]))})"
