@@ -19,6 +19,7 @@ from fmstart.lock import holder
 from fmstart.lock import native as lock
 from fmstart.pending import spool
 from fmstart.pending.script import Script
+from fmstart.pending.work import OVERDUE
 from fmstart.process.deadline import Deadline
 from fmstart.process.jobs import Pool
 from fmstart.status.errors import OperatorError
@@ -41,7 +42,7 @@ def report(layout: Layout, wait: bool) -> Report:
             f"firstmate has used this home, but its scripts are not in {layout.scripts}. "
             "Name the checkout in FM_ROOT_OVERRIDE."
         )
-    patience = settings.load().network_timeout + worker.OVERDUE if wait else 0
+    patience = settings.load().network_timeout + OVERDUE if wait else 0
     by_script = layout.checkout and os.path.exists(layout.script(NETWORK))
     network = (_from_script if by_script else _from_worker)(layout, patience)
     drain = _from_drains(layout, wait)

@@ -28,7 +28,7 @@ def of(
 ) -> Wakes:
     """`consumed` and `notices` are the driver's. With `drained`, the former hold the wakes."""
     queued = home.queue.wakes
-    unread, omitted = unshown or latest_notes(home)
+    unread, omitted, _ = unshown or latest_notes(home)
     decisions = [decision for fold in home.folds.values() for decision in fold.open.values()]
     notices = [*notices, *_unparsed_questions(home), *_gaps(home, {} if drained else omitted)]
     if queued and not claim.held:

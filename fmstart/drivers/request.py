@@ -1,6 +1,8 @@
 """All that a start is given. Nothing below the commands looks at the environment or the date by itself."""
 
 import os
+import shlex
+import sys
 import time
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -30,3 +32,9 @@ class Request(NamedTuple):
         """For the session that runs this process, today."""
         caller = identify_caller(ancestors(), env)
         return cls(layout, options, settings.load(env), caller, dict(env), time.strftime("%Y-%m-%d"))
+
+    def command(self, name: str, *args: str) -> str:
+        """An `fmstart` command for the agent, by its path: it need not be on the agent's PATH."""
+        beside_us = os.path.join(os.path.dirname(sys.executable), "fmstart")
+        program = beside_us if os.path.exists(beside_us) else "fmstart"
+        return shlex.join([program, name, "--home", self.layout.home, *args])

@@ -2,94 +2,189 @@
 
 import os
 import re
+from binascii import crc32
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from fmstart.home import files, status
-from fmstart.home.decisions import ALL
+from fmstart.home import files
+from fmstart.home.decisions import ALL, Rules
 from fmstart.home.snapshot import Snapshot
 from fmstart.home.wakes import Cursor, Cursors, handled_by_branch
 from fmstart.model import Unread
-from fmstart.model.lines import verb_of
+from fmstart.model.lines import cap, verb_of
 
-_ROUTINE = ("working", "paused", "resolved", "captain-held", "note")
-_OUTCOME = r"(?i)PR ready|checks green|ready in branch|merged|^[a-z-]+( ?\[[^]]*\])*:(\s|$)"
+QUESTIONS = ("needs-decision", "blocked")
+_VERBS = ("note", "done", "failed", *QUESTIONS)
+_EVENT = r"(?i:PR ready|checks green|ready in branch|merged)|^[a-z-]+( ?\[[^]]*\])*:(\s|$)"
 """The words of an outcome in free text, or any verb."""
+_REACH = files.MIB
+"""How much of a log is read line by line. Before that, only its notes are looked for."""
 
 
 class Unshown(NamedTuple):
     lines: list[Unread]
     omitted: dict[str, int]
-    """How many earlier notes of each task are past the limits."""
+    """How many earlier lines of each task are past the limits."""
+    told: Cursors
+    """How far each log has been told, once the reader has `lines`."""
+
+
+class StatusLog:
+    """A task's log, as long as it was when this was made. Raises OSError."""
+
+    def __init__(self, home: Snapshot, task: str) -> None:
+        self.task = task
+        self._home = home
+        self._path = home.layout.in_state(f"{task}.status")
+        self._rules = rules = Rules.of(home.env)
+        self._routine = ("working", "paused", rules.resolve, rules.held)
+        self.stat = os.lstat(self._path)
+        self.size = self.stat.st_size
+        self.omitted = 0
+        if not files.is_plain_file(self._path):
+            raise OSError("not a regular file")
+
+    def _read(self, start: int, end: int) -> bytes:
+        with files.open_regular(self._path) as file:
+            return file.read(end - file.seek(start)) if end > start else b""
+
+    def cursor(self, shown: int, seen: int) -> Cursor:
+        """Ours. A new log can get an old one's inode, so it also holds a checksum of the last text seen."""
+        checksum = crc32(self._read(max(0, seen - files.KIB), seen))
+        return Cursor(f"{self.stat.st_dev}:{self.stat.st_ino}:{checksum:x}", shown, seen)
+
+    def place(self, drains: Cursors, told: Cursors | None = None) -> Cursor:
+        """The further of a drain's cursor and ours."""
+        theirs, ours = drains.get(self.task, Cursor()).within(self.stat), (told or {}).get(self.task)
+        if not ours or ours != self.cursor(ours.shown, ours.outcome_shown):
+            return theirs
+        return Cursor(ours.log, max(theirs.shown, ours.shown), max(theirs.outcome_shown, ours.outcome_shown))
+
+    def lines(self, start: int, end: int) -> list[str]:
+        first = max(start, end - _REACH)
+        if files.is_wide(data := self._read(first, end)):
+            return []
+        lines = [line.lstrip("\ufeff") for line in files.iter_lines(files.decode(data)) if line.strip()]
+        if first == start:
+            return lines
+        fold = self._home.fold(self.task, {self.task: self.cursor(start, start)}, ALL)
+        self.omitted = fold.unread_count - len(fold.unread)
+        # The first line is only the end of one.
+        return [*fold.unread, *(line for line in lines[1:] if not self.is_note(line))]
+
+    def is_note(self, line: str) -> bool:
+        """A line that every drain presents: a note, or the answer to a reply that was pending."""
+        verb, rules = verb_of(line), self._rules
+        answers = verb in (rules.resolve, rules.held) and any(f"[key={key}" in line for key in rules.reserved)
+        return verb == "note" or answers
+
+    def without_routine(self, lines: list[str], nor: Collection[str] = ()) -> list[str]:
+        """`nor` is more verbs to leave out. A line with no verb goes with the event above it."""
+        kept, wanted = [], True
+        for line in lines:
+            if (verb := verb_of(line)) in (*self._routine, *nor):
+                wanted = self.is_note(line)
+            elif not wanted:
+                wanted = verb in _VERBS or bool(re.search(_EVENT, line))
+            if wanted:
+                kept.append(line)
+        return kept
+
+    def outcome(self, start: int, end: int) -> list[str]:
+        """The last line of a stretch, if later drains present it as the task's result."""
+        return [
+            line
+            for line in self.lines(max(start, end - 64 * files.KIB), end)[-1:]
+            if verb_of(line) not in (*self._routine, "note")
+            and (re.search(_EVENT, line, re.IGNORECASE) or "FM_CAPTAIN_RE" in self._home.env)
+        ]
+
+    def new_outcome(self, place: Cursor) -> list[str]:
+        """The result, unless it has been shown or an open decision carries it."""
+        if place.outcome_shown >= self.size or handled_by_branch(self._home.layout, self.task, self.stat):
+            return []
+        listed = {decision.verb for decision in self._home.folds[self.task].open.values()}
+        return [line for line in self.outcome(0, self.size) if verb_of(line) not in listed]
+
+    def untold(self, place: Cursor, end: int, outcomes: bool, questions: bool) -> list[str]:
+        """The lines up to `end` that are not routine, and that the reader has not had.
+
+        Whoever saw the log up to `place.outcome_shown` listed its questions, and with `outcomes` its result.
+        """
+        seen = min(max(place.shown, place.outcome_shown), end)
+        old = self.without_routine(self.lines(place.shown, seen), QUESTIONS)
+        if outcomes and old and old[-1:] == self.outcome(place.shown, seen):
+            old.pop()
+        new = self.lines(max(seen, place.shown), end)
+        return old + self.without_routine(new, () if questions else QUESTIONS)
+
+
+def logs_of(home: Snapshot) -> Iterator[StatusLog]:
+    for task in home.logs:
+        with suppress(OSError):
+            yield StatusLog(home, task)
 
 
 def latest_notes(home: Snapshot) -> Unshown:
     return Unshown(
         [Unread(task, line) for task, fold in home.folds.items() for line in fold.unread],
         {task: fold.unread_count - len(fold.unread) for task, fold in home.folds.items()},
+        {},
     )
 
 
-def everything(home: Snapshot, outcomes: bool) -> Unshown:
-    """The notes, all new lines of a task that a wake names, and with `outcomes` each unshown result."""
+def everything(home: Snapshot, drains: Cursors, told: Cursors, outcomes: bool) -> Unshown:
+    """As `all_notes`, with all new lines of a task that a wake names, and with `outcomes` each new result.
+
+    `drains` are the cursors from before any drain whose findings have yet to be told.
+    """
     keys = (wake.key.rpartition(".") for wake in home.queue.wakes if wake.kind == "signal")
-    return all_notes(home, {task for task, _, ending in keys if ending in ("status", "turn-ended")}, outcomes)
+    signalled = {task for task, _, ending in keys if ending in ("status", "turn-ended")}
+    return _gather(home, drains, told, signalled, outcomes)
 
 
-def all_notes(home: Snapshot, signalled: Collection[str] = (), outcomes: bool = False) -> Unshown:
-    found = Unshown([], {})
-    room = ALL.characters
-    for task, fold in home.folds.items():
-        lines = _new_lines(home, task, room) if task in signalled and not fold.problem else None
-        if lines is None:
-            whole = fold if fold.unread_count == len(fold.unread) else home.fold(task, home.cursors, ALL)
-            lines = list(whole.unread)
-            while lines and sum(map(len, lines)) > room:
+def all_notes(home: Snapshot) -> Unshown:
+    """The unread notes, and the other lines that a drain passes with them, but for routine ones."""
+    return _gather(home, home.cursors, {}, (), False)
+
+
+def _gather(
+    home: Snapshot, drains: Cursors, told: Cursors, signalled: Collection[str], outcomes: bool
+) -> Unshown:
+    unshown, room = Unshown([], {}, {}), ALL.characters
+    for log in logs_of(home):
+        task, fold = log.task, home.folds[log.task]
+        with suppress(OSError):
+            place = log.place(drains, told)
+            lines, shown = [], log.size
+            if task in signalled and log.size - place.shown <= min(room, _REACH):
+                lines = log.lines(place.shown, log.size)
+            elif task in signalled or fold.unread_count or log.place(home.cursors).shown > place.shown:
+                lines = log.untold(place, log.size, outcomes, questions=False)
+            else:
+                shown = place.shown
+            if outcomes and not fold.problem:
+                lines += [cap(line) for line in log.new_outcome(place) if line not in lines]
+            count = len(lines)
+            while sum(map(len, lines)) > room:
                 lines = lines[(len(lines) + 1) // 2 :]
-            found.omitted[task] = whole.unread_count - len(lines)
-            lines += _outcome(home, task) if outcomes else []
-        room -= sum(map(len, lines))
-        found.lines.extend(Unread(task, line) for line in lines)
-    return found
+            room -= sum(map(len, lines := lines[-ALL.lines :]))
+            unshown.lines.extend(Unread(task, line) for line in lines)
+            unshown.omitted[task] = log.omitted + count - len(lines)
+            unshown.told[task] = log.cursor(shown, log.size)
+    return unshown
+
+
+def passed_since(home: Snapshot, drains: Cursors, told: Cursors) -> Iterator[Unread]:
+    """The untold lines that the home's cursors have moved past, but for questions and routine ones."""
+    for log in logs_of(home):
+        with suppress(OSError):
+            lines = log.untold(log.place(drains, told), log.place(home.cursors).shown, False, questions=False)
+            yield from (Unread(log.task, line) for line in lines)
 
 
 def has_outcome(home: Snapshot) -> bool:
-    return any(_outcome(home, task) for task in home.folds)
-
-
-def passed_since(home: Snapshot, earlier: Cursors) -> Iterator[Unread]:
-    """The notes that the cursors have moved past. The drain prints none that starts `Note:` or has a BOM."""
-    for task in home.logs:
-        if home.cursors.get(task) != earlier.get(task):
-            notes = list(home.fold(task, earlier, ALL).unread)
-            still_unread = home.fold(task, home.cursors).unread_count
-            yield from (Unread(task, line) for line in notes[: max(0, len(notes) - still_unread)])
-
-
-def _new_lines(home: Snapshot, task: str, room: int) -> list[str] | None:
-    """None if they take more than `room`, or cannot be read."""
-    with suppress(OSError), files.open_regular(home.layout.in_state(f"{task}.status")) as file:
-        found = os.fstat(file.fileno())
-        start = file.seek(home.cursors.get(task, Cursor()).within(found).shown)
-        if found.st_size - start <= min(room, files.MIB):
-            lines = files.iter_lines(files.decode(file.read(found.st_size - start)))
-            return [line.lstrip("\ufeff") for line in lines if line.strip()]
-    return None
-
-
-def _outcome(home: Snapshot, task: str) -> list[str]:
-    """The log's last line, if it is news for the captain that no open decision carries."""
-    path, fold = home.layout.in_state(f"{task}.status"), home.folds[task]
     with suppress(OSError):
-        found = os.lstat(path)
-        if not fold.problem and home.cursors.get(task, Cursor()).within(found).outcome_shown < found.st_size:
-            listed = {decision.verb for decision in fold.open.values()}
-            return [
-                line
-                for line in status.read_tail(path, 1).lines
-                if verb_of(line) not in (*_ROUTINE, *listed)
-                and (re.search(_OUTCOME, line) or "FM_CAPTAIN_RE" in home.env)
-                and not handled_by_branch(home.layout, task, found)
-            ]
-    return []
+        return any(log.new_outcome(log.place(home.cursors)) for log in logs_of(home))
+    return True

@@ -12,7 +12,7 @@ from fmstart.lock import sight
 from fmstart.lock.harness import agent_of, is_ours, kind_of, server_of
 from fmstart.lock.sight import Seen
 from fmstart.model import Holder, Standing
-from fmstart.pending.journal import identities
+from fmstart.pending.work import identities
 from fmstart.process import kernel, table
 from fmstart.process.table import Identity
 

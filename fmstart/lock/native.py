@@ -14,7 +14,7 @@ from fmstart.lock.harness import Caller
 from fmstart.lock.holder import LOCK, SIDECAR
 from fmstart.lock.mutex import Mutex
 from fmstart.model import Holder
-from fmstart.pending.journal import try_flock
+from fmstart.pending.work import try_flock
 from fmstart.process.deadline import Deadline
 
 NO_HARNESS = "cannot locate harness process in ancestry"

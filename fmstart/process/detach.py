@@ -1,5 +1,6 @@
 """Work that outlives the run: in a session of its own, with no marker, so that no teardown takes it."""
 
+import fcntl
 import os
 import signal
 from collections.abc import Callable, Mapping, Sequence
@@ -42,13 +43,18 @@ class Detached:
             raise errors[0] if errors else OSError("its process did not come up")
 
     @classmethod
-    def command(cls, argv: Sequence[str], env: Mapping[str, str], output: int | None = None) -> "Detached":
+    def command(
+        cls, argv: Sequence[str], env: Mapping[str, str], output: int | None = None, *inherited: int
+    ) -> "Detached":
         """Run a program, with both of its streams on the descriptor `output`, or discarded."""
 
         def become_it() -> None:
             if output is not None:
                 os.dup2(output, 1)
                 os.dup2(output, 2)
+            for fd in inherited:
+                # A copy that survives the exec, above the numbers that shell scripts choose for themselves.
+                fcntl.fcntl(fd, fcntl.F_DUPFD, 20)
             for number in fork.IGNORED_BY_PYTHON:
                 signal.signal(number, signal.SIG_DFL)
             try:
@@ -57,7 +63,7 @@ class Detached:
             except OSError as error:
                 raise OSError(error.errno, error.strerror, argv[0]) from None
 
-        return cls(become_it, lambda: None, *([] if output is None else [output]))
+        return cls(become_it, lambda: None, *([] if output is None else [output]), *inherited)
 
     @property
     def code(self) -> int | None:

@@ -87,6 +87,13 @@ printf %s "$moved" >"$cursors"
 }
 _WAKE_LIBRARY = r"""
 fm_wake_append() { printf '1700000000\t9\t%s\t%s\t%s\n' "$@" >>"$FM_STATE_OVERRIDE/.wake-queue"; }
+fm_lock_acquire_wait() {
+  until (set -C; echo $$ >"$1.stand-in") 2>/dev/null; do
+    kill -0 "$(cat "$1.stand-in")" 2>/dev/null || [ ! -s "$1.stand-in" ] || rm -f "$1.stand-in"
+    sleep 0.05
+  done
+}
+fm_lock_release() { rm -f "$1.stand-in"; }
 """
 _INSTRUCTIONS = f"""
 printf '%s\\n' {"=" * 80} "SUPERVISION OPERATING INSTRUCTIONS - primary harness: $2" {"=" * 80}
@@ -145,6 +152,12 @@ class Checkout:
 
     def insert(self, name, lines, before):
         self.script(name, self._bodies[name].replace(before, f"{lines}\n{before}", 1))
+
+    def serialise_drains(self):
+        """As the real drains do, they then read the status logs one at a time."""
+        mutex = '"$state/.status-presentation-lock"'
+        self.insert(DRAIN, f'. "$here/fm-wake-lib.sh"; fm_lock_acquire_wait {mutex}', before="cursors=")
+        self.insert(DRAIN, f"fm_lock_release {mutex}", before=f'"$here/{GUARD}"')
 
     def end_with(self, name, lines, when=""):
         """Like `extend`, but the next call replaces the lines. `when` limits them to a first argument."""

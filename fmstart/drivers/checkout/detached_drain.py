@@ -1,133 +1,119 @@
 """The checkout's drain as detached work. The digest waits for its wakes; what it finds later becomes a wake.
 
-Each drain has three files in `drains/`: its output, the lines that the digest has taken on, and the cursors
-that it started from. Whoever may still add to one holds a shared flock on the output.
+A keeper process runs the drain, and then settles it: it keeps what the agent has not been told, and queues
+the wake. A start settles a drain whose keeper was killed.
 """
 
-import fcntl
 import json
 import os
-import shlex
-import sys
-import time
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
-from fmstart.drivers.checkout import drain_lines
+from fmstart.drivers.checkout import told
 from fmstart.drivers.checkout.generation import is_older
 from fmstart.drivers.checkout.scripts import DRAIN, home_variables
 from fmstart.drivers.request import Request
-from fmstart.home import files, store, unread
+from fmstart.home import files, store
 from fmstart.home.snapshot import Snapshot
-from fmstart.home.store import Store
-from fmstart.home.wakes import Cursor, Cursors
+from fmstart.home.store import NewerFormatError, Store
+from fmstart.home.wakes import Cursors
 from fmstart.model import Finding
 from fmstart.pending import spool
-from fmstart.pending.journal import try_flock
 from fmstart.pending.script import Script
-from fmstart.process import channel
+from fmstart.pending.work import Work, WorkRecord, all_in, new_record, try_flock
+from fmstart.process import channel, fork
 from fmstart.process.command import OUTPUT_LIMIT, output_lines
-from fmstart.process.deadline import Deadline
 from fmstart.process.detach import Detached
 from fmstart.process.jobs import Pool
 
 TOPIC = "wake-queue"
 LABEL = "late"
 HEADING = "Found by a wake drain after its digest was printed:"
-_FOLDER = "drains"
+PATIENCE = 3
+"""Seconds that a start waits for its turn at the record of what was told."""
+_FOLDER, _KIND = "drains", "drain"
+_AT_ONCE = 2
+"""One drain reads the logs, and one has printed the wakes and waits for the logs."""
 _WAKE_KEY = "fmstart-drain"
-_DIGEST_PATIENCE = 60
-_WAKE_BOUND = 60
+_KEEPERS_PATIENCE = 60
+_BEGIN, _FAILURE_TOLD = b"b", b"f"
+"""What a start writes to the keeper's pipe. It closes the pipe once it has all that it will show."""
 
 
-class _Files:
-    def __init__(self, private: Store, name: str) -> None:
-        self.name = name
-        self.output, self.shown, self.cursors = (
-            private.path(_FOLDER, f"{name}.{part}{store.TEXT_SUFFIX}")
-            for part in ("output", "shown", "cursors")
-        )
-        self.news = private.path(spool.spool_name(spool.UNDELIVERED, TOPIC, f"{name}-{LABEL}"))
+def _file(drain: Work, part: str = "output") -> str:
+    return drain.store.path(f"{drain.name}.{part}{store.TEXT_SUFFIX}")
 
-    def hold(self) -> int:
-        fd = os.open(self.output, os.O_RDONLY | os.O_CREAT, 0o600)
-        fcntl.flock(fd, fcntl.LOCK_SH)
-        return fd
 
-    def first_cursors(self) -> Cursors | None:
-        with suppress(OSError, ValueError, TypeError, AttributeError):
-            stored = json.loads(files.read_bytes(self.cursors, 8 * files.MIB))
-            return {task: Cursor(str(log), int(at), int(to)) for task, (log, at, to) in stored.items()}
-        return None
+def _records(private: Store) -> list[tuple[Work, WorkRecord]]:
+    """Of the drains that have not been settled, oldest first."""
+    records = []
+    for drain in all_in(private, _FOLDER, _KIND):
+        with suppress(NewerFormatError):
+            records += [(drain, record)] if (record := drain.load()) else []
+    return sorted(records, key=lambda pair: pair[1].started)
 
-    def lines_shown(self) -> list[str]:
-        with suppress(OSError):
-            return spool.read_lines(self.shown)
-        return []
 
-    def settle(self, request: Request, failure: list[str], queue_known: bool) -> int:
-        """Keep what the digest did not have, remove the rest, and return how many lines were kept."""
-        output, shown = [*spool.read_lines(self.output), *failure], self.lines_shown()
-        news = drain_lines.news_in(output, shown, queue_known)
-        if (cursors := self.first_cursors()) is not None:
-            home = Snapshot(request.layout, request.env, request.today, not is_older(request.layout))
-            passed = [note.text for note in unread.passed_since(home, cursors)]
-            news += drain_lines.missing_from([*output, *shown], passed)
-        if news:
-            spool.write_lines(self.news, news)
-        self.remove()
-        return len(news)
+def first_cursors(private: Store) -> Cursors | None:
+    """The cursors from before any drain that has not been settled. None if there is no such drain."""
+    return next((told.cursors_from(record.details.get("cursors")) for _, record in _records(private)), None)
 
-    def remove(self) -> None:
-        for path in (self.output, self.shown, self.cursors):
-            store.remove(path)
+
+def running(private: Store) -> bool:
+    """Changes nothing."""
+    return any(drain.is_running(record) for drain, record in _records(private))
 
 
 class DetachedDrain:
-    def __init__(
-        self,
-        request: Request,
-        private: Store,
-        env: Mapping[str, str],
-        home: Snapshot,
-        shown: list[str],
-        copy: str,
-    ) -> None:
-        """`shown` must be on disk already, for a later start to print if this one cannot. Raises OSError.
+    """A start's view of its own drain or, if enough are at work already, of the newest."""
 
-        `copy` becomes a second name for its output. The drain runs after `begin`, or else once this process
-        has ended, so that it does not slow a digest that has no use for it.
+    def __init__(
+        self, request: Request, private: Store, env: Mapping[str, str], cursors: Cursors, queue_known: bool
+    ) -> None:
+        """Only while editing what was told. Raises OSError.
+
+        A new drain runs after `begin`, or else once this process has ended, so as not to slow the digest.
         """
-        private.ensure(_FOLDER)
-        self._files = _Files(private, f"{store.stamp()}-{store.token()}")
-        self._shown = shown
-        self._held = self._files.hold()
-        with suppress(OSError):
-            os.link(self._files.output, copy)
         self.failure: list[Finding] = []
-        read_end, write_end = os.pipe()
+        self._receiver: channel.Receiver | None = None
+        others = _records(private)
+        self.is_own = len(others) < _AT_ONCE
+        if not self.is_own:
+            self.path = _file(others[-1][0])
+            self._output = files.open_regular(self.path)
+            return
+        private.ensure(_FOLDER)
+        # The keeper may first wait for this start to end.
+        record = new_record(request.settings.timeout + request.settings.drain_timeout, cursors=cursors)
+        with Work(private, f"{_FOLDER}/{record['id']}", _KIND) as drain:
+            drain.take(PATIENCE)
+            self.path = _file(drain)
+            store.write_atomic(self.path, b"")
+            self._output = files.open_regular(self.path)
+            (read_end, report), (gate, self._gate) = os.pipe(), os.pipe()
+            try:
+                keeper = partial(_keep, request, drain, record, env, queue_known, report, gate)
+                Detached(partial(drain.announce, record), keeper, drain.lock, report, gate)
+            finally:
+                os.close(report)
+                os.close(gate)
         self._receiver = channel.Receiver(read_end)
-        gate, self._gate = os.pipe()
-        theirs = self._files.hold()
-        try:
-            store.write_atomic(self._files.cursors, json.dumps(home.cursors).encode())
-            spool.write_lines(self._files.shown, shown)
-            descriptors = theirs, write_end, gate
-            work = partial(_work, request, self._files, env, any(home.queue), *descriptors)
-            Detached(lambda: None, work, *descriptors)
-        except OSError:
-            self.release([])
-            raise
-        finally:
-            for fd in (theirs, write_end, gate):
-                os.close(fd)
+        self._begun = False
 
     def begin(self) -> None:
-        os.close(self._gate)
+        if self.is_own:
+            self._begun = True
+            self._send(_BEGIN)
+
+    def _send(self, signal: bytes) -> None:
+        with suppress(BrokenPipeError):
+            os.write(self._gate, signal)
 
     @property
     def ended(self) -> bool:
+        if not self._receiver:
+            return not os.fstat(self._output.fileno()).st_nlink
         for findings in self._receiver.receive():
             self.failure += findings
         return not self._receiver.open
@@ -135,93 +121,102 @@ class DetachedDrain:
     def printed(self) -> list[str]:
         """Its whole lines so far."""
         ended = self.ended
-        with files.open_regular(self._files.output) as file:
-            data = file.read(OUTPUT_LIMIT)
+        self._output.seek(0)
+        data = self._output.read(OUTPUT_LIMIT)
         return output_lines(data if ended else data[: data.rfind(b"\n") + 1])
 
-    def release(self, also_shown: list[str]) -> None:
+    def release(self) -> None:
         """The digest takes no more from it."""
-        with suppress(OSError):
-            spool.write_lines(self._files.shown, [*self._shown, *also_shown])
-        self._receiver.close()
-        os.close(self._held)
+        self._output.close()
+        if self._receiver:
+            self._receiver.close()
+            if self.failure:
+                self._send(_FAILURE_TOLD)
+            if self._begun:
+                os.close(self._gate)
 
 
-def _work(
+def _keep(
     request: Request,
-    drain_files: _Files,
+    drain: Work,
+    record: dict[str, Any],
     env: Mapping[str, str],
     queue_known: bool,
-    held: int,
     report: int,
     gate: int,
 ) -> None:
     os.read(gate, 1)
     layout = request.layout
-    pool = Pool(f"drain-{drain_files.name}/", env, adopt=False)
+    pool = Pool(drain.marker(record["id"]), env, adopt=False)
     # The guard shows its banner once. The drain's call must not spend that where nobody reads it.
     quiet_guard = {"FM_GUARD_READ_ONLY": "1"}
-    drain = Script(
-        pool, [layout.script(DRAIN)], quiet_guard, request.settings.drain_timeout, into=drain_files.output
+    call = Script(
+        pool, [layout.script(DRAIN)], quiet_guard, request.settings.drain_timeout, into=_file(drain)
     )
     # If the home is deleted, the drain would wait for its locks until the bound.
-    pool.wait_until(lambda: drain.job.done or not os.fstat(held).st_nlink)
-    if not drain.job.done:
+    pool.wait_until(lambda: call.job.done or not os.fstat(drain.lock).st_nlink)
+    if not call.job.done:
         return
-    result = drain.wait()
+    result = call.wait()
     with suppress(BrokenPipeError):
         channel.send(report, result.findings)
     os.close(report)
-
-    patience = Deadline(_DIGEST_PATIENCE)
-    while not try_flock(held) and not patience.passed:
-        time.sleep(0.01)
-    if os.fstat(held).st_nlink and (count := drain_files.settle(request, result.notices, queue_known)):
+    failure_told = fork.wait_readable([gate], _KEEPERS_PATIENCE) and os.read(gate, 1) == _FAILURE_TOLD
+    failure = [] if failure_told else result.notices
+    if count := _settle(request, drain, record["cursors"], queue_known, failure, _KEEPERS_PATIENCE):
         text = (
             f"check: {_WAKE_KEY}: the wake drain found {count} line(s) that the digest did not have; "
-            f"unless a later digest has shown them, read them with {_report_command(request)}"
+            f"unless a later digest has shown them, read them with {request.command('report')}"
         )
         append = ["bash", "-c", '. "$0" && fm_wake_append check "$@"', layout.script("fm-wake-lib.sh")]
-        Script(pool, [*append, _WAKE_KEY, text], home_variables(layout), _WAKE_BOUND).wait()
+        Script(pool, [*append, _WAKE_KEY, text], home_variables(layout), _KEEPERS_PATIENCE).wait()
 
 
-def _report_command(request: Request) -> str:
-    """By its path, since a hook runs fmstart whether or not it is on the agent's PATH."""
-    beside_us = os.path.join(os.path.dirname(sys.executable), "fmstart")
-    return shlex.join(
-        [beside_us if os.path.exists(beside_us) else "fmstart", "report", "--home", request.layout.home]
-    )
+def _settle(
+    request: Request, drain: Work, first: Cursors, queue_known: bool, failure: list[str], patience: float
+) -> int:
+    """Keep what the agent has not been told, remove the rest, and return how many lines were kept."""
+    with told.editing(drain.store, patience) as so_far:
+        with suppress(FileNotFoundError):
+            so_far.printed += spool.read_lines(_file(drain, "shown"))  # Only 0.2.0 wrote it.
+        home = Snapshot(request.layout, request.env, request.today, not is_older(request.layout))
+        output = spool.read_lines(_file(drain))
+        others = [_file(other) for other, _ in _records(drain.store) if other.name != drain.name]
+        by_others = [line for path in others if os.path.exists(path) for line in spool.read_lines(path)]
+        if news := [*so_far.news(home, first, output, by_others, queue_known), *failure]:
+            name = spool.spool_name(spool.UNDELIVERED, TOPIC, f"{os.path.basename(drain.name)}-{LABEL}")
+            spool.write_lines(drain.store.path(name), news)
+    _remove(drain)
+    return len(news)
 
 
-def _all(private: Store) -> list[_Files]:
-    names = {name.partition(".")[0] for name in store.names_in(private.path(_FOLDER))}
-    return [_Files(private, name) for name in sorted(names - {""})]
+def _remove(drain: Work) -> None:
+    for part in ("output", "shown", "cursors"):
+        store.remove(_file(drain, part))
+    drain.discard()
 
 
 def recover(request: Request, private: Store) -> None:
-    """Keep the news of each drain whose own process was killed before it could."""
+    """Settle each drain whose keeper was killed or is overdue."""
     store.remove_stale_temporaries(private.path(_FOLDER))
-    for drain in _all(private):
-        with suppress(OSError):
-            if not files.is_plain_file(drain.output):
-                drain.remove()
+    for drain in all_in(private, _FOLDER, _KIND):
+        with drain, suppress(OSError, NewerFormatError):
+            if drain.take_over(record := drain.load(repair=True)) is None:
                 continue
-            with files.open_regular(drain.output) as file:
-                if try_flock(file.fileno()) and os.fstat(file.fileno()).st_nlink:
-                    drain.settle(request, [], queue_known=True)
+            began = record or os.path.exists(_file(drain, "cursors"))
+            if not files.is_plain_file(_file(drain)) or not (began or os.path.getsize(_file(drain))):
+                _remove(drain)
+            elif (
+                stored := record.details.get("cursors", {}) if record else _cursors_of_0_2(drain)
+            ) is not None:
+                _settle(request, drain, told.cursors_from(stored), True, [], PATIENCE)
 
 
-def shown_since(private: Store, cursors: Cursors) -> list[str]:
-    """What an earlier digest has taken on from these cursors, which its drain has yet to move."""
-    return next(
-        (each.lines_shown() for each in reversed(_all(private)) if each.first_cursors() == cursors), []
-    )
-
-
-def running(private: Store) -> bool:
-    """Changes nothing."""
-    for drain in _all(private):
-        with suppress(OSError), files.open_regular(drain.output) as file:
-            if not try_flock(file.fileno()):
-                return True
-    return False
+def _cursors_of_0_2(drain: Work) -> object:
+    """Such a drain has no record, and holds a flock on its output. None while it runs."""
+    with files.open_regular(_file(drain)) as output:
+        if not try_flock(output.fileno()):
+            return None
+    with suppress(ValueError):
+        return json.loads(files.read(_file(drain, "cursors"), 8 * files.MIB).text)
+    return {}

@@ -26,6 +26,10 @@ def wakes_in(lines: list[str]) -> list[str] | None:
     return None if last is None else lines[: last + 1]
 
 
+def rows_in(lines: list[str]) -> set[str]:
+    return {line for line in lines if re.match(_ROW, line)}
+
+
 def was_skipped(lines: list[str]) -> bool:
     """The drain also exits 0 when it could not present anything."""
     return any(line.startswith(_SKIPPED) for line in lines)
@@ -73,9 +77,25 @@ def news_in(output: list[str], shown: Iterable[str], queue_known: bool) -> list[
     return news
 
 
-def missing_from(output: list[str], lines: Iterable[str]) -> list[str]:
-    printed = set(map(_plain, output))
-    return [line for line in lines if _plain(line) not in printed]
+class PrintedLines:
+    """The status lines in a drain's output, however it framed or cut them."""
+
+    def __init__(self, output: list[str]) -> None:
+        self._whole = set(map(_plain, output))
+        self._cut = tuple(_start_of(text) for text in self._whole if text.endswith(TRUNCATED))
+        self._tasks = {text.partition(" ")[0] for text in self._whole}
+
+    def mention(self, task: str) -> bool:
+        return task.partition(" ")[0] in self._tasks
+
+    def have(self, task: str, line: str) -> bool:
+        return (text := _plain(f"{task} {line}")) in self._whole or text.startswith(self._cut)
+
+
+def without_annotations(output: list[str], status_lines: list[str]) -> list[str]:
+    """Less the annotations that repeat one of these lines."""
+    known = set(map(_plain, status_lines))
+    return [line for line in output if not (re.match(_ANNOTATION, line) and _plain(line) in known)]
 
 
 def _plain(line: str) -> str:
@@ -86,9 +106,12 @@ def _plain(line: str) -> str:
     return " ".join(line.replace("\ufeff", "").replace("\0", "").split())
 
 
+def _start_of(cut: str) -> str:
+    # The cut can fall inside a character.
+    return cut.removesuffix(TRUNCATED).rstrip("\ufffd")
+
+
 def _whole(text: str, known: Iterable[str]) -> str:
     if not text.endswith(TRUNCATED):
         return text
-    # The cut can fall inside a character.
-    start = text.removesuffix(TRUNCATED).rstrip("\ufffd")
-    return next((line for line in known if line.startswith(start)), text)
+    return next((line for line in known if line.startswith(_start_of(text))), text)

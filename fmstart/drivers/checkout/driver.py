@@ -91,6 +91,7 @@ class Checkout(Standalone):
 
     def wakes(self, claim: Claim, look: Callable[[], Snapshot]) -> Wakes:
         wakes = CheckoutWakes(self._tools, self._scripts, claim, self._guard, self._await_drain)
+        wakes.replay_outcomes()
         return wakes.collect(look)
 
     def _await_drain(self, call: Script) -> None:

@@ -2,12 +2,11 @@
 
 import os
 import shlex
-from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 
 from fmstart.drivers import preview
-from fmstart.drivers.checkout import detached_drain, drain_lines, owed
+from fmstart.drivers.checkout import detached_drain, drain_lines, owed, told
 from fmstart.drivers.checkout.detached_drain import TOPIC, DetachedDrain
 from fmstart.drivers.checkout.generation import is_older
 from fmstart.drivers.checkout.scripts import DRAIN, Scripts, wait
@@ -16,12 +15,13 @@ from fmstart.harnesses import named
 from fmstart.home import files, store, unread, wakes
 from fmstart.home.snapshot import Snapshot
 from fmstart.lock import stuck
-from fmstart.model import Finding, Unread, Wakes
+from fmstart.model import Finding, Wakes
 from fmstart.pending.script import Script, ScriptResult, script_failed
 from fmstart.process.deadline import Deadline
 
 _GRACE = (0.2, 5.0)
 """How long the digest waits for the wakes: a share of the time left, and at most so many seconds."""
+_SO_FAR = "output"
 _HOW_TO_ANSWER = "To answer a decision: bin/fm-send.sh <task> --resolve-key <key> '<answer>'"
 
 
@@ -44,16 +44,20 @@ class CheckoutWakes:
         self._consumed: list[str] = []
         self._notices: list[Finding] = []
 
+    def replay_outcomes(self) -> None:
+        """The calls that a digest script makes just before its drain."""
+        if self._claim.held:
+            self._take(self._scripts.seed_outcome_tail(), [])
+            if named(self._claim.harness).replays_outcomes:
+                self._take(self._scripts.sweep_leases(), self._consumed)
+                self._take(self._scripts.replay_outcomes(TOPIC), self._consumed)
+
     def collect(self, look: Callable[[], Snapshot]) -> Wakes:
         if not self._claim.held:
             return self._preview(look())
         scripts, mode = self._scripts, self._request.settings.wakes
         detached_drain.recover(self._request, self._store)
         self._consumed += preview.left_over(self._store, self._journal.spools)
-        self._take(scripts.seed_outcome_tail(), [])
-        if named(self._claim.harness).replays_outcomes:
-            self._take(scripts.sweep_leases(), self._consumed)
-            self._take(scripts.replay_outcomes(TOPIC), self._consumed)
 
         home, queue = look(), self._layout.in_state(".wake-queue")
         if not scripts.has(DRAIN):
@@ -70,57 +74,71 @@ class CheckoutWakes:
             self._require_drain("only a preview is shown")
         return self._preview(home)
 
-    def _preview(self, home: Snapshot) -> Wakes:
+    def _preview(self, home: Snapshot, unshown: unread.Unshown | None = None) -> Wakes:
         alarms = self._alarms()
-        return self._with_hint(preview.of(home, self._claim, self._consumed, self._notices), alarms)
+        record = preview.of(home, self._claim, self._consumed, self._notices, unshown=unshown)
+        return self._with_hint(record, alarms)
 
     def _beside_drain(self, home: Snapshot) -> Wakes:
         self._guard = self._guard or self._scripts.guard(held=True)
-        lines, omitted = unread.everything(home, outcomes=not is_older(self._layout))
-        shown = [*(line.text for line in lines), *self._consumed]
-        shown += (decision.line for fold in home.folds.values() for decision in fold.open.values())
-        lines = _without(lines, detached_drain.shown_since(self._store, home.cursors))
-        awaited = any(home.queue) or bool(wakes.recovery(self._layout))
-        # If the start is cut short while it waits for the wakes, the banner gives what has come so far.
-        so_far = self._journal.spools.new(TOPIC, "output")
+        unshown = None
         try:
-            preview.keep(self._journal.spools, "unread", [line.text for line in lines])
-            drain = DetachedDrain(self._request, self._store, self._pool.env, home, shown, so_far)
-            if awaited:
-                drain.begin()
+            with told.editing(self._store, detached_drain.PATIENCE) as so_far:
+                if (first := detached_drain.first_cursors(self._store)) is None:
+                    first, so_far.printed = home.cursors, []
+                unshown = unread.everything(home, first, so_far.cursors, not is_older(self._layout))
+                # On disk before they count as told, for a later start to print if this one cannot.
+                preview.keep(self._journal.spools, "unread", [line.text for line in unshown.lines])
+                so_far.cursors = unshown.told
+                so_far.printed += self._consumed
+                for task in home.folds:
+                    so_far.add_decisions(home, task)
+                drain = DetachedDrain(self._request, self._store, self._pool.env, first, any(home.queue))
         except OSError as error:
             self._notices.append(script_failed(DRAIN, f"could not be started: {files.cause_of(error)}"))
             self._require_drain("only a preview is shown")
-            return self._preview(home)
+            return self._preview(home, unshown)
 
-        taken: list[str] = []
         try:
+            awaited = any(home.queue) or bool(wakes.recovery(self._layout))
             printed, presented = self._await_wakes(home, drain) if awaited else ([], True)
-            preview.keep(self._journal.spools, "wakes", printed)
             self._consumed += printed
             self._notices += drain.failure
-            taken = [*printed, *(finding.text for finding in drain.failure)]
             alarms = self._alarms()
-            taken += alarms
+            if printed or alarms:
+                with suppress(OSError), told.editing(self._store, detached_drain.PATIENCE) as so_far:
+                    preview.keep(self._journal.spools, "wakes", printed)
+                    so_far.printed += [*printed, *alarms]
         finally:
-            store.remove(so_far)
-            drain.release(taken)
+            store.remove(self._journal.spools.new(TOPIC, _SO_FAR))
+            drain.release()
         self._check_cursors()
-        found = preview.of(
-            home, self._claim, self._consumed, self._notices, unshown=unread.Unshown(lines, omitted)
-        )
-        return self._with_hint(found._replace(via="drain", previewed=not presented, draining=True), alarms)
+        record = preview.of(home, self._claim, self._consumed, self._notices, unshown=unshown)
+        return self._with_hint(record._replace(via="drain", previewed=not presented, draining=True), alarms)
 
     def _await_wakes(self, home: Snapshot, drain: DetachedDrain) -> tuple[list[str], bool]:
         """What it has printed of the wakes and their acknowledgement, and whether that is all of it."""
         queued = any(home.queue)
         grace = Deadline(self._deadline.share(*_GRACE))
+        if drain.is_own:
+            # If the start is cut short while it waits, the banner gives what has come so far.
+            with suppress(OSError):
+                os.link(drain.path, self._journal.spools.new(TOPIC, _SO_FAR))
+            drain.begin()
         while True:
             ended, printed = drain.ended, drain.printed()
+            recovery = wakes.recovery(self._layout)
             # With an empty queue it asks for the acknowledgement last, but settles its generation first.
-            if not queued and (recovery := wakes.recovery(self._layout)) and recovery.begun:
+            if not queued and recovery and recovery.begun:
                 return [drain_lines.acknowledgement(recovery.generation)], True
-            if (first := drain_lines.wakes_in(printed)) is not None:
+            first = drain_lines.wakes_in(printed)
+            if not drain.is_own and (first or ended or grace.passed):
+                # An earlier start's drain: its acknowledgement holds only for the queue that it saw.
+                if first and drain_lines.rows_in(first) == {wake.line for wake in home.queue.wakes}:
+                    return first, True
+                self._require_drain("two earlier drains are still at work, so only a preview is shown")
+                return [], False
+            if first:
                 return first, not drain_lines.was_skipped(first)
             if ended:
                 return printed, not drain.failure and bool(printed or not queued)
@@ -139,12 +157,13 @@ class CheckoutWakes:
         result = self._take(call, lines)
         self._consumed += lines
         if not result or result.trouble or drain_lines.was_skipped(lines) or not self._check_cursors():
-            alarms = self._alarms()
-            found = preview.of(home, self._claim, self._consumed, self._notices, unshown=notes)
-            return self._with_hint(found, alarms)._replace(via="drain")
+            return self._preview(home, notes)._replace(via="drain")
+        after, printed = look(), drain_lines.PrintedLines(lines)
+        passed = [*notes.lines, *unread.passed_since(after, home.cursors, notes.told)]
+        notes = notes._replace(lines=[line for line in passed if not printed.have(*line)])
         # A drain that got to its end has run the guard.
-        found = preview.of(look(), self._claim, self._consumed, self._notices, drained=True, unshown=notes)
-        return found._replace(via="drain", queued=queued)
+        record = preview.of(after, self._claim, self._consumed, self._notices, drained=True, unshown=notes)
+        return record._replace(via="drain", queued=queued)
 
     def _check_cursors(self) -> bool:
         if damaged := wakes.cursors_damaged(self._layout):
@@ -170,13 +189,3 @@ class CheckoutWakes:
             lines += result.lines
             self._notices += result.findings
         return result
-
-
-def _without(lines: list[Unread], texts: list[str]) -> list[Unread]:
-    left = Counter(texts)
-    kept = []
-    for line in lines:
-        left[line.text] -= 1
-        if left[line.text] < 0:
-            kept.append(line)
-    return kept

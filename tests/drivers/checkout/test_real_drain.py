@@ -92,7 +92,7 @@ def test_a_wake_that_comes_just_before_the_drain_is_still_announced(world, peer)
     # With no network checks, whose own wake would be announced.
     (peer / "bin/fm-startup-network.sh").write_text("#!/bin/sh\n")
     start = world.start(env={"FM_SESSION_START_ENDPOINT_TIMEOUT": "60"})
-    wait_for(lambda: list(world.state.glob(".fmstart/drains/*.shown.*")), "the drain to be made ready", 60)
+    wait_for(lambda: list(world.state.glob(".fmstart/drains/*.json")), "the drain to be made ready", 60)
     append_wake(world, "check", "between", "check: between the look and the drain")
     gate.touch()
     assert "between the look" not in start.finish().out
