@@ -1,10 +1,13 @@
 """The home that an operator command is about."""
 
+import glob
 import os
 
 from fmstart.home import layout
 from fmstart.home.layout import Layout
 from fmstart.status.errors import UsageError
+
+_START_ONE = "To start a standalone home, run `fmstart install --new` in its folder."
 
 
 def resolve(flag: str | None) -> Layout:
@@ -14,7 +17,9 @@ def resolve(flag: str | None) -> Layout:
     try:
         found = layout.resolve(flag, climb=True)
     except layout.NoHomeError as error:
-        raise UsageError(f"{error} To see fmstart without a fleet, run `fmstart demo`.") from None
+        raise UsageError(
+            f"{error} {_START_ONE} To see fmstart without a fleet, run `fmstart demo`."
+        ) from None
     scripts = os.path.join(found.home, "bin")
     if not (flag and os.path.isfile(os.path.join(scripts, layout.LOCK_SCRIPT))):
         return found
@@ -31,3 +36,11 @@ def resolve_to_change(flag: str | None) -> Layout:
             "Run it from outside the checkout, or name the checkout in FM_ROOT_OVERRIDE."
         )
     return found
+
+
+def resolve_to_install(flag: str | None, new: bool) -> Layout:
+    """A folder that is neither a home nor empty is probably the wrong one, unless `new` says otherwise."""
+    where = resolve_to_change("." if new and flag is None else flag)
+    if not (new or where.checkout or where.holds_a_fleet or not glob.glob("*", root_dir=where.home)):
+        raise UsageError(f"{where.home} (from {where.chosen_by}) is no firstmate home. {_START_ONE}")
+    return where

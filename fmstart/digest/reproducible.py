@@ -62,4 +62,11 @@ def _locate(home_flag: str | None, env: Mapping[str, str]) -> Layout:
         os.chdir(found.home)
     except OSError as error:
         raise layout.LostHomeError(f"cannot enter {found.home}: {files.cause_of(error)}") from None
-    return layout.resolve(found.home, {"PWD": found.home}) if home_flag else found
+    where = layout.resolve(found.home, {"PWD": found.home}) if home_flag else found
+    if not where.holds_a_fleet:
+        # The digest of an empty fleet would pass for a true one in CI.
+        raise layout.NoHomeError(
+            f"no firstmate home: {where.home} holds no fleet's files in state/ or data/. "
+            "If it was checked out, see whether .gitignore kept those folders from being committed."
+        )
+    return where

@@ -43,6 +43,12 @@ class Layout(NamedTuple):
         return os.path.join(self.scripts, name)
 
     @property
+    def holds_a_fleet(self) -> bool:
+        """A home that was named, and not found, can be any folder."""
+        moved = (self.state, self.data) != (os.path.join(self.home, "state"), os.path.join(self.home, "data"))
+        return moved or is_home(self.home)
+
+    @property
     def scripts_lost(self) -> bool:
         """firstmate has used this home, so acting as a standalone one would bypass its rules."""
         return not self.checkout and os.path.exists(self.in_state(NETWORK_STATUS))

@@ -1,30 +1,33 @@
 """Putting fmstart into a home's session-start hooks, and taking it out again."""
 
 import os
+import shutil
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fmstart.harnesses import named
+from fmstart.harnesses import Harness, named
+from fmstart.harnesses.record import Target
 from fmstart.home.layout import Layout
-from fmstart.install import commands, handover, remnants
+from fmstart.install import commands, handover
+from fmstart.install.commands import Commands
 from fmstart.install.harnesses import (
-    CLAUDE,
+    DEFAULT,
     HARNESSES,
     NAMES,
     PAGES,
     RESTS,
-    digest_handler,
+    TARGETS,
     instruction,
     page_handlers,
     rest_handler,
 )
-from fmstart.install.inspection import DEFAULT_PAGES, Hook, inspect
+from fmstart.install.inspection import DEFAULT_PAGES, Hook, find_remnants, inspect, why_not_run
+from fmstart.install.ledger import MAX_PAGES
 from fmstart.install.plan import InstallError, Plan
 from fmstart.install.registry import Registry
 
 __all__ = ["MAX_PAGES", "Hook", "InstallError", "Outcome", "inspect", "install", "uninstall"]
 
-MAX_PAGES = 31
 _OTHER_FILE = " Have it read AGENTS.md, since by default it reads only {}."
 
 
@@ -41,41 +44,37 @@ class Outcome(NamedTuple):
 def install(
     layout: Layout, *, harnesses: Sequence[str] = (), pages: int | None = None, dry_run: bool = False
 ) -> Outcome:
-    """`pages=None` keeps the number of an earlier install, even 0."""
+    """Also renews, or puts back, all that an earlier install added. `pages=None` keeps its number, even 0."""
     _check_request(layout, harnesses, pages)
     ours = commands.locate()
-    plan = remnants.find(layout).plan()
+    plan = find_remnants(layout).plan()
     registry = Registry(plan, layout)
     if layout.checkout:
-        had_hook, has_hook = bool(handover.installed(layout.script("fm-session-start.sh")).call), True
         handover.add(plan, layout, ours)
-        _register_rests(plan, registry, layout, ours, harnesses)
+        _set_up_checkout(plan, registry, layout, ours, harnesses)
+        can_page = True
     else:
-        had_hook = bool(registry.file(CLAUDE).ours())
-        has_hook = had_hook or not harnesses or CLAUDE.name in harnesses
-        _register_digest(plan, registry, layout, ours, harnesses or [CLAUDE.name])
+        can_page = DEFAULT.hook in _set_up_standalone(plan, registry, layout, ours, harnesses)
 
-    file = registry.file(PAGES)
-    if pages is None:
-        default = 0 if had_hook else DEFAULT_PAGES
-        pages = (len(file.ours()) or default) if has_hook else 0
-    if pages and not has_hook:
-        raise InstallError("pages are for Claude Code, which has no hook here. Add --harness claude.")
-    where = ("FM_SCRIPT_DIR", layout.scripts) if layout.checkout else ("FM_HOME", layout.home)
-    change = f"register {pages} page(s) for Claude Code" if pages else "remove the pages"
-    registry.register(file, page_handlers(pages, ours, *where), change)
+    if can_page:
+        where = ("FM_SCRIPT_DIR", layout.scripts) if layout.checkout else ("FM_HOME", layout.home)
+        _register_pages(registry, ours, where, pages)
+    elif pages:
+        raise InstallError(
+            f"pages are for {DEFAULT.name}, which has no hook here. Add --harness {DEFAULT.name}."
+        )
     registry.finish()
     return _carry_out(plan, dry_run)
 
 
 def uninstall(layout: Layout, *, dry_run: bool = False) -> Outcome:
-    plan = remnants.find(layout).plan()
+    plan = find_remnants(layout).plan()
     registry = Registry(plan, layout)
     if layout.checkout:
         handover.remove(plan, layout)
-    for target in (*HARNESSES, *RESTS.values()):
-        registry.register(registry.file(target), [], f"remove the {target.name} hook")
-    registry.register(registry.file(PAGES), [], "remove the pages")
+    for target in TARGETS:
+        registry.withdraw(target, f"remove the {target.name} hook")
+    registry.ledger.pages = None
     registry.finish()
     return _carry_out(plan, dry_run)
 
@@ -94,48 +93,78 @@ def _check_request(layout: Layout, harnesses: Sequence[str], pages: int | None) 
         )
 
 
-def _register_digest(
-    plan: Plan, registry: Registry, layout: Layout, ours: commands.Commands, chosen: Sequence[str]
-) -> None:
-    wanted = [named(name).hook for name in chosen]
-    for target in HARNESSES:
-        file = registry.file(target)
-        # Hooks of an earlier install are renewed too, so that none is left calling an old location.
-        if target not in wanted and not file.ours():
-            continue
-        handler = digest_handler(target, ours, layout.home)
-        if registry.register(file, [handler], f"register the {target.name} hook") and target.trust:
-            plan.notes.append(target.trust)
-        if file.hand_written():
-            plan.notes.append(f"{file.path} also calls fmstart from a hook of yours. Remove that one.")
+def _set_up_standalone(
+    plan: Plan, registry: Registry, layout: Layout, ours: Commands, chosen: Sequence[str]
+) -> list[Target]:
+    """Returns the files that hold a hook for the digest."""
+    asked = [named(name).hook for name in chosen or [DEFAULT.name]]
+    targets = [target for target in HARNESSES if target in asked or registry.was_installed(target)]
+    for target in targets:
+        if problem := why_not_run(target, layout):
+            if target in asked:
+                raise InstallError(problem)
+            plan.notes.append(problem)
+        registry.register_digest(target, ours, layout.home)
+    for target, harness in RESTS.items():
+        if harness.hook in targets:
+            try:
+                registry.register(target, [], f"give {harness.name} the settings that a fleet needs")
+            except InstallError as error:
+                plan.notes.append(f"{harness.name} lacks the settings that a fleet needs: {error}")
     plan.notes += [
         f"fmstart has no hook whose output reaches the model of {name}. Put this line in "
         f"{os.path.join(layout.home, named(name).instructions)}:\n{instruction(ours, layout.home)}"
         for name in dict.fromkeys(chosen)
         if not named(name).hook
     ]
+    return targets
 
 
-def _register_rests(
-    plan: Plan, registry: Registry, layout: Layout, ours: commands.Commands, chosen: Sequence[str]
+def _set_up_checkout(
+    plan: Plan, registry: Registry, layout: Layout, ours: Commands, chosen: Sequence[str]
 ) -> None:
-    for name, target in RESTS.items():
-        file = registry.file(target)
-        if name in chosen or file.ours():
-            change = f"register a hook that brings {name} the rest of the digest"
-            if registry.register(file, [rest_handler(ours, layout.scripts)], change):
-                plan.notes.append(target.trust)
-        elif plan.changes:
-            plan.notes.append(
-                f"{name} gets only the compact digest. `fmstart install --harness {name}` adds a hook that "
-                "brings it the rest."
-            )
+    """The hand-over serves every harness. One with a `rest` also needs a hook and settings of its own."""
+    for target, harness in RESTS.items():
+        asked = harness.name in chosen
+        if not (asked or registry.was_installed(target) or (not chosen and _is_on_this_machine(harness))):
+            continue
+        if problem := why_not_run(target, layout):
+            plan.notes.append(f"{harness.name} gets only the compact digest: {problem}")
+        handlers = [] if problem else [rest_handler(harness, ours, layout.scripts)]
+        change = f"set up {harness.name} for the whole digest and the whole of AGENTS.md"
+        try:
+            registry.register(target, handlers, change, f"leave out --harness {harness.name}" * asked)
+        except InstallError as error:
+            if asked or registry.file(target).ours():
+                raise
+            plan.notes.append(f"{harness.name} is not set up, and gets only the compact digest: {error}")
     plan.notes += [
         f"--harness {name} adds nothing in a checkout, whose own hooks and AGENTS.md lead to the hand-over."
         + ("" if (file_name := named(name).instructions) == "AGENTS.md" else _OTHER_FILE.format(file_name))
         for name in chosen
-        if name not in RESTS
+        if not named(name).rest
     ]
+
+
+def _is_on_this_machine(harness: Harness) -> bool:
+    """An editor's extension puts no program on PATH, but it does make the user's folder of settings."""
+    folder = os.path.dirname(harness.hook.file) if harness.hook else ""
+    return bool(
+        shutil.which(harness.signs.program) or (folder and os.path.isdir(os.path.expanduser(f"~/{folder}")))
+    )
+
+
+def _register_pages(registry: Registry, ours: Commands, where: tuple[str, str], count: int | None) -> None:
+    if count is None:
+        count = registry.ledger.pages
+    if count is None:
+        count = len(registry.file(PAGES).ours()) or DEFAULT_PAGES
+    registry.ledger.pages = count
+    if count:
+        change = f"register {count} page(s) for {DEFAULT.name}"
+        registry.register(PAGES, page_handlers(count, ours, *where), change, "pass --pages 0")
+    else:
+        registry.withdraw(PAGES, "remove the pages")
 
 
 def _carry_out(plan: Plan, dry_run: bool) -> Outcome:

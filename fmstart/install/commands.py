@@ -1,18 +1,23 @@
-"""The shell text that calls fmstart from a hook or a script: writing it, and reading it back."""
+"""The shell text that calls fmstart from a hook or a script: writing it, recognising it and trying it."""
 
 import os
 import shlex
 import sys
 import sysconfig
+from collections.abc import Mapping
 from typing import NamedTuple
 
+from fmstart.home import files
 from fmstart.install.plan import InstallError
+from fmstart.process import once
+from fmstart.process.fork import describe_exit
 
 DIGEST = "fm-session-start"
 RUN = "fm-sessionstart-run"
 CURSOR = "fm-sessionstart-cursor"
 PAGE = "fm-sessionstart-page"
 NAMES = (DIGEST, RUN, CURSOR, PAGE)
+_PATIENCE = 20
 
 
 class Commands(NamedTuple):
@@ -87,3 +92,32 @@ def parse(command: object) -> Call | None:
     ):
         return None
     return Call(needs[1], needs, {word.partition("=")[0]: word.partition("=")[2] for word in exports})
+
+
+class CallTester:
+    """Starts each installation of fmstart once, since its files can all be there and still not work."""
+
+    def __init__(self, env: Mapping[str, str]) -> None:
+        # With a checkout's scripts in reach, a broken fmstart would answer through the shell code.
+        self._env = {name: value for name, value in env.items() if name != "FM_SCRIPT_DIR"}
+        self._faults: dict[str, str] = {}
+
+    def fault(self, call: Call) -> str:
+        """Why the call would fail; empty when it works."""
+        if call.missing:
+            return f"{call.missing} no longer exists"
+        if not os.path.getsize(call.program):
+            return f"{call.program} is empty"
+        program = os.path.join(os.path.dirname(call.program), DIGEST)
+        if program not in self._faults:
+            self._faults[program] = self._start(program)
+        return self._faults[program]
+
+    def _start(self, program: str) -> str:
+        outcome = once.run([program, "--version"], self._env, _PATIENCE)
+        if outcome.ok:
+            return ""
+        if outcome.failure:
+            return f"{program} {outcome.failure.describe(_PATIENCE)}"
+        last_words = files.decode(outcome.stderr).strip().rpartition("\n")[2]
+        return f"{program} does not start ({last_words or describe_exit(outcome.status)})"

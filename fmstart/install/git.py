@@ -1,21 +1,25 @@
-"""What install asks of git."""
+"""What install asks of git, and the marked blocks of lines that it keeps in git's own files."""
 
 import os
 import re
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from fmstart.home import files
 from fmstart.home.layout import GIT_REDIRECTS
 from fmstart.install import disk
-from fmstart.install.plan import InstallError
+from fmstart.install.plan import InstallError, Plan, Turn, read
 from fmstart.process import once
 from fmstart.process.deadline import Deadline
 
 TIMEOUT = 60
 _LOCK_PATIENCE = 1
 """Seconds. A prompt's `git status`, or the git of a run that was just killed, holds a lock this briefly."""
+_BOM = b"\xef\xbb\xbf"
+_MADE_FILE = b"# fmstart made this file\n"
+_MADE_FOLDER = b"# fmstart made this file and its folder\n"
 
 
 class IndexEntry(NamedTuple):
@@ -35,6 +39,12 @@ class WorkTree(NamedTuple):
 
     def shared(self, name: str) -> str:
         return os.path.join(self.common, name)
+
+    @property
+    def main_top(self) -> str:
+        """The top of the main work tree, if this is a linked one and there is a main one."""
+        linked = self.own != self.common and os.path.basename(self.common) == ".git"
+        return os.path.dirname(self.common) if linked else ""
 
     def name_of(self, path: str) -> str:
         """As git names it; empty when it is outside this work tree."""
@@ -114,6 +124,12 @@ def work_tree(folder: str) -> WorkTree | None:
     return WorkTree(*(disk.true_path(str(real / line)) for line in lines[:3]))
 
 
+def tracking_tree(path: str) -> WorkTree | None:
+    """The work tree that tracks the file, or the file that it links to."""
+    tree = work_tree(os.path.dirname(os.path.realpath(path))) if os.path.exists(path) else None
+    return tree if tree and tree.entry(path) else None
+
+
 def pattern(name: str) -> str:
     """For an ignore or attributes file. Their quoting rules differ, but `?` stands for a byte in both."""
     return "/" + re.sub(rb"[^\w./-]", b"?", os.fsencode(name)).decode()
@@ -132,3 +148,42 @@ def _git(folder: str, *args: str, also_fine: int = 0) -> str:
         message = files.decode(done.stderr).strip()
         raise InstallError(f"git {args[0]} failed in {folder}. Fix this and try again: {message}")
     return os.fsdecode(done.stdout)
+
+
+def block_lines(path: str, key: str) -> list[str]:
+    match = _find_block(read(path) or b"", key)
+    return os.fsdecode(match[1]).splitlines() if match else []
+
+
+def put_block(
+    plan: Plan,
+    path: str,
+    key: str,
+    lines: list[str],
+    change: str,
+    turn: Turn = Turn.MAIN,
+    leave: Sequence[str] = (),
+) -> None:
+    """Have the block `key` hold `lines`, or go if there are none. `leave` becomes the user's own lines.
+
+    All of a repository's work trees share git's files, so what is needed to undo a change is kept in them.
+    """
+    before = plan.content(path)
+    if before is None and not lines:
+        return
+    folder = os.path.dirname(path)
+    data = before if before is not None else _MADE_FILE if os.path.isdir(folder) else _MADE_FOLDER
+    marked = [f"# fmstart begin: {key}", *lines, f"# fmstart end: {key}"] if lines else []
+    block = os.fsencode("".join(f"{line}\n" for line in [*leave, *marked]))
+    # At the top, where a missing last newline does not matter.
+    top = len(_BOM) if data.startswith(_BOM) else 0
+    start, end = match.span() if (match := _find_block(data, key)) else (top, top)
+    after = data[:start] + block + data[end:]
+    if after == _MADE_FOLDER:
+        plan.spare_folders.append(folder)
+    plan.put(path, before, None if after in (_MADE_FILE, _MADE_FOLDER) else after, change, turn)
+
+
+def _find_block(data: bytes, key: str) -> re.Match[bytes] | None:
+    name = re.escape(os.fsencode(key))
+    return re.search(rb"# fmstart begin: %b\r?\n((?:[^#\n].*\n)*)# fmstart end: %b\r?\n" % (name, name), data)

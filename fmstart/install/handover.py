@@ -17,7 +17,7 @@ from typing import NamedTuple
 from fmstart.home.fallback import HAND_OVER_MARK as MARK
 from fmstart.home.fallback import OFF, PAST, SHELL_INSTEAD, hand_over_of, without_hand_over
 from fmstart.home.layout import DIGEST_SCRIPT, SECONDMATE_MARKER, Layout
-from fmstart.install import blocks, commands, git
+from fmstart.install import commands, git
 from fmstart.install.plan import InstallError, Plan, read
 
 # Written for POSIX sed. LC_ALL=C, because BSD's stops at bytes that are not valid in the locale.
@@ -87,11 +87,6 @@ def _launcher(ours: commands.Commands) -> bytes:
     ).encode()
 
 
-def _tracking_tree(script: str) -> git.WorkTree | None:
-    tree = git.work_tree(os.path.dirname(script))
-    return tree if tree and tree.entry(script) else None
-
-
 class HandOver(NamedTuple):
     line: bytes
     call: commands.Call | None
@@ -101,7 +96,7 @@ class HandOver(NamedTuple):
 
 
 def installed(script: str) -> HandOver:
-    line, place = hand_over_of(read(script) or b""), _place(script, _tracking_tree(script))
+    line, place = hand_over_of(read(script) or b""), _place(script, git.tracking_tree(script))
     # Before 0.3.0 the line held the whole call.
     code = (read(place.path) or b"") if line == place.line else line
     call = commands.parse(os.fsdecode(code))
@@ -115,7 +110,7 @@ def survives_updates(script: str) -> bool:
         return True
     return (
         os.path.isfile(os.path.join(tree.own, MARK))
-        and bool(blocks.lines_of(tree.shared("config"), MARK))
+        and bool(git.block_lines(tree.shared("config"), MARK))
         and tree.filter_of(entry) == MARK
     )
 
@@ -135,9 +130,9 @@ def add(plan: Plan, layout: Layout, ours: commands.Commands) -> None:
         _require_filterable(tree, script, entry)
         kept = os.path.join(tree.own, MARK)
         plan.put(kept, read(kept), line, "keep the hand-over line for the git filter")
-        blocks.put(plan, tree.shared("config"), MARK, FILTER, "define the git filter")
+        git.put_block(plan, tree.shared("config"), MARK, FILTER, "define the git filter")
         attribute = f"{git.pattern(entry.name)} filter={MARK}"
-        blocks.put(plan, tree.shared("info/attributes"), MARK, [attribute], "apply the git filter")
+        git.put_block(plan, tree.shared("info/attributes"), MARK, [attribute], "apply the git filter")
         plan.notes += [
             f"The secondmate home {top} keeps the shell script until you run `fmstart install` in it."
             for top in tree.others()
@@ -167,8 +162,8 @@ def remove(plan: Plan, layout: Layout) -> None:
     if users:
         plan.notes.append(f"The git filter stays: {len(users)} other work tree(s) of this repository use it.")
     else:
-        blocks.put(plan, tree.shared("info/attributes"), MARK, [], "stop applying the git filter")
-        blocks.put(plan, tree.shared("config"), MARK, [], "remove the git filter")
+        git.put_block(plan, tree.shared("info/attributes"), MARK, [], "stop applying the git filter")
+        git.put_block(plan, tree.shared("config"), MARK, [], "remove the git filter")
     _tell_git(plan, tree, script)
 
 

@@ -5,36 +5,41 @@ from pathlib import Path
 from typing import Any
 
 from fmstart import harnesses
+from fmstart.harnesses import Harness
 from fmstart.harnesses.record import Target
 from fmstart.home.fallback import NO_DIGEST
 from fmstart.install import commands
 from fmstart.install.commands import Commands, quote
 
 TIMEOUT = 180
-CODEX_BYTES = harnesses.named("codex").caps.raised
-CODEX_BYTES_A_TOKEN = 4
+_BYTES_A_TOKEN = 4
 # Grok loads Claude Code's and Cursor's files too, and throws away what a hook prints. Copilot loads the first
 # beside its own.
-NOT_BORROWED = 'test -n "${GROK_HOOK_EVENT:-}${GROK_AGENT:-}${COPILOT_PROJECT_DIR:-}" && exit 0; '
+_EXIT_UNDER_GROK_OR_COPILOT = (
+    'test -n "${GROK_HOOK_EVENT:-}${GROK_AGENT:-}${COPILOT_PROJECT_DIR:-}" && exit 0; '
+)
+_NOT_INSTALLED_HERE = (
+    "SESSION START DID NOT RUN - fmstart is not installed in this folder. "
+    "If it is a fleet's home, tell the user to run `fmstart install` in it."
+)
 
 Handler = dict[str, Any]
 
-
 HARNESSES = tuple(sorted({harness.hook for harness in harnesses.HARNESSES if harness.hook}))
-CLAUDE, CODEX, CURSOR = (
-    next(t for t in HARNESSES if t.name == name) for name in ("claude", "codex", "cursor")
-)
-USUAL = (CLAUDE, CODEX, CURSOR)
-"""A checkout has these settings files too."""
 NAMES = sorted(harness.name for harness in harnesses.HARNESSES)
-(PAGES,) = (harness.pages.target for harness in harnesses.HARNESSES if harness.pages)
-RESTS = {harness.name: harness.rest for harness in harnesses.HARNESSES if harness.rest}
-TARGETS = (*HARNESSES, *RESTS.values(), PAGES)
+((DEFAULT, PAGES),) = ((each, each.pages.target) for each in harnesses.HARNESSES if each.pages)
+"""The harness that a standalone home gets when none is named, and the file of its pages."""
+RESTS = {harness.rest: harness for harness in harnesses.HARNESSES if harness.rest}
+TARGETS = (*HARNESSES, *RESTS, PAGES)
 
 
 def digest_handler(target: Target, ours: Commands, home: str) -> Handler:
+    return _handler_running(digest_command(target, ours, home), target)
+
+
+def digest_command(target: Target, ours: Commands, home: str) -> str:
     harness = harnesses.named(target.name)
-    name, arguments = (commands.CURSOR, " --source startup") if target == CURSOR else (commands.RUN, "")
+    name, space, arguments = (target.entry + ' --source "$1"' * bool(target.module)).partition(" ")
     variables = {"FM_HOME": home}
     if harness.caps.raised:
         variables["FM_SESSION_START_MAX_BYTES"] = str(harness.caps.raised)
@@ -43,22 +48,27 @@ def digest_handler(target: Target, ours: Commands, home: str) -> Handler:
     if harness.reply and name == commands.RUN:
         # So that the reply has the right shape even where our ancestors cannot be seen.
         variables.update(harness.signs.variables)
-    if target.module:
-        arguments = ' --source "$1"'
     exports = " ".join(f"{variable}={quote(value)}" for variable, value in variables.items())
-    excuse = json.dumps(harness.wrapped(NO_DIGEST)) if harness.reply else NO_DIGEST
-    command = (
-        f"{ours.present(name)} && ( export {exports}; exec {ours.path(name)}{arguments} ) "
-        f"|| echo {quote(excuse)}"
-    )
-    if target.module:
-        code = (Path(__file__).with_name("modules") / part for part in ("digest.js", target.module))
-        return {"command": command, "code": "\n".join(part.read_text() for part in code)}
-    handler = _handler(NOT_BORROWED * (target in (CLAUDE, CURSOR)) + command, typed=target != CURSOR)
-    handler["timeout"] *= target.ticks
-    if harness.caps.raised:
-        handler["additionalContextLimit"] = harness.caps.raised // CODEX_BYTES_A_TOKEN
-    return handler
+    call = f"{ours.present(name)} && ( export {exports}; exec {ours.path(name)}{space}{arguments} )"
+    return _or_else_say(call, NO_DIGEST, target)
+
+
+def launcher_of(target: Target) -> str:
+    """The file, in the home, that holds the command of a portable handler."""
+    return f"state/.fmstart/fmstart-hook-{target.name}.sh"
+
+
+def portable_handler(target: Target, home_in_git: str | None) -> Handler:
+    """Holds no path of this machine. `home_in_git` is the home's path from the top of its work tree."""
+    pages = harnesses.named(target.name).pages
+    # The agent may have changed folders by the time of a compaction.
+    base = f'"${{{pages.project_variable}:-.}}"' if pages else "."
+    if home_in_git is not None:
+        # Some harnesses also run their hooks in a subfolder.
+        base = f'"$(git -C {base} rev-parse --show-toplevel 2>/dev/null)"'
+    launcher = quote(str(Path("/", home_in_git or "", launcher_of(target))))
+    call = f'fmstart=$(cat {base}{launcher} 2>/dev/null) && eval "$fmstart"'
+    return _handler_running(_or_else_say(call, _NOT_INSTALLED_HERE, target), target)
 
 
 def instruction(ours: Commands, home: str) -> str:
@@ -72,15 +82,29 @@ def page_handlers(count: int, ours: Commands, variable: str, folder: str) -> lis
     return [_page_handler(str(page), ours, variable, folder) for page in range(2, count + 2)]
 
 
-def rest_handler(ours: Commands, scripts: str) -> Handler:
-    handler = _page_handler("rest", ours, "FM_SCRIPT_DIR", scripts)
-    return handler | {"additionalContextLimit": CODEX_BYTES // CODEX_BYTES_A_TOKEN}
+def rest_handler(harness: Harness, ours: Commands, scripts: str) -> Handler:
+    return _page_handler("rest", ours, "FM_SCRIPT_DIR", scripts) | _raised_cap(harness)
+
+
+def _or_else_say(call: str, text: str, target: Target) -> str:
+    harness = harnesses.named(target.name)
+    reply = json.dumps(harness.wrapped(text)) if harness.reply else text
+    return f"{_EXIT_UNDER_GROK_OR_COPILOT * target.borrowed}{call} || echo {quote(reply)}"
+
+
+def _handler_running(command: str, target: Target) -> Handler:
+    if target.module:
+        code = (Path(__file__).with_name("modules") / part for part in ("digest.js", target.module))
+        return {"command": command, "code": "\n".join(part.read_text() for part in code)}
+    handler = {"command": command, "timeout": TIMEOUT * target.ticks}
+    return ({"type": "command"} if target.typed else {}) | handler | _raised_cap(harnesses.named(target.name))
+
+
+def _raised_cap(harness: Harness) -> Handler:
+    return {"additionalContextLimit": harness.caps.raised // _BYTES_A_TOKEN} if harness.caps.raised else {}
 
 
 def _page_handler(page: str, ours: Commands, variable: str, folder: str) -> Handler:
-    start = f"{NOT_BORROWED}{ours.present(commands.PAGE)} || exit 0; export {variable}={quote(folder)}"
-    return _handler(f"{start}; exec {ours.path(commands.PAGE)} {page}")
-
-
-def _handler(command: str, typed: bool = True) -> Handler:
-    return ({"type": "command"} if typed else {}) | {"command": command, "timeout": TIMEOUT}
+    start = f"{_EXIT_UNDER_GROK_OR_COPILOT}{ours.present(commands.PAGE)} || exit 0"
+    command = f"{start}; export {variable}={quote(folder)}; exec {ours.path(commands.PAGE)} {page}"
+    return {"type": "command", "command": command, "timeout": TIMEOUT}

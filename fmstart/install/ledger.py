@@ -11,6 +11,7 @@ from fmstart.install.disk import PADDING, missing_folders
 from fmstart.install.plan import InstallError, Plan, Turn, read
 
 NAME = "install.json"
+MAX_PAGES = 31
 _SHAPE: dict[str, type] = {"files": dict, "folders": list}
 
 
@@ -52,8 +53,15 @@ class Ledger:
                     "created": bool(created),
                 }:
                     self.records[name] = Record(original, written, created, str(record.get("replaced", "")))
+        pages = fields.get("pages")
+        self.pages = pages if type(pages) is int and 0 <= pages <= MAX_PAGES else None
+        """How many were asked for. Without this, none asked for could not be told from all deleted."""
         # Relative, so that they hold when the home is moved or copied.
         self._folders = {folder for folder in fields.get("folders", []) if isinstance(folder, str)}
+
+    @property
+    def is_needed(self) -> bool:
+        return bool(self.records) or self.pages is not None
 
     def will_hold(self, path: str) -> None:
         """Remember the folders that have to be made for `path`."""
@@ -66,10 +74,11 @@ class Ledger:
             plan.put(
                 kept, read(kept), before, "keep the damaged record of the settings", Turn.RECORD, private=True
             )
-        if self.records:
+        if self.is_needed:
             self.will_hold(self.path)
             records = {name: record._asdict() for name, record in sorted(self.records.items())}
-            after = json.dumps({"format": FORMAT, "files": records, "folders": sorted(self._folders)}) + "\n"
+            fields = {"files": records, "folders": sorted(self._folders), "pages": self.pages}
+            after = json.dumps({"format": FORMAT, **fields}) + "\n"
             plan.put(
                 self.path,
                 before,

@@ -4,16 +4,18 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from fmstart.install import commands, disk
+from fmstart.home import files
+from fmstart.install import disk
 from fmstart.install.harnesses import HARNESSES
 from fmstart.install.hookfile import hook_file
 from fmstart.install.plan import InstallError
 
 
 def other_project(home: str, opened_in: str) -> str:
-    """The folder whose settings hold the hook that was installed for `home`; empty when that is the home.
+    """The folder that a hook installed for `home` should serve; empty when that is the home.
 
-    Codex also loads the settings of a folder above the one in which it opens.
+    Codex also loads the settings of a folder above the one in which it opens, and in a linked worktree those
+    of the main tree.
     """
     start = Path(os.path.abspath(opened_in))
     for folder in map(str, (start, *start.parents)):
@@ -21,13 +23,27 @@ def other_project(home: str, opened_in: str) -> str:
             break
         if _has_hook_for(home, folder):
             return folder
+        if twin := _in_linked_worktree(home, folder):
+            return twin
     return ""
+
+
+def _in_linked_worktree(home: str, top: str) -> str:
+    """The home's place in `top`, if that is a linked worktree of the tree that holds the home."""
+    git_folder = files.first_line(os.path.join(top, ".git")).removeprefix("gitdir:").strip()
+    main, linked, _ = os.path.realpath(os.path.join(top, git_folder)).rpartition("/.git/worktrees/")
+    if (
+        not linked
+        or not (real := Path(os.path.realpath(home))).is_relative_to(main)
+        or real.is_relative_to(top)
+    ):
+        return ""
+    return str(top / real.relative_to(main))
 
 
 def _has_hook_for(home: str, folder: str) -> bool:
     for target in HARNESSES:
         with suppress(InstallError):
-            calls = (commands.parse(handler["command"]) for handler in hook_file(target, folder).ours())
-            if any(call and call.variables.get("FM_HOME") == home for call in calls):
+            if any(call.variables.get("FM_HOME") == home for call in hook_file(target, folder).calls()):
                 return True
     return False

@@ -25,11 +25,9 @@ class Turn(IntEnum):
     """Ignore rules come before the files that they hide, and go after them."""
     RECORD = 2
     """Likewise the record of what the settings held."""
-    PAGES = 3
-    """A hook without pages counts as the user's choice, so pages come before the hook."""
-    MAIN = 4
-    FORGET = 5
-    UNHIDE = 6
+    MAIN = 3
+    FORGET = 4
+    UNHIDE = 5
 
 
 class Edit(NamedTuple):

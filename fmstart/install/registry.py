@@ -1,14 +1,20 @@
 """Registering handlers in a project's settings files, reversibly and out of git's sight."""
 
+import json
 import os
+import pwd
+from contextlib import suppress
 
 from fmstart.harnesses.record import Target
 from fmstart.home.layout import Layout
-from fmstart.install import blocks, disk, git, scope
-from fmstart.install.harnesses import PAGES, RESTS, Handler
+from fmstart.install import disk, formats, git
+from fmstart.install.commands import Commands
+from fmstart.install.harnesses import Handler, digest_command, digest_handler, portable_handler
 from fmstart.install.hookfile import HookFile, hook_file
 from fmstart.install.ledger import Ledger, Record, fingerprint
-from fmstart.install.plan import InstallError, Plan, Turn
+from fmstart.install.plan import InstallError, Plan, Turn, read
+
+_KEPT_VISIBLE = "The ignore rule `{}` keeps {} in `git status`."
 
 
 def project_of(layout: Layout) -> str:
@@ -16,76 +22,117 @@ def project_of(layout: Layout) -> str:
     return layout.root if layout.checkout else layout.home
 
 
-def _way_out(target: Target) -> str:
-    """How to do without a file that must not show in `git status`; empty for one that may."""
-    ways = {rest: f"leave out --harness {name}" for name, rest in RESTS.items()} | {PAGES: "pass --pages 0"}
-    return ways.get(target, "")
-
-
 class Registry:
     def __init__(self, plan: Plan, layout: Layout) -> None:
         self._plan = plan
         self._project = project_of(layout)
-        self._ledger = Ledger(layout)
+        self.ledger = Ledger(layout)
         self._tree = git.work_tree(self._project)
-        self._hidden: dict[str, str] = {}
+        self._hidden: list[str] = []
         self._inherited: list[str] = []
         """Files that we created and that now hold settings of the user's."""
 
     def file(self, target: Target) -> HookFile:
         return hook_file(target, self._project)
 
-    def register(self, file: HookFile, wanted: list[Handler], change: str) -> bool:
-        """Have `wanted` be all of our handlers in the file, and say whether that changes it."""
-        if not wanted:
-            return self._withdraw(file, change)
-        way_out = _way_out(file.target)
-        scope.require_own(file.target, self._project, way_out)
-        record = self._ledger.records.get(file.target.name)
-        created = file.data is None or bool(record and record.created)
-        if changed := file.ours() != wanted:
-            after = file.replaced(wanted)
-            original = self._without_us(file)
-            text = None if original is None else original.decode()
-            record = Record(text, fingerprint(after), created, fingerprint(file.data))
-            self._ledger.records[file.target.name] = record
-            self._ledger.will_hold(file.path)
-            turn = Turn.PAGES if file.target == PAGES else Turn.MAIN
-            self._plan.put(file.path, file.data, after, change, turn, links=True)
-        if self._tree and self._tree.entry(file.path):
-            if way_out:
-                raise InstallError(
-                    f"git tracks {file.path}, so a hook there would leave the tree dirty. "
-                    f"Untrack it with `git rm --cached`, or {way_out}."
+    def was_installed(self, target: Target) -> bool:
+        """Either the file or the ledger may have been deleted since."""
+        return target.name in self.ledger.records or self.file(target).is_marked()
+
+    def register(self, target: Target, wanted: list[Handler], change: str, remedy: str = "") -> None:
+        """For a file that must not show in `git status`. `remedy` says how to do without the file."""
+        file, otherwise = self.file(target), remedy and f", or {remedy}"
+        _require_own(target, self._project, otherwise)
+        if git.tracking_tree(file.path):
+            raise InstallError(
+                f"git tracks {file.path}, so a change there would leave the tree dirty. "
+                f"Untrack it with `git rm --cached`{otherwise}."
+            )
+        if (rule := self._ignore_rule(file.path)).startswith("!"):
+            raise InstallError(f"{_KEPT_VISIBLE.format(rule, file.path)} Remove that rule{otherwise}.")
+        self._write(file, wanted, change)
+        self._hidden.append(file.path)
+
+    def register_digest(self, target: Target, ours: Commands, home: str) -> None:
+        """In a file that git may commit, the handler is portable and the local paths go into a launcher."""
+        file, change = self.file(target), f"register the {target.name} hook"
+        _require_own(target, self._project, "")
+        if self._may_be_committed(file):
+            inside = self._tree.name_of(self._project) if self._tree else None
+            if self._write(file, [portable_handler(target, inside)], change):
+                self._plan.notes.append(
+                    f"git sees {file.path}. Its new hook holds no path of this machine, so you may commit it."
                 )
-            if changed:
-                self._plan.notes.append(f"git tracks {file.path}, which now holds paths of this machine.")
-        elif created or way_out or not record:
-            self._hidden[file.path] = way_out
-        return changed
+            self._put_launcher(file, f"{digest_command(target, ours, home)}\n".encode())
+        else:
+            self._write(file, [digest_handler(target, ours, home)], change)
+            self._put_launcher(file, None)
+            self._hidden.append(file.path)
+        if file.hand_written():
+            self._plan.notes.append(f"{file.path} also calls fmstart from a hook of yours. Remove that one.")
 
-    def finish(self) -> None:
-        self._ledger.save(self._plan)
-        if self._tree:
-            self._exclude(self._tree)
-
-    def _withdraw(self, file: HookFile, change: str) -> bool:
+    def withdraw(self, target: Target, change: str) -> None:
+        file = self.file(target)
         after = self._without_us(file)
-        record = self._ledger.records.pop(file.target.name, None)
+        record = self.ledger.records.pop(target.name, None)
         if record and record.created and after is not None:
             self._inherited.append(file.path)
         self._plan.put(file.path, file.data, after, change, links=True)
+        self._put_launcher(file, None)
         if after is None and file.data is not None and not record:
             self._plan.spare_folders.append(os.path.dirname(file.path))
-        return after != file.data
+
+    def finish(self) -> None:
+        self.ledger.save(self._plan)
+        if self._tree:
+            self._exclude(self._tree)
+
+    def _write(self, file: HookFile, wanted: list[Handler], change: str) -> bool:
+        """Have `wanted` be all of our handlers in the file, and say whether that changes it."""
+        if file.holds(wanted):
+            return False
+        target, after, original = file.target, file.replaced(wanted), self._without_us(file)
+        self._plan.put(file.path, file.data, after, change, links=True)
+        record = self.ledger.records.get(target.name)
+        created = file.data is None or bool(record and record.created)
+        text = None if original is None else original.decode()
+        self.ledger.records[target.name] = Record(text, fingerprint(after), created, fingerprint(file.data))
+        self.ledger.will_hold(file.path)
+        self._plan.notes += [target.trust] if wanted and target.trust else []
+        self._plan.notes += [
+            f"{file.path} keeps your own setting, but a fleet needs {key} = {json.dumps(value)}."
+            for key, value in target.settings
+            if formats.value_of((after or b"").decode(), key) != value
+        ]
+        return True
+
+    def _put_launcher(self, file: HookFile, code: bytes | None) -> None:
+        if code:
+            self.ledger.will_hold(file.launcher)
+            self._hidden.append(file.launcher)
+        change, turn = ("write", Turn.RECORD) if code else ("remove", Turn.FORGET)
+        self._plan.put(file.launcher, read(file.launcher), code, f"{change} the launcher", turn, private=True)
+
+    def _may_be_committed(self, file: HookFile) -> bool:
+        """Install hides a file that it creates, but none of the user's."""
+        if git.tracking_tree(file.path):
+            return True
+        if not self._tree or not self._tree.name_of(file.path):
+            return False
+        record, rule = self.ledger.records.get(file.target.name), self._ignore_rule(file.path)
+        is_the_users = file.data is not None and not (record and record.created)
+        return rule.startswith("!") or (is_the_users and not rule)
+
+    def _ignore_rule(self, path: str) -> str:
+        return self._tree.ignore_rule(path) if self._tree and self._tree.name_of(path) else ""
 
     def _without_us(self, file: HookFile) -> bytes | None:
-        record = self._ledger.records.get(file.target.name)
+        record = self.ledger.records.get(file.target.name)
         original = record.original.encode() if record and record.original is not None else None
-        if not file.ours():
+        if not file.is_marked():
             padded = original is not None and file.data == original.ljust(len(file.data or b""), disk.PADDING)
             return original if padded else file.data
-        rest = original if record and record.describes(file.data) else file.replaced([])
+        rest = original if record and record.describes(file.data) else file.replaced(None)
         is_the_users = os.path.islink(file.path) or (record and not record.created)
         return file.target.bare if rest is None and is_the_users else rest
 
@@ -93,19 +140,16 @@ class Registry:
         exclude = tree.shared("info/exclude")
         # One block for each project in each work tree, so that uninstalling one leaves the others hidden.
         key = f"{os.path.relpath(tree.own, tree.common)} {git.pattern(tree.name_of(self._project))}"
-        hidden = [*self._hidden, self._ledger.path] if self._ledger.records else [*self._hidden]
+        hidden = [*self._hidden, self.ledger.path] if self.ledger.is_needed else self._hidden
         patterns = []
         for path in filter(tree.name_of, hidden):
             pattern, rule = git.pattern(tree.name_of(path)), tree.ignore_rule(path)
             if rule.startswith("!"):
-                message = f"The ignore rule `{rule}` keeps {path} in `git status`."
-                if way_out := self._hidden.get(path):
-                    raise InstallError(f"{message} Remove that rule, or {way_out}.")
-                self._plan.notes.append(message)
+                self._plan.notes.append(_KEPT_VISIBLE.format(rule, path))
             elif rule in ("", pattern):
                 patterns.append(pattern)
         # Showing such a file now would make the tree dirty, and firstmate would stop updating itself.
-        listed = blocks.lines_of(exclude, key)
+        listed = git.block_lines(exclude, key)
         leave = {git.pattern(tree.name_of(path)): path for path in self._inherited}
         leave = {pattern: path for pattern, path in leave.items() if pattern in listed}
         self._plan.notes += [
@@ -115,5 +159,29 @@ class Registry:
         if leave or not set(patterns) <= set(listed):
             both = [*patterns, *(line for line in listed if line not in (*patterns, *leave))]
             change = "keep the hook files out of git status"
-            blocks.put(self._plan, exclude, key, both, change, Turn.HIDE, leave=list(leave))
-        blocks.put(self._plan, exclude, key, patterns, "remove the unused ignore rules", Turn.UNHIDE)
+            git.put_block(self._plan, exclude, key, both, change, Turn.HIDE, leave=list(leave))
+        git.put_block(self._plan, exclude, key, patterns, "remove the unused ignore rules", Turn.UNHIDE)
+
+
+def _require_own(target: Target, project: str, otherwise: str) -> None:
+    """Refuse the settings that a harness uses for every project."""
+    path = os.path.join(project, target.file)
+    shared = [os.path.join(folder, target.file) for folder in _users_folders(project)]
+    if moved := os.environ.get(target.user_variable):
+        shared.append(os.path.join(moved, os.path.basename(target.file)))
+    for other in shared:
+        if disk.same_file(path, other):
+            which = "is" if path == other else f"is also {other},"
+            raise InstallError(
+                f"{path} {which} among the user's settings for every project, where a hook would make any "
+                "session take this home's lock. Give the home a folder and settings of its own"
+                f"{otherwise}."
+            )
+
+
+def _users_folders(project: str) -> list[str]:
+    """Under sudo, HOME is root's, and the one that matters is the project's owner's."""
+    folders = [os.path.expanduser("~")]
+    with suppress(KeyError):
+        folders.append(pwd.getpwuid(os.stat(project).st_uid).pw_dir)
+    return folders

@@ -23,10 +23,13 @@ class Site:
         self.world, self.home, self._monkeypatch = world, world.home, monkeypatch
         self.script = world.home / "bin/fm-session-start.sh"
         for name in list(os.environ):
-            if name.startswith(("GIT_", "XDG_", "FM_")) and name != "FM_PEER_CHECKOUT":
+            if name.startswith(("GIT_", "XDG_", "FM_", "CODEX_")) and name != "FM_PEER_CHECKOUT":
                 monkeypatch.delenv(name)
         for name in ("HOME", "GIT_CONFIG_NOSYSTEM"):
             monkeypatch.setenv(name, world.env[name])
+        # A plain install looks for Codex.
+        folders = [folder for folder in os.get_exec_path() if not os.path.exists(f"{folder}/codex")]
+        monkeypatch.setenv("PATH", ":".join([str(world.bin), *folders]))
         self._locate = commands.locate
         self.place_fmstart("""it's a "tool" & 100% $HOME \\1 é/.claude""")
 
@@ -79,9 +82,9 @@ class Site:
         hooks = self.settings(name)["hooks"]
         return hooks.get("sessionStart") or [h for group in hooks["SessionStart"] for h in group["hooks"]]
 
-    def fire(self, handler, env=""):
+    def fire(self, handler, env="", cwd="/"):
         """What the handler prints on either stream. It must exit with 0."""
-        return self.world.call("/bin/sh", "-c", f"exec 2>&1; {env}{handler['command']}", cwd="/")
+        return self.world.call("/bin/sh", "-c", f"exec 2>&1; {env}{handler['command']}", cwd=cwd)
 
     def snapshot(self):
         """Every name, mode and byte in the home. git rewrites its index whenever it looks."""

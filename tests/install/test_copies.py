@@ -85,3 +85,13 @@ def test_a_home_that_the_user_names_is_served_from_anywhere(world, copy):
     (named := world.dir / "named").mkdir()
     done = world.agent.run("fm-sessionstart-run", "--source", "startup", env={"FM_HOME": named}, cwd=copy)
     assert f"SESSION START - {named}" in done.lines
+
+
+def test_codex_in_a_linked_worktree_runs_the_main_trees_hook_for_its_own_home(site, world):
+    site.commit_all()
+    install(world, world.home)
+    site.git("worktree", "add", "-q", "--detach", linked := world.dir / "linked")
+    assert f"{linked} is not a home" in open_session(world, world.home, "codex", cwd=linked)
+    (linked / "state").mkdir()
+    assert f"SESSION START - {linked}\n" in open_session(world, world.home, "codex", cwd=linked)
+    assert locked(world.home, linked) == [False, True]

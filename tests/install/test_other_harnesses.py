@@ -1,6 +1,7 @@
 """Harnesses that want JSON, that load a module, or that no hook can serve. See also tests/clients."""
 
 import json
+import re
 
 import pytest
 
@@ -48,6 +49,33 @@ def test_gemini_counts_milliseconds_and_its_other_settings_stay(site):
     site.install(harnesses=["gemini"])
     assert site.handlers(FILES["gemini"])[0]["timeout"] == 180_000
     assert site.settings(FILES["gemini"])["theme"] == "dark"
+    hooks = site.settings(FILES["gemini"])["hooks"]
+    assert hooks["BeforeAgent"] == hooks["SessionStart"]
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        '// top\n{\n  /* é */ "url": "http://a/*b*/", // why\n  "n": 1 // last\n}\n// end',
+        '\ufeff{\r\n\t"hooks": { // mine\r\n\t\t"SessionStart": [ // none yet\r\n\t\t]\r\n\t}\r\n}\r\n',
+        '{"hooks": {"BeforeAgent": [{"hooks": [{"command": "date"}]} // one\n]}, /* two */ "n": 1}',
+        "{ // nothing else\n}",
+    ],
+)
+def test_geminis_comments_are_kept(site, saved):
+    def comments():
+        return re.findall(r"(?<!:)//[^\r\n]*|/\* .*? \*/", path.read_text())
+
+    path = site.world.write(FILES["gemini"], saved.encode())
+    mine = comments()
+    site.install(harnesses=["gemini"])
+    assert (comments(), site.hooks()["gemini"].installed) == (mine, True)
+    site.uninstall()
+    assert path.read_bytes() == saved.encode()
+    site.install(harnesses=["gemini"])
+    path.write_bytes(path.read_bytes() + b"\n// later\n")
+    site.uninstall()
+    assert (comments(), "fm-sessionstart" in path.read_text()) == ([*mine, "// later"], False)
 
 
 @pytest.mark.parametrize("name", ["copilot", "gemini"])

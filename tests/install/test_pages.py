@@ -84,3 +84,22 @@ def test_permissions_that_claude_saved_since_stay_and_stay_hidden(stand_in):
     assert "holds settings of yours" in stand_in.uninstall().notes[0]
     assert stand_in.uninstall() == ([], [])
     assert (stand_in.settings(PAGES), stand_in.status()) == (permissions, "")
+
+
+def test_install_puts_back_what_git_clean_removed(stand_in):
+    stand_in.world.script("codex", "exit 1")
+    stand_in.install()
+    installed = stand_in.snapshot()
+    stand_in.git("clean", "-xdfq")
+    assert stand_in.hooks()["hand-over"].installed
+    stand_in.install()
+    assert (len(numbers(stand_in)), stand_in.status()) == (8, "")
+    assert stand_in.snapshot()[config := str(stand_in.home / ".codex/config.toml")] == installed[config]
+
+
+def test_install_puts_back_any_hook_that_was_deleted(site):
+    site.install(harnesses=["claude", "gemini", "pi"], pages=3)
+    installed = site.snapshot()
+    site.world.call("rm", "-r", ".claude", ".gemini", ".pi")
+    site.install()
+    assert site.snapshot() == installed

@@ -218,11 +218,59 @@ def test_git_status_stays_clean_in_a_home_under_git(site):
     assert site.snapshot() == before
 
 
-def test_changing_a_tracked_file_is_pointed_out(site):
-    site.world.write(CLAUDE, "{}")
+@pytest.mark.parametrize("how", ["tracked", "not yet added", "linked to a tracked file"])
+def test_a_file_that_git_may_commit_gets_no_local_path(site, how):
+    path = site.world.write(CLAUDE, "{}")
+    if how == "linked to a tracked file":
+        path.unlink()
+        path.symlink_to(site.world.write(site.world.dir / "dotfiles/claude.json", "{}"))
+        site.commit_all(site.world.dir / "dotfiles")
+    elif how == "tracked":
+        site.commit_all()
+    else:
+        site.git("init", "-q")
+    before = site.snapshot()
+    site.install()
+    [handler] = site.handlers(CLAUDE)
+    assert str(site.world.dir) not in path.read_text() and site.hooks()["claude"][1::2] == ("working", "")
+    assert f"|home={site.home}|" in site.fire(handler, env=f"CLAUDE_PROJECT_DIR={site.home}; ")
+    assert site.fire(handler).startswith("SESSION START DID NOT RUN - ")
+    assert site.install() == ([], [])
+    site.uninstall()
+    assert site.snapshot() == before
+
+
+def test_hook_files_that_were_committed_lose_their_local_paths(site):
+    site.install(harnesses=[*ALL, "copilot", "gemini", "omp", "opencode", "pi"], pages=0)
     site.commit_all()
-    assert "git tracks" in site.install().notes[0]
-    assert site.status() == f" M {CLAUDE}\n"
+    site.git("rm", "-rqf", "--cached", "state")
+    (site.home / ".codex/config.toml").unlink()
+    site.git("rm", "-q", "--cached", ".codex/config.toml")
+    working = [hook for hook in site.hooks().values() if hook.installed]
+    site.install()
+    assert len(tracked := site.git("ls-files").split()) == len(working) == 8
+    assert not [name for name in tracked if str(site.world.dir) in (site.home / name).read_text()]
+    assert [hook for hook in site.hooks().values() if hook.installed] == working
+    assert f"|home={site.home}|" in site.fire(site.handlers(CODEX)[0], cwd=site.home / "data")
+    assert "??" not in site.status()
+
+
+def test_a_new_home_is_started_only_on_purpose(world):
+    def run(*args, cwd):
+        return world.agent.run(*args, cwd=cwd)
+
+    (empty := world.dir / "empty").mkdir()
+    project = world.write(world.dir / "project/main.c", "").parent
+    for refused in (
+        run("fmstart", "install", cwd=empty),
+        run("fmstart", "install", "--home", project, cwd=empty),
+    ):
+        assert refused.status == 2 and "--new" in refused.err
+    assert run("fm-session-start", "--snapshot", "--home", project, cwd=empty).status == 2
+    assert run("fmstart", "install", "--new", "--dry-run", cwd=empty).status == 0
+    assert (os.listdir(empty), os.listdir(project)) == ([], ["main.c"])
+    assert run("fmstart", "install", "--new", "--harness", "grok", cwd=empty).status == 0
+    assert "lock acquired" in run("fm-session-start", cwd=empty).out
 
 
 def test_inspect_notices_a_broken_file(site):

@@ -1,11 +1,12 @@
 """`fmstart install` and `uninstall`."""
 
+import os
 from typing import Annotated
 
 import typer
 
 from fmstart.cli.commands.shared import Home, examples, reporting_errors
-from fmstart.cli.home import resolve_to_change
+from fmstart.cli.home import resolve_to_change, resolve_to_install
 from fmstart.drivers.script import engine
 from fmstart.harnesses import named
 from fmstart.home import settings
@@ -23,6 +24,7 @@ app = typer.Typer()
         "fmstart install --dry-run",
         "fmstart install --harness claude --harness codex",
         "fmstart install --pages 12",
+        "fmstart install --new",
     )
 )
 @reporting_errors
@@ -40,14 +42,20 @@ def install(
         int | None,
         typer.Option(metavar="N", help="Extra Claude Code hooks that carry a long digest; 0 removes them."),
     ] = None,
+    new: Annotated[
+        bool, typer.Option("--new", help="Start a standalone home in this folder, or in --home.")
+    ] = False,
     dry_run: DryRun = False,
 ) -> None:
     """Make this home's sessions open with the digest.
 
-    Safe to repeat. In a firstmate checkout it serves every harness and leaves `git status` clean.
+    Safe to repeat, and puts back whatever is missing. In a firstmate checkout it leaves `git status` clean.
     """
-    layout = resolve_to_change(home)
+    layout = resolve_to_install(home, new)
     outcome = api.install(layout, harnesses=harness or (), pages=pages, dry_run=dry_run)
+    if new and not dry_run:
+        # A harness with no hook leaves no file by which the home could be known.
+        os.makedirs(layout.state, exist_ok=True)
     done = f"Installed. The next session in {layout.home} opens with fmstart's digest."
     idle = "Already installed: nothing to change."
     if harness and not layout.checkout and not any(named(name).hook for name in harness):
