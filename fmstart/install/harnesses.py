@@ -6,12 +6,11 @@ from typing import Any
 
 from fmstart import harnesses
 from fmstart.harnesses import Harness
-from fmstart.harnesses.record import Target
+from fmstart.harnesses.record import HOOK_TIMEOUT, Target
 from fmstart.home.fallback import NO_DIGEST
 from fmstart.install import commands
 from fmstart.install.commands import Commands, quote
 
-TIMEOUT = 180
 _BYTES_A_TOKEN = 4
 # Grok loads Claude Code's and Cursor's files too, and throws away what a hook prints. Copilot loads the first
 # beside its own.
@@ -96,7 +95,7 @@ def _handler_running(command: str, target: Target) -> Handler:
     if target.module:
         code = (Path(__file__).with_name("modules") / part for part in ("digest.js", target.module))
         return {"command": command, "code": "\n".join(part.read_text() for part in code)}
-    handler = {"command": command, "timeout": TIMEOUT * target.ticks}
+    handler = {"command": command, "timeout": HOOK_TIMEOUT * target.ticks}
     return ({"type": "command"} if target.typed else {}) | handler | _raised_cap(harnesses.named(target.name))
 
 
@@ -107,4 +106,4 @@ def _raised_cap(harness: Harness) -> Handler:
 def _page_handler(page: str, ours: Commands, variable: str, folder: str) -> Handler:
     start = f"{_EXIT_UNDER_GROK_OR_COPILOT}{ours.present(commands.PAGE)} || exit 0"
     command = f"{start}; export {variable}={quote(folder)}; exec {ours.path(commands.PAGE)} {page}"
-    return {"type": "command", "command": command, "timeout": TIMEOUT}
+    return {"type": "command", "command": command, "timeout": HOOK_TIMEOUT}
