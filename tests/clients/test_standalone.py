@@ -74,3 +74,19 @@ def test_an_extension_brings_a_fresh_digest_when_the_context_is_lost(client_name
     do({"type": "prompt", "message": "prompt-three"}, "agent_end")
     request = client.sandbox.request_with("prompt-three")
     assert request.count("SESSION START (CONTEXT RE-EMIT) - ") == 1 and "\n- second 0 of " in request
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "saved"),
+    [
+        ("claude", ".claude/settings.json", "{}"),
+        ("codex", ".codex/hooks.json", "{}"),
+        ("gemini", ".gemini/settings.json", "{\n  // ours\n}\n"),
+    ],
+)
+def test_a_hook_in_a_tracked_file_brings_the_digest(client_named, world, name, file, saved):
+    client, path = client_named(name), world.write(file, saved)
+    world.call("sh", "-c", f"git init -q && git add {file} && git commit -q -m first")
+    world.call(world.commands / "fmstart", "install", "--harness", name)
+    assert str(world.home) not in path.read_text()
+    assert client.last_request().count(f"SESSION START - {world.home}\n") == 1

@@ -1,4 +1,6 @@
+import re
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -289,3 +291,15 @@ def test_the_line_passes_shellcheck(stand_in, real, kind):
     stand_in.install(top)
     assert handed_over(stand_in, top) and str(stand_in.world.dir) not in (top / SCRIPT).read_text()
     assert stand_in.world.call("shellcheck", "--norc", "--external-sources", top / SCRIPT) == ""
+
+
+def test_the_manuals_steps_uninstall_it_by_hand(stand_in):
+    manual = (Path(__file__).parents[2] / "docs/install.md").read_text().partition("### By hand")[2]
+    first, last = re.findall(r"```sh\n(.*?)```", manual, re.DOTALL)
+    before = stand_in.snapshot()
+    stand_in.install(harnesses=["codex"])
+    shutil.rmtree(stand_in.fmstart)
+    between = f"rm -r {PAGES} .codex state/.fmstart\n"
+    stand_in.world.call("bash", "-ec", first + between + last)
+    (stand_in.home / ".git/info/attributes").unlink()
+    assert (stand_in.snapshot(), stand_in.status()) == (before, "")

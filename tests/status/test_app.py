@@ -89,7 +89,7 @@ def test_a_home_that_is_a_checkout_is_its_own_root(world, fmstart):
             world.script(root / "bin" / name, "exit 0")
     assert fmstart("install", "--home", other, env={"FM_ROOT_OVERRIDE": world.home}).status == 0
     changed = [
-        "fm-session-start" in (root / "bin/fm-session-start.sh").read_text() for root in (world.home, other)
+        "fmstart-hand-over" in (root / "bin/fm-session-start.sh").read_text() for root in (world.home, other)
     ]
     assert changed == [False, True]
 
