@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from fmstart.cli import compare, doctor, report
+from fmstart.cli import compare, doctor, report, sandbox
 from fmstart.cli.commands.shared import Home, Json, examples, fail, reporting_errors
 from fmstart.cli.doctor.view import count, doctor_document, doctor_view
 from fmstart.cli.home import resolve
@@ -43,7 +43,7 @@ def compare_command(
     ] = ".",
     harness: Annotated[
         str, typer.Option(metavar="NAME", help="The harness to stand in for.")
-    ] = compare.USUAL_HARNESS,
+    ] = sandbox.USUAL_HARNESS,
     extra: Annotated[
         str | None, typer.Option("--with", metavar="DIR", help="Copy these files over the made-up home.")
     ] = None,
@@ -52,14 +52,15 @@ def compare_command(
 ) -> None:
     """List what a checkout's own digest gives that fmstart's does not.
 
-    Both run on a made-up home in a throwaway copy. The exit status is 1 if anything is lost.
+    Both run on a made-up home in a throwaway copy. The exit status is 1 if anything is lost,
+    or if either run was cut short.
     """
     screen.say("Starting two sessions in a copy of the checkout. This takes a minute or so.", fd=2)
     comparison = compare.compare(checkout, harness, extra)
     screen.say(*comparison.lines(everything))
     if save:
         comparison.save(save)
-    if comparison.lost:
+    if comparison.failed:
         raise typer.Exit(1)
 
 

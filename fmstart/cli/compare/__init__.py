@@ -2,52 +2,65 @@
 
 import os
 import re
-import tempfile
 from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
+from fmstart.cli import sandbox
 from fmstart.cli.compare import differences, trial_home
 from fmstart.cli.compare.differences import Difference, Start
-from fmstart.cli.compare.trial import Trial
+from fmstart.cli.compare.trial import TIMEOUT, Trial
+from fmstart.cli.sandbox import USUAL_HARNESS, Sandbox
 from fmstart.drivers.script import engine, fingerprint
-from fmstart.harnesses import HARNESSES
 from fmstart.home import files, layout, settings
-from fmstart.process.deadline import Deadline
-from fmstart.process.jobs import Pool
-from fmstart.process.scope import MARKER
+from fmstart.model import Engine
 from fmstart.status.errors import OperatorError, UsageError
-from fmstart.status.running import cancellable, with_pool
 
-USUAL_HARNESS = next(harness.name for harness in HARNESSES if harness.pages)
 _LIFETIME = 600
-_LONGEST_TMPDIR = 55
-"""The path of a socket is limited to about 100 bytes."""
+_LAST_SECTION = "NEXT STEP"
 
 
 class Comparison(NamedTuple):
-    engine: str
+    engine: Engine
     theirs: Start
     ours: Start
     differences: list[Difference]
+    table_line: str
+    """What makes the script a known one. Empty if it is."""
 
     @property
-    def lost(self) -> int:
-        return sum(found.verdict == "lost" for found in self.differences)
+    def failed(self) -> bool:
+        is_lost = any(each.verdict == "lost" for each in self.differences)
+        return is_lost or bool(self.theirs.cut_short or self.ours.cut_short)
 
     def lines(self, everything: bool) -> list[str]:
-        shown = [found for found in self.differences if everything or found.verdict != "reworded"]
-        shown.sort(key=lambda found: found.verdict != "lost")
-        counts = Counter(found.verdict for found in self.differences)
-        rest = f"{counts['differs']} differ, {counts['added']} added, {counts['reworded']} reworded"
+        shown = [each for each in self.differences if everything or each.verdict != "reworded"]
+        shown.sort(key=lambda each: each.verdict != "lost")
         return [
-            f"engine: {self.engine}",
+            f"engine: {self.engine.summary}",
             *(
                 f"{verdict:8} {kind:10} {place}{f': {detail}' if detail else ''}"
                 for verdict, kind, place, detail in shown
             ),
-            f"{f'{self.lost} lost' if self.lost else 'Nothing lost'}; {rest}.",
+            *self._conclusion(),
+            *self._how_to_add_the_tree(),
         ]
+
+    def _conclusion(self) -> list[str]:
+        counts = Counter(each.verdict for each in self.differences)
+        rest = f"{counts['differs']} differ, {counts['added']} added, {counts['reworded']} reworded."
+        starts = {"The script's": self.theirs.cut_short, "fmstart's": self.ours.cut_short}
+        if cuts := [f"{whose} run was cut short: {how}" for whose, how in starts.items() if how]:
+            advice = f"So the comparison proves nothing. If time ran out, raise {TIMEOUT}."
+            return [f"So far {counts['lost']} lost; {rest}", *cuts, advice]
+        return [f"{counts['lost'] or 'Nothing'} lost; {rest}"]
+
+    def _how_to_add_the_tree(self) -> list[str]:
+        if self.failed or not self.table_line:
+            return []
+        how = "To give this script the native engine, add this to KNOWN in drivers/script/fingerprint.py"
+        proof = f", once `{settings.ENGINE}=native fmstart compare` loses nothing"
+        return [f"{how}{'' if self.engine.name == 'native' else proof}:", self.table_line]
 
     def save(self, folder: str) -> None:
         os.makedirs(folder, exist_ok=True)
@@ -65,33 +78,25 @@ def compare(checkout: str, harness: str, extra: str | None) -> Comparison:
         raise UsageError(f"--harness takes a program's name, such as {USUAL_HARNESS}.")
     if extra and not os.path.isdir(extra := os.path.abspath(extra)):
         raise UsageError(f"{extra} is not a directory.")
-    if extra and (found := trial_home.way_out(Path(extra))):
+    if extra and (leak := trial_home.real_folder_in(Path(extra))):
         raise UsageError(
-            f"{found}, which exists, so the checkout's sweeps could change it. Give a path that does not."
+            f"{leak}, which exists, so the checkout's sweeps could change it. Give a path that does not."
         )
     script = fingerprint.of(layout.resolve(root, {"FM_ROOT_OVERRIDE": root}))
-    base = tempfile.gettempdir() if len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TMPDIR else "/tmp"
 
-    with cancellable() as latch, tempfile.TemporaryDirectory(prefix="fmstart-compare-", dir=base) as folder:
-        # As one job, so that its teardown ends the tmux server and whatever the scripts leave running.
-        def work(deadline: Deadline, env: dict[str, str]) -> tuple[Start, Start] | str:
-            trial = Trial(Path(folder).resolve(), harness, env[MARKER], deadline)
-            try:
-                trial.prepare(root, script, extra)
-                return trial.with_script(), trial.with_fmstart()
-            except (OperatorError, OSError) as error:
-                return str(error)
+    def start_twice(box: Sandbox) -> tuple[Start, Start]:
+        trial = Trial(box, harness)
+        trial.prepare(root, script, extra)
+        return trial.with_script(), trial.with_fmstart()
 
-        def run(pool: Pool) -> tuple[Start, Start] | str:
-            return pool.wait(pool.submit(work, _LIFETIME)).value or "it was cut short"
-
-        starts = with_pool(run, _LIFETIME + 10, latch)
-    if isinstance(starts, str):
-        raise OperatorError(f"the comparison could not run: {starts}")
-    if not starts[0].files:
-        message = starts[0].text.strip()[:300] or "nothing"
+    theirs, ours = sandbox.run("compare", _LIFETIME, start_twice)
+    if not theirs.files:
+        message = theirs.text.strip()[:300] or "nothing"
         raise OperatorError(
             f"the checkout's script did not start a session in the copy. It printed: {message}"
         )
+    if not theirs.cut_short and _LAST_SECTION in script.code and f"\n{_LAST_SECTION}" not in theirs.text:
+        theirs = theirs._replace(cut_short=f"it ended before {_LAST_SECTION}")
     choice = engine.choose(script, settings.load()._replace(wakes="auto"))
-    return Comparison(choice.summary, *starts, differences.between(*starts, source.text))
+    table_line = "" if script.known_as else script.table_line(re.sub(r"[^\w.-]", "_", os.path.basename(root)))
+    return Comparison(choice, theirs, ours, differences.between(theirs, ours), table_line)

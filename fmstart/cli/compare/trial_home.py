@@ -13,7 +13,8 @@ WINDOWS = ("fm-anvil", "fm-bellows")
 _TASKS = {
     "anvil": ["working: polishing marmalade", "note: the kumquat needs a permit"],
     "bellows": ["needs-decision [key=colour]: vermilion or ochre?", "working: sanding the gazebo"],
-    "chisel": ["working: its window has vanished"],
+    # Longer and wider than a digest shows, so that a fork which shows more is noticed.
+    "chisel": [*(f"working: cut {n}" for n in range(30)), f"working: its window has vanished{' far' * 90}"],
 }
 _FILES = {
     "state/dowel.status": "failed: the orphaned trombone was abandoned\n",
@@ -41,11 +42,11 @@ _NAMING_FOLDERS = ("state/*.meta", "data/secondmates.md", ".fm-secondmate-parent
 _FOLDER = r"(?m)^\w+=(/.*)|\bhome: (/[^;\n]*)"
 
 
-def way_out(extra: Path) -> str:
+def real_folder_in(extra: Path) -> str:
     """Which of these files leads to a real folder. A start syncs a secondmate's home, wherever it is."""
     for path in sorted(path for pattern in _NAMING_FOLDERS for path in extra.glob(pattern)):
-        for found in re.findall(_FOLDER, files.read(str(path), files.MIB).text):
-            if os.path.isdir(folder := "".join(found).strip()):
+        for groups in re.findall(_FOLDER, files.read(str(path), files.MIB).text):
+            if os.path.isdir(folder := "".join(groups).strip()):
                 return f"{path} names {folder}"
     return ""
 

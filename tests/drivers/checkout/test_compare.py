@@ -1,7 +1,11 @@
 """`fmstart compare`, on stand-in checkouts and on the one that FM_PEER_CHECKOUT names."""
 
+import shlex
+
 import pytest
 
+from fmstart.drivers.script import fingerprint
+from fmstart.home.layout import resolve
 from tests.support.digest_script import NEW_STAGE, NEW_SUBSECTION, write_digest_script
 from tests.support.stand_ins import DRAIN
 
@@ -116,3 +120,43 @@ def test_the_real_checkout_loses_nothing(world, peer, engine):
     done = compare(world, env={"FM_SESSION_START_ENGINE": engine}, files={})
     assert (done.status, listed(done, "lost")) == (0, []), done.err
     assert "\nNothing lost; " in done.out
+
+
+def edit_script(world, old, new):
+    script = world.home / "bin/fm-session-start.sh"
+    code = script.read_text()
+    assert old in code
+    script.write_text(code.replace(old, new))
+
+
+def test_a_forks_own_lines_and_numbers_are_lost_under_native(world, peer):
+    own = ["Never merge on a Friday.", "金曜日は禁止", "endpoint: alive means nothing here"]
+    edit_script(world, 'section "NEXT STEP"\n', f'section "NEXT STEP"\nprintf "%s\\n" {shlex.join(own)}\n')
+    edit_script(world, "FM_SESSION_START_STATUS_TAIL:-5", "FM_SESSION_START_STATUS_TAIL:-12")
+    done = compare(world, env=NATIVE, files={})
+    lost = listed(done, "lost")
+    assert done.status == 1 and "KNOWN" not in done.out
+    assert {*(f"fact NEXT STEP: {line}" for line in own), "fact task chisel: working: cut 19"} <= {*lost}
+    assert any(line.startswith("fact task anvil: status tail (last 12 ") for line in lost)
+
+
+def test_a_fork_that_native_covers_gets_its_line_for_the_table(world, peer):
+    edit_script(world, 'section "NEXT STEP"\n', 'section "NEXT STEP"\nunused=1\n')
+    done = compare(world, env=NATIVE, files={})
+    script = fingerprint.of(resolve(str(world.home), {}))
+    assert (done.status, done.lines[-2]) == (0, script.table_line("home")), done.out
+
+
+@pytest.mark.parametrize(
+    ("code", "whose"),
+    [
+        ("exit 0", "The script's"),
+        ("echo '●  STARTUP TRUNCATED - out of time'", "The script's"),
+        ('[ ! -d "$STATE/.fmstart" ] || exit 3', "fmstart's"),
+    ],
+)
+def test_a_run_that_was_cut_short_fails_the_comparison(world, august, code, whose):
+    write_digest_script(world, after_context=code)
+    done = compare(world)
+    assert done.status == 1 and f"\n{whose} run was cut short: " in done.out
+    assert "Nothing lost" not in done.out and "KNOWN" not in done.out
