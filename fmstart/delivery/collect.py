@@ -16,6 +16,7 @@ from fmstart.home import store
 from fmstart.home.redact import Redactor
 from fmstart.home.store import Store
 from fmstart.model import Digest, Failed, Finished, Lock, Progress, Timing, Truncation
+from fmstart.model.engine import ScriptOutput
 from fmstart.pending import spool
 from fmstart.pending.journal import Journal
 from fmstart.process import table
@@ -51,7 +52,7 @@ def collect_sections(schedule: Schedule, names: Sequence[str], send: Send) -> No
             record = SECTIONS[name].collect(schedule)
         except Exception as error:
             record = Failed(describe_error(error))
-        send(Finished(name, *schedule.redactor.scrub([record, schedule.printed(name)])))
+        send(Finished(name, schedule.redactor.scrub(record)))
         if schedule.request.options.timings:
             send(Timing("stage", name, time.monotonic() - began))
     schedule.finish()
@@ -112,6 +113,8 @@ class Run:
                     self.digest.timings.append(message)
                 elif isinstance(message, Progress):
                     watcher.progress(message)
+                elif isinstance(message, ScriptOutput):
+                    self.digest.printed.update(message.stages)
                 elif isinstance(message, Truncation):
                     self.digest.truncation = message
                 elif message.stage == self._stages[-1]:
@@ -131,7 +134,6 @@ class Run:
             with suppress(TimeoutError):
                 within(self._journal.hold)
         self.digest.records[finished.stage] = finished.record
-        self.digest.printed[finished.stage] = finished.printed
         watcher.finished(self.digest, finished.stage)
 
     def _cancelled(self, number: int) -> None:
@@ -146,11 +148,13 @@ class Run:
             self.digest.truncation, self._spools_unread = cut._replace(detail=NO_ANSWER), True
 
     def _with_spools(self, cut: Truncation) -> Truncation:
-        consumed = []
+        consumed: list[str] = []
         for stage in cut.missing:
             for lines in map(spool.read_lines, self._journal.spools.paths(stage)):
                 # The rest of a script's own digest includes verdicts that nothing has checked.
-                consumed += transcript.shown_once(lines) if stage == transcript.TOPIC else lines
+                if stage == transcript.TOPIC:
+                    lines = [line for line in transcript.shown_once(lines) if line not in consumed]
+                consumed += lines
         return Redactor(self._request.layout, self._request.env).scrub(cut._replace(consumed=consumed))
 
     def close(self, delivered: bool) -> None:

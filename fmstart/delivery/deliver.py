@@ -115,7 +115,7 @@ def _deliver(request: Request) -> None:
         hooks.notice = notice
     reply = fit.Fitted([])
     if streaming:
-        live.stream(list(full.truncation_items(digest.truncation)))
+        live.stream(full.closing_items(digest))
     elif not output.failed:
         reply = _whole_reply(digest, request, budget, None if latch.caught else hooks, notice)
         live.say(reply.lines)
@@ -202,7 +202,8 @@ def _whole_reply(
 
 def _record(layout: Layout, digest: Digest) -> str:
     """Record completion, then the baseline. Returns a line for the reader if either failed."""
-    if digest.mode != "full" or not (lock := digest.lock) or not lock.pid:
+    # A checkout's own script keeps these records itself.
+    if digest.mode != "full" or not (lock := digest.lock) or not lock.pid or digest.printed:
         return ""
     what, unfinished = "COMPLETION", _unfinished_sweep(digest)
     try:

@@ -6,7 +6,20 @@ from typing import Any
 from fmstart.digest.sections import SECTIONS
 from fmstart.digest.sections.fleet_state.tasks import endpoint_lines
 from fmstart.harnesses import named
-from fmstart.model import Digest, Engine, Finding, Fleet, Lock, Network, Orphan, Row, Task, Truncation, advice
+from fmstart.model import (
+    Block,
+    Digest,
+    Engine,
+    Finding,
+    Fleet,
+    Lock,
+    Network,
+    Orphan,
+    Row,
+    Task,
+    Truncation,
+    advice,
+)
 
 SCHEMA = 1
 _RENAMED: dict[tuple[type, str], str] = {
@@ -24,6 +37,7 @@ _LEFT_OUT: set[tuple[type, str]] = {
     (Lock, "agents_hash"),
     (Lock, "engine"),
     (Engine, "usual"),
+    (Block, "verdicts"),
     (Row, "needs_task"),
 }
 """Fields that only fmstart acts on, or that another field already tells."""

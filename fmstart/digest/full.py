@@ -16,19 +16,29 @@ def title(digest: Digest) -> str:
 
 
 def digest_items(digest: Digest) -> list[Item]:
-    found = [items.section(title(digest))]
-    for stage in digest.records:
-        found += stage_items(digest, stage)
-    return [*found, *truncation_items(digest.truncation)]
+    stages = [item for stage in digest.records for item in stage_items(digest, stage)]
+    return [items.section(title(digest)), *stages, *closing_items(digest)]
 
 
 def stage_items(digest: Digest, stage: str) -> list[Item]:
-    own = _own_items(digest, stage)
-    if not (printed := digest.printed.get(stage)):
-        return own
-    from fmstart.digest.weave import weave  # Off the fast path.
+    """What can be shown as soon as that stage has finished."""
+    return [] if _is_scripts(digest) else _own_items(digest, stage)
 
-    return weave(own, list(printed), digest)
+
+def closing_items(digest: Digest) -> list[Item]:
+    """What can be shown only at the end. A script's text is, since its order is not that of our stages."""
+    text: list[Item] = []
+    if _is_scripts(digest):
+        from fmstart.digest.script_text import script_text  # Off the native path.
+
+        text = script_text(
+            digest, {stage: _own_items(digest, stage) for stage in digest.records}, title(digest)
+        )
+    return [*text, *_truncation_items(digest.truncation)]
+
+
+def _is_scripts(digest: Digest) -> bool:
+    return bool(digest.lock and digest.lock.engine and digest.lock.engine.name == "script")
 
 
 def _own_items(digest: Digest, stage: str) -> list[Item]:
@@ -46,7 +56,7 @@ def _own_items(digest: Digest, stage: str) -> list[Item]:
     return [head, alarm, *([Item([banners.banner_line(banners.READ_ONLY)])] if stage == "lock" else [])]
 
 
-def truncation_items(cut: Truncation | None) -> Iterator[Item]:
+def _truncation_items(cut: Truncation | None) -> Iterator[Item]:
     if not cut:
         return
     if cut.consumed:

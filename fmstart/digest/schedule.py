@@ -5,13 +5,14 @@ The sections ask for its steps in the digest's order. They can change nothing in
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
-from fmstart import drivers
+from fmstart.drivers import engines
 from fmstart.drivers.checkout import replies
+from fmstart.drivers.checkout.driver import Checkout
 from fmstart.drivers.checkout.generation import is_older
 from fmstart.drivers.checkout.scripts import BOOTSTRAP, environment
-from fmstart.drivers.protocol import Claim, Tools
+from fmstart.drivers.protocol import Claim, Driver, ScriptAids, Tools, Verdicts
 from fmstart.drivers.request import Request
 from fmstart.endpoints.fleet import Reads, not_probed
 from fmstart.home import files, store
@@ -20,22 +21,18 @@ from fmstart.home.snapshot import Snapshot
 from fmstart.home.store import Store
 from fmstart.lock import marks
 from fmstart.lock.harness import without_foreign_markers
-from fmstart.model import Block, Endpoint, Finding, Network, Progress, Supervision, Timing, Wakes
+from fmstart.model import Finding, Network, Progress, Supervision, Timing, Wakes
 from fmstart.pending.journal import Journal
 from fmstart.process.deadline import Deadline
 from fmstart.process.jobs import Pool
 from fmstart.process.supervised import Send
 
+if TYPE_CHECKING:
+    from fmstart.drivers.script.driver import OwnScript
+
 _SLOW = 0.5
 """Seconds. Reads that take longer are waiting for a server, and leave the processor free."""
 _SLOWEST_READS = 3
-
-
-class Verdicts(NamedTuple):
-    home: Snapshot
-    """The tasks that they are about."""
-    endpoints: dict[str, Endpoint]
-    outages: list[Finding]
 
 
 class Schedule:
@@ -51,11 +48,14 @@ class Schedule:
         self._journal = journal
         self._send = send
         self._tools = Tools(request, private, journal, self.pool, deadline)
-        self._driver = drivers.choose(self._tools)
+        self._native = engines.native_driver(self._tools)
+        self._script: OwnScript | None = None
+        self._driver: Driver = self._native
         self._claim = Claim(request.caller.kind)
         self._probing = request.options.probe or not request.options.snapshot
         self._home: Snapshot | None = None
         self._reads: Reads | None = None
+        self._verdicts: Verdicts | None = None
         self._housekeeping: list[Finding] | None = None
 
     @property
@@ -76,11 +76,13 @@ class Schedule:
         # They change nothing, so they need not wait for the lock.
         self._begin_reads()
         reemit = self.request.options.reemit and not marks.sweeps_owed(self._store)
-        claim = self._driver.take_lock()._replace(reemit=reemit)
+        claim = self._native.take_lock()._replace(reemit=reemit)
         try:
             if claim.pid is not None:
                 self._begin_locked_start(claim, claim.pid)
-            self._driver, claim = drivers.after_the_lock(self._driver, self._tools, claim, self.look)
+            if isinstance(self._native, Checkout):
+                engine, self._script = engines.start_script(self._native, self._tools, claim, self.look)
+                self._driver, claim = self._script or self._native, claim._replace(engine=engine)
             if claim.held:
                 self._driver.start_network(claim)
         except OSError as error:
@@ -108,7 +110,17 @@ class Schedule:
     def role(self) -> list[str] | None:
         return self._driver.role()
 
+    def _finish_script(self, script: "OwnScript") -> None:
+        """The later stages take their records from what it printed."""
+        from fmstart.digest.script_text import wake_lines
+
+        aids = ScriptAids(self.look, self.verdicts, lambda wakes: wake_lines(self.redactor.scrub(wakes)))
+        for message in filter(None, script.run_script(aids)):
+            self._send(self.redactor.scrub(message))
+
     def bootstrap(self) -> list[Finding]:
+        if self._script:
+            self._finish_script(self._script)
         findings = self._driver.bootstrap(self._claim, self.look())
         # The notices include what a killed start's bootstrap had printed, which this one may have repeated.
         repeated = {finding.text for finding in findings}
@@ -143,6 +155,11 @@ class Schedule:
         return self._reads
 
     def verdicts(self) -> Verdicts:
+        """Settled when first asked for, so that a script's lines and our counts agree."""
+        self._verdicts = self._verdicts or self._settle_verdicts()
+        return self._verdicts
+
+    def _settle_verdicts(self) -> Verdicts:
         if not self._probing:
             return Verdicts(self.look(), not_probed(self.look().meta_values), [])
         reads = self._started_reads()
@@ -183,12 +200,7 @@ class Schedule:
             self._housekeeping = self._driver.housekeeping(self._claim) if self._claim.held else []
         return self._housekeeping
 
-    def printed(self, stage: str) -> list[Block]:
-        return self._driver.printed(stage)
-
     def finish(self) -> None:
-        if cut := self._driver.stopped():
-            self._send(self.redactor.scrub(cut))
         self.pool.settle()
         if self._claim.full and self._driver.swept():
             marks.settle_sweeps(self._store)

@@ -7,7 +7,7 @@ from fmstart.drivers.request import Request
 from fmstart.home.snapshot import Snapshot
 from fmstart.home.store import Store
 from fmstart.lock.native import RefusedError
-from fmstart.model import Block, Engine, Finding, Holder, Network, Supervision, Timing, Truncation, Wakes
+from fmstart.model import Endpoint, Engine, Finding, Holder, Network, Supervision, Timing, Wakes
 from fmstart.pending.journal import Journal
 from fmstart.process.deadline import Deadline
 from fmstart.process.jobs import Pool
@@ -50,14 +50,26 @@ class Claim(NamedTuple):
         return self.held and not self.reemit
 
 
+class Verdicts(NamedTuple):
+    home: Snapshot
+    """The tasks that they are about."""
+    endpoints: dict[str, Endpoint]
+    outages: list[Finding]
+
+
+class ScriptAids(NamedTuple):
+    """What the calls of a checkout's digest script are answered from."""
+
+    look: Callable[[], Snapshot]
+    verdicts: Callable[[], Verdicts]
+    wake_lines: Callable[[Wakes], list[str]]
+
+
 class Driver(Protocol):
-    """The methods are called in this order, each once at most, unless it says otherwise."""
+    """The steps after the lock. They are called in this order, each once at most."""
 
     runs_scripts: bool
     """The home can change at any step, and each step takes time."""
-
-    def take_lock(self) -> Claim:
-        """Nothing in the home changes before this, or without it."""
 
     def start_network(self, claim: Claim) -> None:
         """Only with the lock. Never waits for the checks."""
@@ -85,12 +97,6 @@ class Driver(Protocol):
 
     def swept(self) -> bool:
         """Only in a full start. False when its sweeps failed, so that the next start has to do them."""
-
-    def printed(self, stage: str) -> list[Block]:
-        """After each stage. What the checkout's own digest script printed for it, if that is being run."""
-
-    def stopped(self) -> Truncation | None:
-        """Why that script did not get to its end."""
 
     def timings(self) -> list[Timing]:
         """Of the scripts that it ran."""

@@ -22,8 +22,6 @@ class Failed(NamedTuple):
 class Finished(NamedTuple):
     stage: str
     record: object
-    printed: Sequence[Block] = ()
-    """What the checkout's own script printed for it, if that ran."""
 
 
 class Timing(NamedTuple):

@@ -3,8 +3,7 @@
 from typing import Literal, NamedTuple
 
 Level = Literal["", "section", "subsection", "task"]
-LEVELS: tuple[Level, ...] = ("", "section", "subsection", "task")
-"""The outermost first. The empty one is for lines under no heading."""
+"""The empty one is for lines under no heading."""
 
 
 class Engine(NamedTuple):
@@ -27,8 +26,15 @@ class Block(NamedTuple):
     level: Level
     title: str
     lines: list[str]
+    verdicts: list[tuple[str, str]]
+    """Those of its lines that give an endpoint's verdict, each after its task's id."""
     whole: bool = True
     """False for the one that the script was printing when it stopped."""
+
+
+class ScriptOutput(NamedTuple):
+    stages: dict[str, list[Block]]
+    """In the script's order."""
 
 
 _RENAMED = {

@@ -22,6 +22,13 @@ section() { printf '\n'; rule =; printf '%s\n' "$1"; rule =; }
 subsection() { printf '\n%s\n' "$1"; rule -; }
 show() { subsection "$2"; cat "$1" 2>/dev/null || printf 'ABSENT\n'; }
 log_of() { printf 'status tail (in %s):\n' "$1"; tail -n 5 "$1" 2>/dev/null; }
+fm_backend_target_exists() { tmux has-session -t "$2" 2>/dev/null; }
+verdict() {
+  if [ -z "$window" ]; then echo 'endpoint: dead (as the script sees it)'; return; fi
+  if fm_backend_target_exists tmux "$window" "fm-$id"; then state=alive; else state=dead; fi
+  echo "endpoint: $state (backend=tmux window=$window)"
+}
+#after functions
 kind=$("$SCRIPT_DIR/fm-harness.sh")
 
 section "SESSION START - $FM_HOME"
@@ -62,10 +69,12 @@ subsection "Work under way (state/*.meta)"
 for meta in "$STATE"/*.meta; do
   [ -f "$meta" ] || continue
   id=$(basename "$meta" .meta)
+  window=$(sed -n 's/^window=//p' "$meta")
+  #before task
   printf '\n--- %s ---\n' "$id"
   cat "$meta"
   #probe
-  printf 'endpoint: dead (as the script sees it)\n'
+  verdict
   #after verdict
   log_of "$STATE/$id.status"
 done

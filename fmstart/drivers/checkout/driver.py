@@ -31,7 +31,7 @@ class Checkout(Standalone):
         self._guard: Script | None = None
         self._role: Script | None = None
         self._supervision: dict[Supervising, Script | None] = {}
-        self._probe = Probe(self._layout, self._store, self._scripts.ask)
+        self.probe = Probe(self._layout, self._store, self._scripts.ask)
 
     def take_lock(self) -> Claim:
         asked = None if self._request.caller.under_harness else self._scripts.harness()
@@ -46,9 +46,10 @@ class Checkout(Standalone):
         return checkout_lock.take(self._tools, self._scripts)
 
     @property
-    def lock_script_refused(self) -> bool:
-        """If so, it will refuse anyone else who asks for this session."""
-        return any(call.name == LOCK_SCRIPT and call.wait().status == 1 for call in self._scripts.started)
+    def lock_refusal(self) -> list[str]:
+        """The lock script's words if it refused, as it will refuse anyone else who asks for this session."""
+        results = (call.wait() for call in self._scripts.started if call.name == LOCK_SCRIPT)
+        return next((result.lines for result in results if result.status == 1), [])
 
     def start_network(self, claim: Claim) -> None:
         if stuck.find(self._layout, stuck.NETWORK):
@@ -71,7 +72,7 @@ class Checkout(Standalone):
         return replies.bootstrap(result) if result else []
 
     def _start_bootstrap(self, claim: Claim, full: bool) -> Script | None:
-        return self._scripts.bootstrap("bootstrap", claim.held, full, self._probe.variables(claim.held))
+        return self._scripts.bootstrap("bootstrap", claim.held, full, self.probe.variables(claim.held))
 
     def bootstrap(self, claim: Claim, home: Snapshot) -> list[Finding]:
         scripts = self._scripts
@@ -87,12 +88,15 @@ class Checkout(Standalone):
             if not claim.held or self._request.settings.wakes != "drain":
                 self._guard = scripts.guard(claim.held)
         findings = [finding for call in calls for finding in replies.bootstrap(call.wait())]
-        return [*findings, *self._probe.findings]
+        return [*findings, *self.probe.findings]
 
     def wakes(self, claim: Claim, look: Callable[[], Snapshot]) -> Wakes:
-        wakes = CheckoutWakes(self._tools, self._scripts, claim, self._guard, self._await_drain)
+        wakes = self.drain(self._tools, claim)
         wakes.replay_outcomes()
         return wakes.collect(look)
+
+    def drain(self, tools: Tools, claim: Claim) -> CheckoutWakes:
+        return CheckoutWakes(tools, self._scripts, claim, self._guard, self._await_drain)
 
     def _await_drain(self, call: Script) -> None:
         if self._network:

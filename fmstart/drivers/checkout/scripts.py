@@ -16,6 +16,8 @@ BOOTSTRAP = "fm-bootstrap.sh"
 _CLEANUP = "fm-herdr-session-cleanup.sh"
 SWEEPERS = (_CLEANUP, BOOTSTRAP)
 """In a full start, these repair the home."""
+HARNESS = "fm-harness.sh"
+SUMMARY = "fm-home-summary-refresh.sh"
 DRAIN = "fm-wake-drain.sh"
 SUPERVISION = "fm-supervision-instructions.sh"
 
@@ -85,7 +87,7 @@ class Scripts:
         return self._start(LOCK_SCRIPT, bound=_SLOW)
 
     def harness(self) -> Script | None:
-        return self._start("fm-harness.sh", merge=False)
+        return self._start(HARNESS, merge=False)
 
     def role(self) -> Script | None:
         env = {"FM_HOME": self._layout.home, "FM_CONFIG_OVERRIDE": self._layout.config}

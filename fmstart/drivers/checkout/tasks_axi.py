@@ -1,8 +1,13 @@
-"""Listing a backlog that tasks-axi keeps somewhere other than the markdown file."""
+"""Listing the backlog through tasks-axi: for a store other than the markdown file, or for a digest script."""
 
+import os
+from contextlib import suppress
 from itertools import takewhile
 
-from fmstart.pending.script import Script
+from fmstart.home import files
+from fmstart.home.layout import Layout
+from fmstart.pending.script import Script, ScriptResult
+from fmstart.process.deadline import Deadline
 from fmstart.process.jobs import Pool
 
 _FIELDS = ("--fields", "blocked_by,hold_kind,hold_reason")
@@ -16,6 +21,33 @@ _GROUPS = {
 
 class ListingError(Exception):
     pass
+
+
+class Listings:
+    """The four listings that a digest script makes in turn, started early and side by side."""
+
+    def __init__(self, layout: Layout, pool: Pool, deadline: Deadline) -> None:
+        self._path = path = os.path.join(layout.data, "backlog.md")
+        self._version = self._version_now()
+        backend = files.read(os.path.join(layout.config, "backlog-backend")).text.strip()
+        wanted = _GROUPS.values() if self._version and backend in ("", "tasks-axi") else ()
+        calls = [(verb, "--file", path, *rest) for verb, *rest in wanted]
+        self.started = {
+            call: Script(pool, ["tasks-axi", *call], {}, deadline.share(0.3, 60)) for call in calls
+        }
+
+    def _version_now(self) -> tuple[int, ...]:
+        """Empty when there is no backlog."""
+        with suppress(OSError):
+            if (file := os.stat(self._path)).st_size:
+                return file.st_ino, file.st_size, file.st_ctime_ns
+        return ()
+
+    def result(self, arguments: list[str]) -> ScriptResult | None:
+        """None for another call, one that failed by itself, or a backlog that has changed since."""
+        if not (call := self.started.get(tuple(arguments))) or self._version_now() != self._version:
+            return None
+        return None if (result := call.wait()).status else result
 
 
 def listing(pool: Pool, store: str, path: str, ready_limit: int, seconds: float) -> list[str]:

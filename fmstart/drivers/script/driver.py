@@ -1,108 +1,149 @@
-"""A checkout that the native driver does not cover: its own digest script does every step.
+"""A checkout with an unknown digest script: that script runs, and fmstart answers the calls that it knows.
 
 The records hold what it printed under the headings that we know. If it stops early, the native driver fills
 in the rest, but never with a sweep or a drain: the script may have begun those.
 """
 
+import os
 import shlex
 from collections.abc import Callable
+from functools import cache, partial
 
 from fmstart.drivers import preview
 from fmstart.drivers.checkout import detached_drain, drain_lines, replies
 from fmstart.drivers.checkout.driver import Checkout
 from fmstart.drivers.checkout.generation import NETWORK
-from fmstart.drivers.checkout.scripts import BOOTSTRAP, DRAIN, SUPERVISION
-from fmstart.drivers.protocol import Claim, Tools
-from fmstart.drivers.script import transcript
+from fmstart.drivers.checkout.scripts import BOOTSTRAP, DRAIN, SUMMARY, SUPERVISION
+from fmstart.drivers.checkout.side_work import start_housekeeping
+from fmstart.drivers.protocol import Claim, ScriptAids, Tools
+from fmstart.drivers.script import transcript, verdicts
+from fmstart.drivers.script.answers import Answers
 from fmstart.drivers.script.engine import SCRIPT
 from fmstart.drivers.script.fingerprint import ScriptCode
-from fmstart.drivers.script.run import ScriptRun
+from fmstart.drivers.script.run import Ending, ScriptRun
 from fmstart.drivers.standalone.driver import with_earlier
-from fmstart.home import unread
+from fmstart.home import files, unread
 from fmstart.home.snapshot import Snapshot
-from fmstart.lock import holder
-from fmstart.lock import native as lock
 from fmstart.model import Block, Finding, Network, Supervision, Timing, Truncation, Wakes
+from fmstart.model.engine import ScriptOutput
 from fmstart.pending.script import script_failed
+from fmstart.process.deadline import Deadline
 
-_SHARE = 0.7
-"""Of the time left. The rest is for filling in after a script that hangs."""
+_RESERVE = (0.05, 1.0, 5.0)
+"""For filling in after a script that hangs: a share of the bound, and the least and the most seconds."""
 _NOTHING_FOUND = ("(silent - all good)", "(no queued wakes)")
+_STATUS_LINES = 50
 
 
 class OwnScript:
     runs_scripts = True
 
     def __init__(
-        self, native: Checkout, tools: Tools, claim: Claim, covered: ScriptCode, home: Snapshot
+        self, native: Checkout, tools: Tools, claim: Claim, script: ScriptCode, home: Snapshot
     ) -> None:
         """Starts the script, once `native` has asked for the lock. Raises OSError."""
-        self._native, self._tools, self._claim = native, tools, claim
-        request = tools.request
-        # The script holds its drain's output in memory, where it is lost if the script stops.
+        self._native, self._tools = native, tools
+        self._layout = tools.request.layout
+        # A drain that we do not catch marks these as read, and the script holds its output in memory.
         self._queued, self._notes = home.queue.wakes, unread.all_notes(home)
+        self._stages: dict[str, list[Block]] = {}
+        self._stopped = True
+        self._read = cache(lambda path: files.read(path, files.MIB).text)
+        arguments = ["--reemit"] if claim.reemit and script.takes("--reemit") else []
+        if (source := tools.request.options.source) and script.takes("--source"):
+            arguments += ["--source", source]
+        into = tools.journal.spools.new(transcript.TOPIC, "digest") if claim.held else ""
         if claim.held:
             preview.keep(tools.journal.spools, "unread", [note.text for note in self._notes.lines])
-        arguments = ["--reemit"] if claim.reemit and covered.takes("--reemit") else []
-        if request.options.source and covered.takes("--source"):
-            arguments += ["--source", request.options.source]
-        into = tools.journal.spools.new(transcript.TOPIC, "digest") if claim.held else ""
-        seconds, per_read = tools.deadline.share(_SHARE), request.settings.endpoint_timeout
-        self._run = ScriptRun(request.layout, tools.pool, arguments, into, seconds, per_read)
-
-    def _block(self, stage: str) -> Block | None:
-        """The one that opens a stage."""
-        return next(iter(self._run.blocks_of(stage)), None)
-
-    def take_lock(self) -> Claim:
-        """The script asks for it again, and its steps go by the answer that it gets."""
-        claim, request = self._claim, self._tools.request
-        blocks = self._run.blocks_of(transcript.FIRST_STAGE)
-        lock_lines = next((block.lines for block in blocks if transcript.key(block) == "LOCK"), [])
-        if claim.held and replies.is_read_only(lock_lines):
-            return claim._replace(pid=None, lines=(), cause=f"{SCRIPT} found no lock for this session")
-        if not claim.held and lock_lines and not replies.is_read_only(lock_lines):
-            found = holder.examine(request.layout)
-            if found and lock.is_ours(request.layout, request.caller, found):
-                return Claim(claim.harness, found.pid, tuple(lock_lines), reemit=claim.reemit)
-        return claim
+        share, least, most = _RESERVE
+        self._deadline = Deadline(tools.deadline.left - min(max(share * tools.deadline.seconds, least), most))
+        self._took = 0.0
+        self._answers = Answers(native, tools, claim, script)
+        self._run = ScriptRun(self._layout, tools.pool, arguments, self._answers.catch(), into)
 
     def role(self) -> list[str] | None:
         return self._native.role()
 
     def start_network(self, claim: Claim) -> None:
-        """The script does."""
+        """Nothing to do: the script starts the network checks."""
+
+    def run_script(self, aids: ScriptAids) -> tuple[ScriptOutput, Truncation | None]:
+        """Returns what it printed, and why it did not get to its end."""
+        ending = self._run.finish(partial(self._answers.answer, aids, self._run.lines_so_far), self._deadline)
+        self._took = self._deadline.seconds - self._deadline.left
+        self._read.cache_clear()
+        blocks = transcript.numbered_blocks(ending.lines, self._file_shown_in)
+        if self._answers.reads or verdicts.has_any(blocks):
+            verdicts.correct(blocks, self._answers.reads, aids.verdicts().endpoints, self._files_of)
+        self._stages = transcript.by_stage(list(blocks.values()))
+        self._stopped = bool(ending.trouble)
+        return ScriptOutput(self._stages), self._cut_short(ending) if self._stopped else None
+
+    def _cut_short(self, ending: Ending) -> Truncation:
+        stage, blocks = list(self._stages.items())[-1]
+        blocks[-1:] = [block._replace(whole=False) for block in blocks[-1:]]
+        return Truncation(
+            "bound" if ending.status is None else "died",
+            self._tools.request.settings.timeout,
+            ending.status,
+            f"{SCRIPT} {ending.trouble}",
+            stage,
+            missing=[],
+            consumed=[],
+            script_stage=ending.stage or stage,
+        )
+
+    def _files_of(self, task: str) -> str:
+        """Its meta, and the end of its status log."""
+        meta, status = (self._read(self._layout.in_state(f"{task}.{kind}")) for kind in ("meta", "status"))
+        return "\n".join([meta, *status.rsplit("\n", _STATUS_LINES)[-_STATUS_LINES:]])
+
+    def _file_shown_in(self, block: Block) -> str:
+        name = transcript.key(block)
+        if block.level == "task":
+            return self._files_of(name)
+        if name.startswith("data/"):
+            return self._read(os.path.join(self._layout.data, name.removeprefix("data/")))
+        return ""
+
+    def _block(self, stage: str) -> Block | None:
+        """The one that opens a stage."""
+        return next(iter(self._stages.get(stage, [])), None)
 
     def bootstrap(self, claim: Claim, home: Snapshot) -> list[Finding]:
         block = self._block("bootstrap")
         findings = [replies.bootstrap_line(line, BOOTSTRAP) for line in _findings_in(block)]
-        if block and block.whole:
+        if self.swept():
             return findings
-        if self._run.stopped and claim.full:
+        if claim.full:
             effect = "its sweeps may not have run, and the lines here only detect"
             findings.append(script_failed(SCRIPT, "stopped before its bootstrap had finished", effect))
         detected = self._native.detect(claim)
         return [*findings, *(finding for finding in detected if finding not in findings)]
 
     def wakes(self, claim: Claim, look: Callable[[], Snapshot]) -> Wakes:
+        if self._answers.wakes:
+            return self._answers.wakes
         block = self._block("wake-queue")
         lines = _findings_in(block)
         if not claim.held:
             return preview.of(look(), claim, [])._replace(alarms=lines)
         drained = bool(block and block.whole) and not drain_lines.was_skipped(lines)
         notices = []
-        if self._run.stopped and not drained:
-            command = shlex.quote(self._tools.request.layout.script(DRAIN))
+        if self._stopped and not drained:
+            command = shlex.quote(self._layout.script(DRAIN))
             text = f"WAKE_DRAIN_REQUIRED: {SCRIPT} stopped, so only a preview is shown; run {command}"
             notices.append(Finding("drain-required", "warning", DRAIN, text))
         detached_drain.recover(self._tools.request, self._tools.store)
         left_over = preview.left_over(self._tools.store, self._tools.journal.spools)
-        found = preview.of(look(), claim, [*left_over, *lines], notices, drained=drained, unshown=self._notes)
-        return found._replace(via="drain" if block else "preview", queued=self._queued)
+        record = preview.of(
+            look(), claim, [*left_over, *lines], notices, drained=drained, unshown=self._notes
+        )
+        return record._replace(via="drain" if block else "preview", queued=self._queued)
 
     def supervision(self, claim: Claim) -> Supervision:
         if not ((block := self._block("supervision-instructions")) and block.whole):
-            return self._native.supervision(claim)
+            return self._native.supervision(claim) if self._stopped else Supervision(claim.harness, [], [])
         warnings = []
         if block.title.endswith(": unknown") and claim.harness != "unknown":
             right = f"bin/{SUPERVISION} --harness {claim.harness}"
@@ -110,37 +151,33 @@ class OwnScript:
         return Supervision(claim.harness, warnings, block.lines)
 
     def public_commitments(self, claim: Claim) -> Callable[[], list[str]]:
-        blocks = self._run.blocks_of("fleet-state")
+        blocks = self._stages.get("fleet-state", [])
         listed = next((block.lines for block in blocks if transcript.key(block) == "Public commitments"), [])
-        if self._run.stopped and not (blocks and blocks[-1].whole) and not listed:
+        if self._stopped and not (blocks and blocks[-1].whole) and not listed:
             return self._native.public_commitments(claim)
         return lambda: listed
 
     def network(self, claim: Claim) -> Network:
         if block := self._block("network-checks"):
-            found = Network(block.lines, not replies.in_progress(block.lines))
-        elif self._run.stopped:
+            record = Network(block.lines, not replies.in_progress(block.lines))
+        elif self._stopped:
             later = f"If it had started them, a wake will announce the result of bin/{NETWORK} report."
-            found = Network([f"unconfirmed: {SCRIPT} stopped before it reported the checks. {later}"], False)
+            record = Network([f"unconfirmed: {SCRIPT} stopped before it reported the checks. {later}"], False)
         else:
-            found = Network([f"{SCRIPT} has no such section. Any checks that it makes are above."], False)
-        return with_earlier(found, self._native.undelivered_results())
+            record = Network([], False)
+        return with_earlier(record, self._native.undelivered_results())
 
     def housekeeping(self, claim: Claim) -> list[Finding]:
-        return []
+        asked, self._answers.put_off = self._answers.put_off, None
+        if not asked:
+            return []
+        return start_housekeeping(self._layout, self._tools.store, self._tools.pool.env, SUMMARY in asked)
 
     def swept(self) -> bool:
-        return not self._run.stopped or bool((block := self._block("bootstrap")) and block.whole)
-
-    def printed(self, stage: str) -> list[Block]:
-        return self._run.blocks_of(stage)
-
-    def stopped(self) -> Truncation | None:
-        self._run.wait()
-        return self._run.stopped
+        return not self._stopped or bool((block := self._block("bootstrap")) and block.whole)
 
     def timings(self) -> list[Timing]:
-        return [*self._native.timings(), Timing("companion", SCRIPT, self._run.took)]
+        return [*self._native.timings(), Timing("companion", SCRIPT, self._took)]
 
 
 def _findings_in(block: Block | None) -> list[str]:

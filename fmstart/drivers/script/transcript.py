@@ -1,5 +1,6 @@
 """What a checkout's digest script printed: cut at its headings, and sorted into the digest's stages."""
 
+from collections import Counter
 from collections.abc import Callable
 
 from fmstart.model import Block
@@ -35,37 +36,45 @@ def key(block: Block) -> str:
     return heading_key(block.level, block.title)
 
 
-def blocks(lines: list[str], copied: Callable[[Block], str] = lambda _: "") -> list[Block]:
-    """Every line is in a block or in its heading, but for the blank ones that end a block.
+def blocks(lines: list[str]) -> list[Block]:
+    return list(numbered_blocks(lines, lambda _: "").values())
+
+
+def numbered_blocks(lines: list[str], copied: Callable[[Block], str]) -> dict[int, Block]:
+    """By the number of their first line. Only the blank lines that end a block are dropped.
 
     `copied` gives the text of the file that a block shows. What is in there is no heading, however it looks.
     """
-    found = [Block("", "", [])]
+    numbered = {0: (current := Block("", "", [], []))}
     lists_tasks, at = False, 0
+    passed: Counter[str] = Counter()
     while at < len(lines):
         block, size = _heading(lines[at : at + 3], lists_tasks)
-        if block and "\n".join(lines[at : at + size]) not in copied(found[-1]):
-            found.append(block)
-            lists_tasks = block.level == "task" or key(block) in _TASK_LISTS
+        heading = "\n".join(lines[at : at + size])
+        if block and passed[heading] >= copied(current).count(heading):
             at += size
+            numbered[at] = current = block
+            lists_tasks = block.level == "task" or key(block) in _TASK_LISTS
+            passed.clear()
         else:
-            found[-1].lines.append(lines[at])
+            passed[heading] += 1
+            current.lines.append(lines[at])
             at += 1
-    for block in found:
+    for block in numbered.values():
         while block.lines and not block.lines[-1].strip():
             block.lines.pop()
-    return found if found[0].lines else found[1:]
+    return {number: block for number, block in numbered.items() if block.level or block.lines}
 
 
 def _heading(lines: list[str], lists_tasks: bool) -> tuple[Block | None, int]:
     """The block that these lines open, and how many of them its heading takes."""
     first, second, third = [*lines, "", ""][:3]
     if first == third == _RULE and second.strip():
-        return Block("section", second, []), 3
+        return Block("section", second, [], []), 3
     if second == _SUBRULE and first.strip():
-        return Block("subsection", first, []), 2
+        return Block("subsection", first, [], []), 2
     if lists_tasks and first.startswith("--- ") and first.endswith(" ---"):
-        return Block("task", first[4:-4], []), 1
+        return Block("task", first[4:-4], [], []), 1
     return None, 0
 
 
@@ -77,13 +86,6 @@ def by_stage(found: list[Block]) -> dict[str, list[Block]]:
             stages[stage := opened] = []
         stages[stage].append(block)
     return stages
-
-
-def awaits_verdict(block: Block) -> bool:
-    """Whether a script that has printed this much is reading an endpoint. Some print a line a task."""
-    if block.level == "task":
-        return not any(line.startswith(("endpoint: ", "status tail")) for line in block.lines)
-    return key(block) == _TASK_LISTS[0]
 
 
 def shown_once(lines: list[str]) -> list[str]:

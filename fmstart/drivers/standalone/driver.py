@@ -11,7 +11,7 @@ from fmstart.home import afk, relay
 from fmstart.home.snapshot import Snapshot
 from fmstart.home.store import NewerFormatError
 from fmstart.lock import native as lock
-from fmstart.model import Block, Finding, Network, Supervision, Timing, Truncation, Wakes
+from fmstart.model import Finding, Network, Supervision, Timing, Wakes
 from fmstart.pending import spool
 from fmstart.pending.spool import Spools
 from fmstart_backends import registry
@@ -26,6 +26,7 @@ class Standalone:
         self._network_trouble = ""
 
     def take_lock(self) -> Claim:
+        """Nothing in the home changes before this, or without it."""
         layout, caller = self._layout, self._request.caller
         if layout.scripts_lost:
             where = f"firstmate has used this home, but its scripts are not in {layout.scripts}"
@@ -98,12 +99,6 @@ class Standalone:
 
     def swept(self) -> bool:
         return True
-
-    def printed(self, stage: str) -> list[Block]:
-        return []
-
-    def stopped(self) -> Truncation | None:
-        return None
 
     def timings(self) -> list[Timing]:
         return []

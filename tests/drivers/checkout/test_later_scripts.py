@@ -12,13 +12,15 @@ ROLE = "fm-role.sh"
 ROLE_STAGE = f'stage role\nsubsection "HOME ROLE"\n"$SCRIPT_DIR/{ROLE}" report'
 
 
-def test_the_role_follows_the_lock_in_every_form(world, september):
+@pytest.mark.parametrize("engine", ["native", "script"])
+def test_the_role_follows_the_lock_in_every_form(world, september, engine):
+    world.env["FM_SESSION_START_ENGINE"] = engine
     september.script(ROLE, 'echo "fm-role: user (default)"')
     write_digest_script(world, after_lock=ROLE_STAGE)
     digest = world.digest()
     assert part(digest, "HOME ROLE") == ["fm-role: user (default)"]
     assert digest.lines.index("LOCK") < digest.lines.index("HOME ROLE") < digest.lines.index("BOOTSTRAP")
-    assert (september.call(ROLE).args, "ENGINE: " in digest.out) == ("report", False)
+    assert {call.args for call in september.calls(ROLE)} == {"report"}
     assert part(world.digest("--read-only"), "HOME ROLE") == ["fm-role: user (default)"]
     assert json.loads(world.digest("--format", "json").out)["lock"]["role"] == ["fm-role: user (default)"]
     world.write("data/learnings.md", "A lesson.\n" * 2000)

@@ -1,4 +1,4 @@
-"""A checkout whose digest script has something that the native driver does not cover."""
+"""A checkout whose digest script is not one that fmstart knows."""
 
 import json
 import re
@@ -26,7 +26,7 @@ from tests.support.world import running, wait_for
 
 ENGINE = "FM_SESSION_START_ENGINE"
 FORECAST, HANDOFF = "Gales in Fastnet.", "The release is half done."
-ADDITIONS = 'adds stage weather, section "WEATHER", script fm-weather.sh, file data/handoff.md'
+UNKNOWN = "script, because fmstart does not know bin/fm-session-start.sh"
 
 
 @pytest.fixture
@@ -69,7 +69,7 @@ def test_a_new_stage_and_a_new_subsection_arrive_in_their_places(world, fork):
     assert "CONTEXT < data/projects.md < data/handoff.md < " in order
     assert (part(digest, "WEATHER"), part(digest, "data/handoff.md")) == ([FORECAST], [HANDOFF])
     (line,) = engine_lines(digest)
-    assert line.startswith(f"ENGINE: script, because bin/fm-session-start.sh {ADDITIONS}")
+    assert line == f"ENGINE: {UNKNOWN}"
     assert is_whole(digest)
 
 
@@ -82,12 +82,14 @@ def test_every_line_of_the_script_arrives_once(world, fork):
         after_context="section 'QUOTA - all spent'",
     )
     queue_wake(world)
-    theirs = world.agent.run(world.home / "bin/fm-session-start.sh").lines
+    script = world.agent.run(world.home / "bin/fm-session-start.sh")
+    theirs = script.lines
     ours = world.digest()
     for line in {*theirs} - {"", "ABSENT", "=" * 80, "-" * 80}:
         if not line.startswith(("endpoint: ", "status tail", "--- t1")):
             assert ours.lines.count(line) == theirs.count(line), line
     assert "quota: t1 has 3 left" in entry(ours, "t1")
+    assert headings(ours) == [title for title in headings(script) if title != FORECAST]
     assert part(ours, "Open PRs") == ["", "> --- t1 ---", "its PR is red"]
 
 
@@ -113,11 +115,28 @@ def test_no_sweep_or_drain_runs_twice(world, august, fork):
     assert august.call(BOOTSTRAP).env["FM_BOOTSTRAP_DETECT_ONLY"] == "1"
 
 
-def test_the_verdicts_are_ours(world, fork):
-    digest = world.digest()
-    assert verdicts(digest) == {"t1": "unknown"}
-    said = "endpoint note: the verdict above replaces the script's, dead (as the script sees it)"
-    assert endpoint(digest, "t1")[-1] == said
+def test_a_verdict_that_we_did_not_give_is_corrected(world, fork):
+    assert endpoint(world.digest(), "t1") == ["endpoint: unknown (as the script sees it)"]
+
+
+def test_a_file_that_the_script_replaces_is_not_added(world, fork):
+    world.write("data/learnings.md", "An old lesson.\n")
+    fork(after_context="subsection 'curated memory'; echo 'The bundle.'")
+    for budget in ("0", "2000"):
+        digest = world.digest("--max-bytes", budget)
+        assert ("The bundle." in digest.lines, "old lesson" in digest.out) == (True, False)
+
+
+def test_the_scripts_order_stands(world, fork):
+    fork(after_bootstrap="section CONTEXT; echo early")
+    order = headings(world.digest())
+    assert order.index("CONTEXT") < order.index("WAKE QUEUE")
+
+
+def test_a_slow_script_gets_nearly_all_of_the_bound(world, fork):
+    fork(after_context="sleep $((16 - SECONDS)); echo 'at last'")
+    digest = world.digest(env={"FM_SESSION_START_TIMEOUT": "21"})
+    assert ("at last" in digest.lines, is_whole(digest)) == (True, True)
 
 
 def test_the_additions_are_in_the_json(world, fork):
@@ -129,7 +148,7 @@ def test_the_additions_are_in_the_json(world, fork):
 
 
 def test_the_compact_text_keeps_small_additions_and_orders_a_large_one_to_be_read(world, fork):
-    world.write("data/learnings.md", "A lesson.\n" * 2000)
+    world.write("data/projects.md", "- pantry\n" * 2000)
     digest = world.digest("--max-bytes", "4000")
     assert len(digest.raw) <= 4000
     assert f"WEATHER\n{FORECAST}\n" in digest.out
@@ -143,19 +162,20 @@ def test_the_compact_text_keeps_small_additions_and_orders_a_large_one_to_be_rea
         assert saved.read().split("\n")[int(first) - 1 : int(last)] == [HANDOFF] * 500
 
 
-def test_a_hang_on_a_backend_keeps_what_was_printed_and_we_fill_in_the_rest(world, august, fork):
-    fork(probe=f"sh -c '{HANG}'")
+def test_a_script_that_dies_among_the_tasks_keeps_its_text_and_we_fill_in_the_rest(world, august, fork):
+    fork(probe='[ "$id" = t1 ] || exit 1')
     world.task("t2", "working: too", window=None)
+    world.task("t3", "working: too", window=None)
     queue_wake(world)
-    digest = world.digest(env={"FM_SESSION_START_ENDPOINT_TIMEOUT": "1"})
+    digest = world.digest()
     assert (part(digest, "WEATHER"), digest.lines.count(ACK)) == ([FORECAST], 1)
-    assert verdicts(digest) == {"t1": "unknown", "t2": "unknown"}
+    assert verdicts(digest) == dict.fromkeys(("t1", "t2", "t3"), "unknown")
+    assert (digest.lines.count("--- t1 ---"), headings(digest).count("FLEET STATE")) == (1, 1)
     assert part(digest, "data/captain.md") == ["Never merge on a Friday."]
-    assert "●  STARTUP TRUNCATED - SESSION START HIT ITS 3s RUNTIME BOUND" in digest.lines
-    assert "●  Cause: bin/fm-session-start.sh hung on the endpoint of t1" in digest.lines
+    assert "●  Cause: bin/fm-session-start.sh exited 1" in digest.out
+    august.settle()
     assert (len(august.calls(DRAIN)), len(august.calls(BOOTSTRAP))) == (1, 1)
     assert not (world.state / ".session-start-complete").exists()
-    assert not world.processes()
 
 
 @pytest.mark.parametrize(
@@ -163,7 +183,7 @@ def test_a_hang_on_a_backend_keeps_what_was_printed_and_we_fill_in_the_rest(worl
     [
         ("kill -KILL $$", "DIED UNEXPECTEDLY (exit 137"),
         ("exit 3", "DIED UNEXPECTEDLY (exit 3"),
-        (HANG, "HIT ITS"),
+        (HANG, "HIT ITS 9s"),
     ],
 )
 def test_a_script_that_stops_early_is_named_and_nothing_is_swept_for_it(world, august, fork, code, banner):
@@ -188,8 +208,8 @@ def test_the_json_of_a_stopped_script_is_not_complete(world, fork):
 
 def test_the_network_worker_outlives_a_script_that_is_ended(world, august, fork):
     august.end_with(NETWORK, f'set -m; {HANG} >/dev/null 2>&1 & echo $! >"$state/worker"', when="start")
-    fork(probe=HANG)
-    world.digest(env={"FM_SESSION_START_ENDPOINT_TIMEOUT": "1"})
+    fork(after_lock=f"echo bye; ({HANG}) & sleep 0.1; kill -KILL $$")
+    world.digest()
     assert [process.pid for process in world.processes()] == [int((world.state / "worker").read_text())]
 
 
@@ -233,7 +253,7 @@ def test_one_line_names_what_the_native_driver_skipped(world, august, fork, args
     digest = world.digest(*args, env=env)
     (line,) = engine_lines(digest)
     assert line.startswith(f"ENGINE: native, because {why}")
-    assert f"; SKIPPED: the script, which {ADDITIONS}" in line
+    assert line.endswith("; SKIPPED: bin/fm-session-start.sh, which fmstart does not know")
     assert (august.calls("fm-weather.sh"), is_whole(digest)) == ([], True)
 
 
@@ -244,20 +264,12 @@ def test_a_script_that_cannot_be_started_is_skipped(world, august, fork):
     assert (len(august.calls(NETWORK, "start")), is_whole(digest)) == (1, True)
 
 
-def test_a_covered_script_runs_only_when_asked_for(world, august):
-    write_digest_script(world)
-    digest = world.digest()
-    assert (engine_lines(digest), "Now get to work." in digest.lines) == ([], False)
-    digest = world.digest(env={ENGINE: "script"})
-    assert engine_lines(digest) == [f"ENGINE: script, because {ENGINE} is script"]
-    assert "Now get to work." in part(digest, "NEXT STEP")
-
-
 def test_a_script_of_another_shape_arrives_whole(world, august, fork):
     write_digest_script(world, "#!/bin/sh\nuname >/dev/null\necho '# Report'\necho 'all is well'\n")
     digest = world.digest()
     assert "# Report\nall is well\n" in digest.out
-    assert (is_whole(digest), august.calls(DRAIN), verdicts(digest)) == (True, [], {"t1": "unknown"})
+    assert (headings(digest), august.calls(DRAIN)) == (["SESSION START"], [])
+    assert "fleet: 1 task(s): 0 alive, 0 dead, 0 error, 1 unknown" in digest.lines
 
 
 def test_a_file_cannot_open_a_section(world, fork):
@@ -277,7 +289,7 @@ def test_a_secret_in_an_addition_is_hidden(world, fork):
 
 def test_doctor_says_which_engine_and_why(world, fork):
     said = " ".join(world.call(world.commands / "fmstart", "doctor", check=False).split())
-    assert f"engine script, because bin/fm-session-start.sh {ADDITIONS}" in said
+    assert f"engine {UNKNOWN}" in said
 
 
 def test_a_fast_forward_that_adds_a_stage_shows_at_the_next_start(world, august):
@@ -297,18 +309,12 @@ def test_a_fast_forward_that_adds_a_stage_shows_at_the_next_start(world, august)
     assert world.call("git", "status", "--porcelain") == ""
 
 
-@pytest.mark.parametrize("line", ["today's", "0.1.0's"])
-def test_the_script_is_reached_through_the_hand_over_with_flags_of_its_own(world, august, fork, line):
+def test_the_script_is_reached_through_the_hand_over_with_flags_of_its_own(world, august, fork):
     text = digest_script(after_wakes=NEW_STAGE).replace(
         "*) exit 2", "--brief) echo 'in brief'; exit ;; *) exit 2"
     )
     script = write_digest_script(world, text)
-    if line == "today's":
-        world.call(world.commands / "fmstart", "install", "--pages", "0")
-    else:
-        ours = world.commands / "fm-session-start"
-        old = f'if [ -x {ours} ]; then export FM_SCRIPT_DIR={script.parent}; exec {ours} "$@"; fi'
-        write_digest_script(world, text.replace("\n", f"\n{old} # fmstart-hand-over\n", 1))
+    world.call(world.commands / "fmstart", "install", "--pages", "0")
     digest = world.agent.run(script)
     assert (part(digest, "WEATHER"), len(engine_lines(digest))) == ([FORECAST], 1)
     assert world.agent.run(script, "--brief").out == "in brief\n"

@@ -1,0 +1,104 @@
+# shellcheck shell=bash disable=SC2154
+# Loaded through BASH_ENV into a checkout's digest script, to pass the calls that fmstart knows on to it.
+# calls.py sets the __fmstart_ variables ahead of this text. Use nothing that bash 3.2 lacks.
+#
+# A DEBUG trap reads each command before it runs. A function that the command names is wrapped just in time.
+# A script that it names gets this prelude too, and asks fmstart before its own first line. BASH_ENV is
+# exported for that one command only, so no agent or server inherits it. A call that is missed just runs.
+
+__fmstart_unexport() {
+  __fmstart_exported=
+  if [ -n "$__fmstart_users_env" ]; then export BASH_ENV="$__fmstart_users_env"; else unset BASH_ENV; fi
+}
+
+__fmstart_export() {
+  __fmstart_exported=1
+  export BASH_ENV="$__fmstart_prelude"
+}
+
+# Prints fmstart's answer to a call and sets __fmstart_status. Fails if the call has to run after all.
+__fmstart_ask() {
+  local __call="$__fmstart_folder/$$-$RANDOM-$RANDOM" __reply='' __name
+  {
+    command mkfifo "$__call" && {
+      printf '%s\0' "$#" "$@" "PATH=$PATH" "PWD=$PWD"
+      for __name in "${!FM_@}" "${!TASKS_AXI@}"; do printf '%s\0' "$__name=${!__name-}"; done
+    } >"$__call.asked" && { kill -s CHLD "$__fmstart_pid" && IFS= read -r __reply; } <>"$__call"
+  } 2>/dev/null
+  [ -n "$__reply" ] || return 1
+  __fmstart_status=$__reply
+  IFS= read -r -d '' __reply <"$__call.answer"
+  printf '%s' "$__reply"
+}
+
+# What the checkout's fm_meta_get prints, without its three processes.
+__fmstart_meta_get() {
+  local __text __line=$'\n'
+  case ${2:-.} in *[!a-z_]*) return 1 ;; esac
+  [ -f "$1" ] && [ -r "$1" ] || return 1
+  if IFS= read -r -d '' -n 4096 __text <"$1"; then return 1; fi
+  __fmstart_status=0
+  __text=$__line$__text
+  case $__text in *"$__line$2="*)
+    __text=${__text##*"$__line$2="}
+    printf '%s\n' "${__text%%"$__line"*}"
+    ;;
+  esac
+}
+
+# Makes the function $1 try the command $2 first.
+__fmstart_wrap() {
+  case $__fmstart_wrapped in *" $1 "*) return ;; esac
+  declare -F "$1" >/dev/null || return 0
+  __fmstart_wrapped="$__fmstart_wrapped$1 "
+  eval "__fmstart_own_$(declare -f "$1")"
+  eval "$1() { if $2 \"\$@\"; then return \"\$__fmstart_status\"; fi; __fmstart_own_$1 \"\$@\"; }"
+}
+
+# Gets the command's text, the arguments that are in force, and $_.
+__fmstart_before() {
+  [ -n "$__fmstart_begun" ] || __fmstart_begin "${@:2:$#-2}" || return 0
+  [ -z "$__fmstart_exported" ] || __fmstart_unexport
+  case $1 in *fm[-_]*) ;; *) return 0 ;; esac
+  local __name
+  for __name in "${__fmstart_scripts[@]}"; do
+    case $1 in *"$__name"*) __fmstart_export ;; esac
+  done
+  for __name in "${__fmstart_functions[@]}"; do
+    case $1 in *"$__name"*)
+      __fmstart_wrap "$__name" "__fmstart_ask $__name"
+      case $1 in *'bash -c'*) __fmstart_export ;; esac
+      ;;
+    esac
+  done
+  case $__fmstart_meta_get_is_usual$1 in 1*fm_meta_get*) __fmstart_wrap fm_meta_get __fmstart_meta_get ;; esac
+}
+
+# Not at load time, because bash 3.2 has yet to set $0 and the arguments then.
+__fmstart_begin() {
+  __fmstart_begun=1
+  if [ "$0" -ef "$__fmstart_bin/fm-session-start.sh" ]; then
+    __fmstart_set_up_the_digest
+  elif [ -z "${BASH_EXECUTION_STRING:-}" ]; then
+    if [ "$0" -ef "$__fmstart_bin/${0##*/}" ] && __fmstart_ask "${0##*/}" "$@"; then
+      exit "$__fmstart_status"
+    fi
+    trap - DEBUG
+    set +T
+    return 1
+  fi
+}
+
+__fmstart_tasks_axi() {
+  if __fmstart_ask tasks-axi "$@"; then return "$__fmstart_status"; fi
+  command tasks-axi "$@"
+}
+
+__fmstart_unexport
+# shellcheck disable=SC1090
+[ ! -r "${BASH_ENV:-}" ] || . "$BASH_ENV"
+__fmstart_wrapped=' '
+__fmstart_begun=
+set -T
+# The arguments count too, for a call that goes through a wrapper such as fm_run_timed. "$_" keeps its value.
+trap '__fmstart_before "$BASH_COMMAND ${*:-}" ${1+"$@"} "$_"' DEBUG
