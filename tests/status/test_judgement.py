@@ -1,0 +1,223 @@
+"""One judgement of a task, as `status`, `--check`, JSON and the digest tell it."""
+
+import json
+import time
+
+import pytest
+
+from tests.support.reading import part
+from tests.support.world import age
+
+LINK = "https://example.com/acme/shop/pull/7"
+OTHER = "https://example.com/acme/shop/pull/3"
+SHELL = ("bash", "--norc")
+
+
+def verdicts(document):
+    """For each task: its need, and what of it waits."""
+    waits = {item["id"]: item["url"] or item["kind"] for item in document["waiting_on_captain"]}
+    return {
+        task["id"]: (task["attention"] and task["attention"]["need"], waits.get(task["id"]))
+        for task in document["tasks"]
+    }
+
+
+def attention(document):
+    return {task["id"]: task["attention"] for task in document["tasks"]}
+
+
+def test_a_log_is_read_by_its_events(world, tmux, status):
+    more = ["Reason: see the log", *(f"  at frame {n}" for n in range(9))]
+    live = {
+        "failed": (["failed: the build breaks", *more], ("failed", None)),
+        "failed-again": (["failed: the build breaks", "error: tsc exited 2"], ("failed", None)),
+        "paused": (["paused: until Monday", *more], (None, None)),
+        "still-paused": (["paused [key=a]: Apple", "resolved [key=b]: yes"], (None, None)),
+        "resumed": (["paused [key=a]: Apple", "resolved [key=a]: approved"], ("stuck", None)),
+        "answered": (["needs-decision: which?", "resolved: that"], ("stuck", None)),
+        "held": (["needs-decision: which?", "captain-held: asked"], (None, None)),
+    }
+    for task, (lines, _) in live.items():
+        tmux.task(task, *lines)
+        age(world.state / f"{task}.status", 5)
+    tmux.task("erring", "working: on", "error: npm timed out, retrying")
+    tmux.task("pruning", "working: on", "dead: the old path is gone")
+    world.task("done", f"done: PR {LINK}", *more)
+    world.task("noted", f"done: PR {LINK}", *["note: by the way"] * 9)
+    document = status(env={"FM_SESSION_START_STATUS_TAIL": "1"})
+    assert verdicts(document) == {task: verdict for task, (_, verdict) in live.items()} | {
+        "erring": (None, None),
+        "pruning": (None, None),
+        "done": ("finished", LINK),
+        "noted": ("finished", LINK),
+    }
+    assert [task["concern"] for task in document["tasks"] if task["id"] in ("erring", "pruning")] == ["", ""]
+
+
+def test_nothing_is_finished_or_merged_without_proof(world, tmux, status):
+    azure, gerrit = "https://dev.azure.com/a/b/_git/c/pullrequest/5", "https://review.example.com/c/shop/+/81"
+    cases = {
+        "committed": ("no-mistakes", ["done: committed"], ("dead", None)),
+        "cites": ("no-mistakes", [f"working: like {OTHER}", f"done: follows {OTHER}"], ("dead", None)),
+        "validated": ("no-mistakes", [f"done: PR {LINK} checks green, after {OTHER}"], ("finished", LINK)),
+        "azure": ("no-mistakes", [f"done: PR {azure} checks green"], ("finished", azure)),
+        "gerrit": ("direct-PR", [f"done: {gerrit}"], ("finished", gerrit)),
+        "unsent": ("direct-PR", ["done: implemented"], ("dead", None)),
+        "branch": ("local-only", ["done: ready in branch fm/branch"], ("finished", "branch")),
+        "merged": ("direct-PR", [f"done: PR {LINK} merged into main"], ("finished", None)),
+        "caught-up": ("direct-PR", [f"done: PR {LINK}, merged main into it"], ("finished", LINK)),
+        "rebased": ("no-mistakes", ["done: rebased and merged the two helpers"], ("dead", None)),
+        "waits": ("direct-PR", [f"done: PR {LINK} lands once {OTHER} is merged"], ("finished", LINK)),
+        "polled": ("direct-PR", [f"done: PR {LINK}"], ("finished", None)),
+    }
+    tmux.window("other")
+    for task, (mode, lines, _) in cases.items():
+        world.task(task, *lines, mode=mode)
+    check = world.state / "polled.check.sh"
+    world.write("state/.wake-queue", f"1\t1\tcheck\t{check}\tcheck: {check}: merged\n")
+    world.write("data/promoted/report.md", "")
+    world.task("promoted", f"done: the cause is in {OTHER}", mode="direct-PR", yolo="off")
+    age(world.state / "promoted.status", 1)
+    document = status()
+    assert verdicts(document) == {task: case[2] for task, case in cases.items()} | {
+        "promoted": ("dead", None)
+    }
+    committed = attention(document)["committed"]
+    assert "not yet validated" in committed["why"] and "Do not tear it down" in committed["advice"]
+
+
+def test_a_worker_that_stopped_on_an_error(world, tmux, fmstart, status):
+    tmux.task("broke", "working: on", harness="claude")
+    world.write("state/broke.busy-gen", "g1\n")
+    record = f"v1 gen=g1 seq=2 state=idle source=claude-hook event=stop-failure ts={int(time.time()) - 600}\n"
+    world.write("state/broke.busy-state", record)
+    assert "stopped on an API error for 10m (busy record" in attention(status())["broke"]["why"]
+    assert "ATTENTION: API error: broke (stopped" in world.digest().out
+    assert fmstart("status", "--check").status == 1
+
+
+def test_a_captains_hold_waits_once_it_is_due(world, fmstart, status):
+    def row(name, more=""):
+        return f"- [ ] {name} - Do it {more} (hold: decide {name}) (hold-kind: captain)\n"
+
+    queued = [f"- [ ] free-{n} - Do it\n" for n in range(25)]
+    queued += [row("due", "(hold-until: 2020-01-01)"), row("later", "(hold-until: 2099-01-01)")]
+    queued += [row("behind", "blocked-by: free-0"), row("now")]
+    world.write("data/backlog.md", f"## In flight\n{row('begun')}## Queued\n{''.join(queued)}")
+    assert [item["id"] for item in status()["waiting_on_captain"]] == ["due", "now"]
+    backlog = part(world.digest(), "data/backlog.md")
+    assert backlog[backlog.index("due, and waiting for the captain (1):") + 1].startswith("- due - ")
+    assert "ready (25):" in backlog
+    assert "hold: decide due" in fmstart("status", "due").out
+    assert "2099-01-01" in fmstart("status", "later").out
+
+
+def test_worktrees_and_secondmates_are_checked_against_the_records(world, tmux, status):
+    world.script(world.home / "bin/fm-lock.sh", "exit 0")
+    for name in ("pooled", "twice"):
+        (world.dir / name).mkdir()
+    (world.dir / "alias").symlink_to(world.dir / "twice")
+    world.task("deleted", "working: on", worktree=world.dir / "nowhere")
+    world.task("old", f"done: PR {LINK}", worktree=world.dir / "pooled")
+    tmux.task("new", "working: on", worktree=world.dir / "pooled")
+    tmux.task("one", "working: on", worktree=world.dir / "twice")
+    tmux.task("two", "working: on", worktree=world.dir / "alias")
+    tmux.task("adrift", "working: on", worktree=world.dir / "nowhere")
+    world.write(
+        "data/secondmates.md", "# Mates\n- docs - the site (home: /h; scope: docs; added 2026-07-02)\n"
+    )
+    document = status()
+    needy = attention(document)
+    assert "worktree is gone" in needy["deleted"]["why"] and "work so far" not in needy["deleted"]["advice"]
+    assert "new" in needy["old"]["why"] and "nor tear it down" in needy["old"]["advice"]
+    assert needy["deleted"]["commands"] == needy["old"]["commands"] == [] and needy["new"] is None
+    assert "two" in needy["one"]["why"] and "one" in needy["two"]["why"]
+    assert needy["adrift"]["why"] == "its worktree is gone"
+    assert [(each["kind"], each["subject"]) for each in document["findings"]] == [("no-task", "docs")]
+
+
+def test_shell_only_with_a_longer_note(world, tmux, status):
+    tmux.window("fm-left", SHELL)
+    world.task("left", "working: on", window="firstmate:7")
+    (task,) = status()["tasks"]
+    assert task["endpoint"]["note"].startswith("shell only; ") and task["attention"]["need"] == "shell-only"
+
+
+@pytest.mark.parametrize(
+    ("line", "window", "code"), [("working: on", SHELL, 1), (f"done: PR {LINK}", None, 0)]
+)
+def test_check_goes_by_the_judgement(world, tmux, fmstart, line, window, code):
+    tmux.window("fm-a", window) if window else tmux.window("other")
+    world.task("a", line)
+    assert fmstart("status", "--check").status == code
+
+
+def test_a_quiet_contract_with_no_daemon(world, fmstart):
+    world.write("state/.afk-contract", "version: 2\nmode: quiet\n")
+    assert "quiet mode on" in fmstart("status").out
+
+
+def test_under_yolo_it_is_the_first_mates_move(world, fmstart, status):
+    logs = {
+        "asks": "needs-decision: which?",
+        "barred": "blocked: no key",
+        "green": f"done: PR {LINK} checks green",
+        "red": f"done: PR {LINK} but CI is red",
+    }
+    for task, line in logs.items():
+        world.task(task, line, yolo="on", window=None)
+    world.task("strict", "needs-decision: which?", yolo="off", window=None)
+    first_mates = {item["id"] for item in status()["waiting_on_captain"] if item["whose"] == "first-mate"}
+    assert first_mates == {"asks", "barred", "green"}
+    captains, own = part(world.digest(), "NEXT STEP")[-2:]
+    assert captains == "Waiting for the captain: 1 decision(s), 1 ready PR(s)."
+    assert "barred (blocker), asks (decision), green (pr)" in own
+    out = fmstart("status").out
+    assert (
+        out.index("Waiting on you (2)")
+        < out.index("strict")
+        < out.index("first mate's move")
+        < out.index(" asks ")
+    )
+    line = "2 waiting on you, 3 with the first mate, 5 need attention\n"
+    assert fmstart("status", "--line").out == line
+
+
+def test_the_agent_is_told_what_the_captain_is(world, tmux, status):
+    tmux.task("wedged", "working: on")
+    age(world.state / "wedged.status", 50)
+    world.task("over", f"done: PR {LINK}")
+    for task in "ab":
+        world.task(task, "working: on")
+    text = world.digest().out
+    assert "ATTENTION: stuck: wedged (silent for 2d)" in text and "finished: over. Do not relaunch it" in text
+    assert "Most of the fleet is dead (3 of 4 tasks)" in text
+    assert verdicts(json.loads(world.digest("--format=json").out)) == verdicts(status())
+
+
+def test_a_project_that_is_also_a_password(world, status):
+    world.task("a", "working: on", project="/p/billing", window=None)
+    document = status(
+        "--project", "billing", env={"DATABASE_URL": "postgres://billing:billing@localhost/billing"}
+    )
+    assert [task["id"] for task in document["tasks"]] == ["a"]
+
+
+def test_the_first_screen_fits_and_names_every_task(world, tmux, fmstart):
+    for n in range(8):
+        tmux.task(f"well-{n}", "working: on")
+        world.task(f"asks-{n}", f"needs-decision: {'which of these? ' * 9}", window=None)
+    lines = fmstart("status", env={"COLUMNS": 80}).out.splitlines()
+    assert len(lines) <= 48 and "working: on" not in "".join(lines)
+    assert all(f"{name}-{n}" in "".join(lines) for name in ("well", "asks") for n in range(8))
+    assert fmstart("status", "--full", env={"COLUMNS": 80}).out.count("working: on") == 8
+
+
+@pytest.mark.parametrize("clone", ["projects/shop", "."], ids=["of a project", "of the home itself"])
+def test_from_a_tasks_worktree(world, status, clone):
+    tree = world.dir / "pool/1"
+    world.write(f"{clone}/bin/fm-lock.sh" if clone == "." else f"{clone}/src/a", "")
+    for arguments in ("init -q", "add -A", "commit -qm a", f"worktree add -q --detach {tree}"):
+        world.call("git", *arguments.split(), cwd=world.home / clone)
+    world.task("a", worktree=tree, window=None)
+    assert status(cwd=tree if clone == "." else tree / "src")["home"] == str(world.home)
