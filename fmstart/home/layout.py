@@ -93,7 +93,7 @@ def resolve(
 def _find(cwd: str, climb: bool) -> tuple[str, str]:
     if cwd and is_home(cwd):
         return "the working directory", cwd
-    if cwd and climb and (above := next(filter(is_home, _folders_above(cwd)), "")):
+    if cwd and climb and (above := next(filter(is_home, folders_above(cwd)), "")):
         return "a folder above the working directory", above
     nor = ", nor does a folder above it" if climb else ""
     raise NoHomeError(
@@ -119,7 +119,7 @@ def is_home(folder: str) -> bool:
     return any(name.endswith(_IN_STATE) for name in names) or all(name.startswith(".") for name in names)
 
 
-def _folders_above(cwd: str) -> Iterator[str]:
+def folders_above(cwd: str) -> Iterator[str]:
     """Nearest first. A home's scripts get run, so a folder that a stranger could have filled is left out."""
     for folder in dict.fromkeys([cwd, os.path.realpath(cwd)]):
         try:

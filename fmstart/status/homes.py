@@ -32,7 +32,7 @@ def home_of_worktree() -> str | None:
         here = Path.cwd()
         for top in filter(lambda folder: (folder / ".git").is_file(), [here, *here.parents]):
             clone = os.path.normpath(top / files.first_line(f"{top}/.git").removeprefix("gitdir:").strip())
-            for home in layout._folders_above(clone):
+            for home in layout.folders_above(clone):
                 crew = (values for values in _metas(f"{home}/state").values() if not has_own_home(values))
                 trees = (os.path.join(home, values.get("worktree", "")) for values in crew)
                 if str(top) in map(os.path.realpath, trees):

@@ -49,7 +49,7 @@ def test_a_block_says_each_thing_once_and_keeps_what_the_agent_acts_on(deliver):
         return task(name, **paths | usual | keys)
 
     odd = made("odd", harness="codex", window="other:3", pr="https://example.com/pull/1", forks_key="1")
-    odd = with_tail(odd, "working: a", "working: b", "working: a")
+    odd = with_tail(odd, "working: old", "working: b", "  more of b", "note: n", "note: n", "working: a")
     odd = odd._replace(meta_lines=[*odd.meta_lines, "ask me first  (not key=value; ignored)"])
     got = deliver(digest(tasks=[*map(made, "abcd"), odd], context=[LEARNINGS]), 10_000, pages=8)
     assert block(got, "a") == [
@@ -63,6 +63,8 @@ def test_a_block_says_each_thing_once_and_keeps_what_the_agent_acts_on(deliver):
         "ask me first  (not key=value; ignored)",
         "endpoint: alive (backend=tmux window=other:3)",
         "working: b",
+        "  more of b",
+        "note: n",
         "working: a",
     ]
     legend = re.search(r"(?m)^Work under way.*", got.pages[0])[0]
@@ -94,4 +96,4 @@ def test_unread_progress_is_said_once_and_a_note_stays_marked_as_unread(deliver)
     made = digest(tasks=tasks, unread=[Unread("z", line) for line in lines], context=[LEARNINGS])
     got = deliver(made, 10_000, pages=8)
     assert sorted(re.findall(r"(?m)^z (\w+: .*)", "".join([got.text, *got.pages]))) == [lines[3], lines[0]]
-    assert block(got, "z")[-3:] == lines[2:]
+    assert block(got, "z")[-2:] == lines[3:]

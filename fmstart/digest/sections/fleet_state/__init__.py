@@ -51,7 +51,7 @@ def _items(fleet: Fleet, title: str, digest: Digest) -> Iterator[Item]:
         yield items.line(text, "finding(s)", title, Rank.FINDING, order=(-grave,))
     for note in notes.attention_lines(digest):
         yield items.line(Styled(note, "notice"), "finding(s)", title, Rank.FINDING)
-    briefs = Briefs(fleet, digest.home)
+    briefs = Briefs(fleet, digest)
     yield from briefs.shared_causes(title)
     yield from backlog.backlog_items(fleet, title)
 

@@ -72,7 +72,7 @@ def rows_without_task(home: Snapshot, backlog: Backlog) -> list[Finding]:
 
 
 def backlog_items(fleet: Fleet, heading: str) -> Iterator[Item]:
-    backlog, tasks = fleet.backlog, {task.id for task in fleet.tasks}
+    backlog, tasks = fleet.backlog, {task.id: task.title for task in fleet.tasks}
 
     def line(text: str, rank: Rank, subheading: str = BACKLOG) -> Item:
         return items.line(text, ROW, heading, rank)._replace(subheading=subheading)
@@ -102,10 +102,13 @@ def backlog_items(fleet: Fleet, heading: str) -> Iterator[Item]:
         group = f"{BACKLOG}, {name} ({total}):"
         yield Item([f"{name} ({total}):", *([] if rows else NONE.lines)])
         for row in rows:
-            # A task's own block gives its kind and its project.
+            # A task's own block gives its title, its kind and its project.
             brief = _row(row._replace(kind="", repo=""), () if row.id in tasks else (row.kind, row.repo))
             item = line(escape(brief), Rank.WAITING if (row.id, row.line) in waiting else rank, group)
-            yield items.reworded(item, [escape(_row(row))])
+            in_its_block = tasks.get(row.id) == row.title and not (row.blocked_by or row.hold_reason)
+            yield items.reworded(item, [escape(_row(row))])._replace(
+                repeated=in_its_block and rows is groups.in_flight
+            )
         if total > len(rows):
             last = groups.ready[-1].line
             more = f"({total - len(rows)} more {name} row(s) omitted: {BACKLOG} after line {last})"

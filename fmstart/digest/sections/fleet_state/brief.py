@@ -7,7 +7,7 @@ from fmstart.digest.sections.fleet_state.lean import Blocks
 from fmstart.digest.text import items
 from fmstart.digest.text.items import Form, Item, Lean, Rank
 from fmstart.digest.text.safe import clip, escape, quote
-from fmstart.model import Fleet, Task
+from fmstart.model import Digest, Fleet, Task
 from fmstart.model.lines import verb_of
 
 _SHARED_BY = 3
@@ -15,8 +15,8 @@ _DETAIL = 120
 
 
 class Briefs:
-    def __init__(self, fleet: Fleet, home: str) -> None:
-        self._blocks = Blocks(fleet.tasks, home)
+    def __init__(self, fleet: Fleet, digest: Digest) -> None:
+        self._blocks = Blocks(fleet.tasks, digest.home, digest.wakes.decisions if digest.wakes else [])
         # A cause that many tasks share is said once, and they go by its label.
         outages = {each.cause: "backend down" for each in fleet.findings if each.kind == "backend-down"}
         causes = Counter(task.endpoint.note for task in fleet.tasks if not task.endpoint.shell_only)

@@ -6,18 +6,20 @@ from collections import Counter
 from fmstart.digest.text import items
 from fmstart.digest.text.items import Lean
 from fmstart.digest.text.safe import escape, quote
-from fmstart.model import Log, Orphan, Task
-from fmstart.model.lines import LINE_CAP
+from fmstart.model import Decision, Log, Orphan, Task
+from fmstart.model.lines import LINE_CAP, TRUNCATED, cap, note_of, verb_of
 
-_BOOKKEEPING = {"endpoint_task_id", "tasktmp", "spawn_gen", "control_relaunch_tx", "traceparent"}
+_BOOKKEEPING = {"endpoint_task_id", "tasktmp", "spawn_gen", "control_relaunch_tx", "traceparent", "effort"}
 _IN_THE_VERDICT = {"window", "backend"}
-_OFTEN_ALIKE = ("harness", "kind", "model", "effort")
+_OFTEN_ALIKE = ("harness", "kind", "model")
 """Not `mode` or `yolo`: they say what the agent may merge, so each task states its own."""
 _UNSET = ("", "default")
 _SHARED_BY = 4
 _LONGEST_SHARED = 100
 """Characters. The legend stands on every page of tasks, so it must stay small."""
 _TREES = "<trees>/"
+_LISTED = "(in OPEN DECISIONS)"
+_MOVING = ("working", "paused", "needs-decision", "blocked", "done", "failed")
 
 
 def _commonest(values: list[str]) -> str:
@@ -39,7 +41,9 @@ def _worktrees_folder(tasks: list[Task], home: str) -> str:
 
 
 class Blocks:
-    def __init__(self, tasks: list[Task], home: str) -> None:
+    def __init__(self, tasks: list[Task], home: str, decisions: list[Decision]) -> None:
+        """`decisions` have lines of their own."""
+        self._decisions = {(one.task, one.verb, one.note) for one in decisions if TRUNCATED not in one.line}
         home = home.rstrip("/") + "/"
         trees = _worktrees_folder(tasks, home)
         self._folders = {home: "./"} | ({trees: _TREES} if trees else {})
@@ -55,29 +59,35 @@ class Blocks:
         usual = " ".join(f"{key}={value}" for key, value in self._usual.items())
         self._legend = "".join(
             [
-                "Work under way: meta, endpoint, status tail. ",
+                "Work under way: title, meta, endpoint, status tail. ",
                 f"Unless a task says otherwise: {usual}. " if usual else "",
                 f"{_TREES} is {trees} and " if trees else "",
-                "./ is the home. Usual windows, bookkeeping keys and repeated lines are only in "
+                "./ is the home. Usual windows, bookkeeping keys and older progress are only in "
                 "state/<id>.meta and .status.",
             ]
         )
 
     def of(self, task: Task, name: str, why: str) -> Lean:
         endpoint = task.endpoint
-        usual = endpoint.window.endswith(f":fm-{task.id}") and not task.need
+        usual = endpoint.window.endswith(f":fm-{task.id}") and endpoint.state == "alive"
         where = (
             f"backend={endpoint.backend} window={endpoint.window}" if endpoint.window and not usual else ""
         )
         detail = " - ".join(filter(None, [where, why]))
         lines = [
+            *filter(None, [task.title and quote(cap(task.title))]),
             *items.marker(task.meta_state, task.meta_cause),
             *filter(None, [quote(self._meta(task))]),
             *(quote(line) for line in task.meta_lines if line.partition("=")[0].lower() not in task.meta),
             escape(f"endpoint: {endpoint.state}" + (f" ({detail})" if detail else "")),
-            *_tail(task.status, task.status_tail),
+            *_tail(task.status, [self._unless_listed(task, line) for line in task.status_tail]),
         ]
         return Lean(lines, (self._legend, name))
+
+    def _unless_listed(self, task: Task, line: str) -> str:
+        if (task.id, verb_of(line), note := note_of(line)) not in self._decisions or len(note) < len(_LISTED):
+            return line
+        return line.removesuffix(note) + _LISTED
 
     def _meta(self, task: Task) -> str:
         words, key_of_path = [], dict[str, str]()
@@ -107,6 +117,21 @@ def _tail(log: Log, lines: list[str]) -> list[str]:
         return [f"status tail: {items.marker(log.state, log.cause)[0]}"]
     capped = any(len(text) >= LINE_CAP for text in lines)
     remarks = ", ".join(filter(None, [log.cause, f"each capped at {LINE_CAP} characters" if capped else ""]))
+    return [
+        *([escape(f"status tail ({remarks}):")] if remarks else []),
+        *map(quote, _without_old_progress(lines)),
+    ]
+
+
+def _without_old_progress(lines: list[str]) -> list[str]:
+    """A `working:` line goes once the work has moved on, unless it has a key, a link or a continuation."""
+    kept: list[str] = []
+    moved_on, verb_below = False, ""
+    for line in reversed(lines):
+        verb = verb_of(line)
+        plain = verb == "working" and "[key=" not in line and "://" not in line
+        if not (plain and moved_on and verb_below in (*_MOVING, "note", "resolved")):
+            kept.append(line)
+        moved_on, verb_below = moved_on or verb in _MOVING, verb
     # Of a repeated line the last stays, so that the tail still ends as the log does.
-    distinct = reversed(dict.fromkeys(reversed(lines)))
-    return [*([escape(f"status tail ({remarks}):")] if remarks else []), *map(quote, distinct)]
+    return list(reversed(dict.fromkeys(kept)))
