@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from fmstart import __version__
-from fmstart.cli.commands import checks, demo, install, lock, status
+from fmstart.cli.commands import checks, demo, install, lock, pending, status
 from fmstart.cli.commands.shared import Commands, examples
 from fmstart.status.views import screen
 
@@ -23,7 +23,7 @@ app = typer.Typer(
         "fmstart doctor     why, and what to do",
     ),
 )
-for commands in (status, checks, demo, install, lock):
+for commands in (status, checks, pending, demo, install, lock):
     app.add_typer(commands.app)
 
 

@@ -18,6 +18,7 @@ QUESTIONS = ("needs-decision", "blocked")
 _VERBS = ("note", "done", "failed", *QUESTIONS)
 _EVENT = r"(?i:PR ready|checks green|ready in branch|merged)|^[a-z-]+( ?\[[^]]*\])*:(\s|$)"
 """The words of an outcome in free text, or any verb."""
+_LONGEST_LINE = 64 * files.KIB
 _REACH = files.MIB
 """How much of a log is read line by line. Before that, only its notes are looked for."""
 
@@ -65,7 +66,8 @@ class StatusLog:
         first = max(start, end - _REACH)
         if files.is_wide(data := self._read(first, end)):
             return []
-        lines = [line.lstrip("\ufeff") for line in files.iter_lines(files.decode(data)) if line.strip()]
+        whole = filter(str.strip, files.iter_lines(files.decode(data)))
+        lines = [cap(line.lstrip("\ufeff"), _LONGEST_LINE) for line in whole]
         if first == start:
             return lines
         fold = self._home.fold(self.task, {self.task: self.cursor(start, start)}, ALL)
@@ -95,7 +97,7 @@ class StatusLog:
         """The last line of a stretch, if later drains present it as the task's result."""
         return [
             line
-            for line in self.lines(max(start, end - 64 * files.KIB), end)[-1:]
+            for line in self.lines(max(start, end - _LONGEST_LINE), end)[-1:]
             if verb_of(line) not in (*self._routine, "note")
             and (re.search(_EVENT, line, re.IGNORECASE) or "FM_CAPTAIN_RE" in self._home.env)
         ]

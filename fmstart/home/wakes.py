@@ -10,7 +10,7 @@ from fmstart.home.layout import Layout
 from fmstart.model import Wake
 from fmstart.model.lines import cap
 
-_QUEUE_LIMIT = 16 * files.MIB
+QUEUE_LIMIT = 16 * files.MIB
 _MOST_WAKES = 10_000
 _LONGEST_ROW = 64 * files.KIB
 _EXAMPLES = 5
@@ -46,16 +46,34 @@ class Cursor(NamedTuple):
 Cursors = dict[str, Cursor]
 
 
+def cursors_from(stored: object) -> Cursors:
+    """The well-formed ones of a JSON object."""
+    cursors = {}
+    for task, row in stored.items() if isinstance(stored, dict) else ():
+        match row:
+            case [str(log), int(shown), int(outcome_shown)] if min(shown, outcome_shown) >= 0:
+                cursors[task] = Cursor(log, shown, outcome_shown)
+    return cursors
+
+
+def parse_row(line: str) -> Wake | None:
+    fields = cap(line, _LONGEST_ROW).split("\t", 4)
+    return Wake(*fields) if len(fields) == 5 and files.whole_number(fields[1]) is not None else None
+
+
+def subject_of(wake: Wake) -> tuple[str, str]:
+    """A later row with the same subject replaces this one. All heartbeats have one subject."""
+    return wake.kind, "" if wake.kind == "heartbeat" else wake.key
+
+
 def parse_queue(text: str) -> Queue:
-    """One row for each kind and key, heartbeats counting as one: the last row, in the first one's place."""
+    """One row for each subject: the last row, in the first one's place."""
     wakes: dict[tuple[str, str], Wake] = {}
     problems = []
     junk = past_limit = 0
     for number, line in enumerate(files.iter_lines(text), 1):
-        fields = cap(line, _LONGEST_ROW).split("\t", 4)
-        if len(fields) == 5 and files.whole_number(fields[1]) is not None:
-            wake = Wake(*fields)
-            key = wake.kind, "" if wake.kind == "heartbeat" else wake.key
+        if wake := parse_row(line):
+            key = subject_of(wake)
             if len(wakes) < _MOST_WAKES or key in wakes:
                 wakes[key] = wake
             else:
@@ -70,7 +88,7 @@ def parse_queue(text: str) -> Queue:
 
 
 def read_queue(layout: Layout) -> Queue:
-    content = files.read(layout.in_state(".wake-queue"), _QUEUE_LIMIT)
+    content = files.read(layout.in_state(".wake-queue"), QUEUE_LIMIT)
     if content.state == "unreadable":
         return Queue([], [f"state/.wake-queue: UNREADABLE ({content.cause})"])
     return parse_queue(content.text)

@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 Severity = Literal["info", "warning", "error"]
 Kind = Literal[
+    "acknowledgement",
     "backend-down",
     "drain-required",
     "hint",

@@ -93,12 +93,14 @@ class Home:
         """A real session start under a stand-in for the harness: it takes the lock and writes to the home.
 
         The home's path and the harness's pid are replaced by `<home>` and `<pid>`.
+        The acknowledgement command loses the folder that fmstart is installed in.
         """
         if (self.path / "bin" / LOCK_SCRIPT).exists():
             raise ValueError("start() runs no checkout's scripts; use digest(), or remove bin/")
         text = self._launcher.run(
             ["--max-bytes", "0"] * ("--source" not in flags) + [*flags], self._answers, harness
         )
+        text = re.sub(r"(?m)^(WAKE_ACK_REQUIRED: .*? run ).+?( ack --home )", r"\1fmstart\2", text)
         pids = "|".join(map(str, self._launcher.harness_pids))
         return re.sub(rf"\bpid ({pids})\b", "pid <pid>", text.replace(str(self.path), "<home>"))
 

@@ -1,15 +1,14 @@
-"""`fmstart doctor`, `compare` and `report`, which say what is wrong."""
+"""`fmstart doctor` and `compare`, which say what is wrong."""
 
 from typing import Annotated
 
 import typer
 
-from fmstart.cli import compare, doctor, report, sandbox
-from fmstart.cli.commands.shared import Home, Json, examples, fail, reporting_errors
+from fmstart.cli import compare, doctor, sandbox
+from fmstart.cli.commands.shared import Home, Json, examples, reporting_errors
 from fmstart.cli.doctor.view import count, doctor_document, doctor_view
 from fmstart.cli.home import resolve
 from fmstart.digest.as_json import dumps
-from fmstart.home import store
 from fmstart.status.views import screen
 
 app = typer.Typer()
@@ -62,21 +61,3 @@ def compare_command(
         comparison.save(save)
     if comparison.failed:
         raise typer.Exit(1)
-
-
-@app.command("report", epilog=examples("fmstart report", "fmstart report --wait"))
-@reporting_errors
-def report_command(
-    home: Home = None,
-    wait: Annotated[bool, typer.Option("--wait", help="Wait for work that is still running.")] = False,
-) -> None:
-    """Show the result of the network checks, and what the wake drain found after the digest.
-
-    A session start sets both going and does not wait for their ends.
-    """
-    found = report.report(resolve(home), wait)
-    screen.say(*found.lines)
-    for path in found.spools:
-        store.remove(path)
-    if found.trouble:
-        fail(found.trouble)

@@ -35,7 +35,7 @@ def _items(record: Wakes, title: str, digest: Digest) -> Iterator[Item]:
     if record.clear:
         yield items.line(Styled("(no queued wakes)", "good"), OTHER, title, Rank.ALARM)
     for notice in record.notices:
-        if notice.kind == "drain-required":
+        if notice.kind in ("drain-required", "acknowledgement"):
             yield items.line(Styled(escape(notice.text), "notice"), OTHER, title, Rank.ACKNOWLEDGEMENT)
         elif notice.kind == "unparsed-question":
             yield items.line(quote(notice.text), DECISION, title, Rank.DECISION)
@@ -60,6 +60,8 @@ def _preview(record: Wakes, title: str, urgencies: Urgencies, repeated: set[str]
     notes, note_rank = (
         (_UNREAD_HEADING, Rank.OLD_NEWS) if record.previewed else (_MISSED_HEADING, Rank.SHOWN_ONCE)
     )
+    if any(notice.kind == "acknowledgement" for notice in record.notices):
+        note_rank = Rank.SHOWN_ONCE  # The command marks them as read, even those that did not fit.
     if record.draining:
         notes, note_rank = _DRAINING_HEADING, Rank.SHOWN_ONCE
     # The drain's cut loses a link that ours keeps after the mark.

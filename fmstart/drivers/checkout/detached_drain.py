@@ -18,7 +18,7 @@ from fmstart.drivers.request import Request
 from fmstart.home import files, store
 from fmstart.home.snapshot import Snapshot
 from fmstart.home.store import NewerFormatError, Store
-from fmstart.home.wakes import Cursors
+from fmstart.home.wakes import Cursors, cursors_from
 from fmstart.model import Finding
 from fmstart.pending import spool
 from fmstart.pending.script import Script
@@ -57,7 +57,7 @@ def _records(private: Store) -> list[tuple[Work, WorkRecord]]:
 
 def first_cursors(private: Store) -> Cursors | None:
     """The cursors from before any drain that has not been settled. None if there is no such drain."""
-    return next((told.cursors_from(record.details.get("cursors")) for _, record in _records(private)), None)
+    return next((cursors_from(record.details.get("cursors")) for _, record in _records(private)), None)
 
 
 def running(private: Store) -> bool:
@@ -209,7 +209,7 @@ def recover(request: Request, private: Store) -> None:
             elif (
                 stored := record.details.get("cursors", {}) if record else _cursors_of_0_2(drain)
             ) is not None:
-                _settle(request, drain, told.cursors_from(stored), True, [], PATIENCE)
+                _settle(request, drain, cursors_from(stored), True, [], PATIENCE)
 
 
 def _cursors_of_0_2(drain: Work) -> object:

@@ -8,7 +8,7 @@ from fmstart.drivers.checkout.generation import is_older
 from fmstart.home import store, unread
 from fmstart.home.snapshot import Snapshot
 from fmstart.home.store import NewerFormatError, Store
-from fmstart.home.wakes import Cursor, Cursors
+from fmstart.home.wakes import Cursors, cursors_from
 from fmstart.model import Unread
 from fmstart.model.lines import verb_of
 from fmstart.pending import spool
@@ -88,13 +88,3 @@ def editing(private: Store, patience: float) -> Iterator[Told]:
         yield told
         spool.write_lines(path, told.printed)
         turn.save({"cursors": told.cursors})
-
-
-def cursors_from(stored: object) -> Cursors:
-    """The well-formed ones."""
-    cursors = {}
-    for task, row in stored.items() if isinstance(stored, dict) else ():
-        match row:
-            case [str(log), int(shown), int(outcome_shown)] if min(shown, outcome_shown) >= 0:
-                cursors[task] = Cursor(log, shown, outcome_shown)
-    return cursors

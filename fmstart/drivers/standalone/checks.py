@@ -1,7 +1,8 @@
-"""The checks themselves. Each returns its findings, and none changes a branch."""
+"""The checks themselves. Each returns its findings, and none moves a ref."""
 
 import os
 import re
+from fnmatch import fnmatchcase
 
 from fmstart.home import files
 from fmstart.home.layout import GIT_REDIRECTS, Layout
@@ -29,12 +30,11 @@ _NO_PROMPTS = {
 _NOT_LOGGED_IN = 4
 """gh's exit status."""
 _FETCH = (
-    # A branch that has gone can stand in the way of a new one, as `a/b` does of `a`.
-    *("fetch", "--quiet", "--prune"),
-    # Only the refs that we name change, whatever the clone's settings say.
-    *("--refmap=", "--no-tags", "--no-prune-tags", "--no-recurse-submodules", "--no-write-fetch-head"),
+    # Objects only. A ref that moved would change what the user's git does, as in `push --force-with-lease`.
+    *("fetch", "--quiet", "--refmap=", "--no-write-fetch-head"),
+    *("--no-tags", "--no-prune", "--no-recurse-submodules", "--no-auto-gc"),
 )
-_EVERY_BRANCH = "+refs/heads/*:refs/remotes/origin/*"
+_HEADS = "refs/heads/"
 
 
 def _reason(outcome: command.Outcome) -> str:
@@ -83,19 +83,17 @@ def clones(layout: Layout) -> list[str]:
     ]
 
 
-def _as_tracking(refspecs: list[str]) -> list[str]:
-    """For those that would move local branches, as a mirror's does. A clone of one tag gets none."""
-    sources = [refspec.lstrip("+").partition(":")[0] for refspec in refspecs]
-    if not sources or "refs/*" in sources:
-        return [_EVERY_BRANCH]
-    names = [source.removeprefix("refs/heads/") for source in sources]
-    return [
-        f"+refs/heads/{name}:refs/remotes/origin/{name}" for name in names if not name.startswith("refs/")
-    ]
+def _is_fetched(ref: str, refspecs: list[str]) -> bool:
+    """Whether the clone is set to fetch this branch. A narrow clone must gain no other's history."""
+    sources = [refspec.lstrip("+").partition(":")[0] for refspec in refspecs] or ["refs/*"]
+    matching = [source for source in sources if fnmatchcase(ref, f"*{source.lstrip('^')}")]
+    return bool(matching) and not any(source.startswith("^") for source in matching)
 
 
 def drift(clone: str, deadline: Deadline, env: dict[str, str]) -> list[str]:
+    """How far the clone's HEAD is from the same branch at its origin, or else from the default branch."""
     env = {name: value for name, value in env.items() if name not in GIT_REDIRECTS} | _NO_PROMPTS
+    prefix = f"FLEET_SYNC: {os.path.basename(clone)}:"
 
     def git(*args: str) -> command.Outcome:
         return command.run(["git", "-C", clone, *args], env, deadline)
@@ -104,35 +102,38 @@ def drift(clone: str, deadline: Deadline, env: dict[str, str]) -> list[str]:
         outcome = git(*args)
         return files.decode(outcome.stdout).strip() if outcome.ok else ""
 
-    prefix = f"FLEET_SYNC: {os.path.basename(clone)}:"
-    outcome = git("remote")
-    if outcome.ok and b"origin" not in outcome.stdout.split():
-        return []
-    configured = answer("config", "--get-all", "remote.origin.fetch").split()
-    excluded = [refspec for refspec in configured if refspec.startswith("^")]
-    tracked = [refspec for refspec in configured if ":refs/remotes/" in refspec]
-    if outcome.ok:
-        if not (branches := tracked or _as_tracking([one for one in configured if one not in excluded])):
-            return []
-        outcome = git(*_FETCH, "--", "origin", *branches, *excluded)
-    if not outcome.ok:
+    def failed(outcome: command.Outcome) -> list[str]:
         reason = _reason(outcome)
         if outcome.stderr or outcome.stdout:
             url = answer("remote", "get-url", "origin")
             reason = scrub_echo(reason, url) if url else _reason(outcome._replace(stdout=b"", stderr=b""))
         return [f"{prefix} skipped: fetch failed: {reason}"]
-    # In a mirror, a branch is its own upstream.
-    upstream = ["@{upstream}"] if tracked else []
-    for candidate in (*upstream, "origin/HEAD", "origin/main", "origin/master"):
-        outcome = git("rev-list", "--left-right", "--count", f"HEAD...{candidate}")
-        if outcome.failure or outcome.status < 0:
-            return [f"{prefix} skipped: fetched, but not compared: {_reason(outcome)}"]
-        if outcome.ok:
-            ahead, behind = map(int, outcome.stdout.split())
-            if not ahead and not behind:
-                return []
-            outcome = git("branch", "--show-current")
-            branch = (files.decode(outcome.stdout).strip() or "a detached HEAD") if outcome.ok else "HEAD"
-            other = answer("rev-parse", "--abbrev-ref", candidate) or candidate
-            return [f"{prefix} {branch} is {ahead} ahead, {behind} behind {other}"]
-    return [f"{prefix} skipped: fetched, but it has no upstream or default branch to compare with"]
+
+    if not (outcome := git("remote")).ok:
+        return failed(outcome)
+    if b"origin" not in outcome.stdout.split():
+        return []
+    outcome = git("branch", "--show-current")
+    branch = files.decode(outcome.stdout).strip() if outcome.ok else "HEAD"
+    follows_origin = answer("config", f"branch.{branch}.remote") == "origin"
+    upstream = answer("config", f"branch.{branch}.merge") if follows_origin else ""
+    default = answer("symbolic-ref", "refs/remotes/origin/HEAD").replace("refs/remotes/origin/", _HEADS)
+    refspecs = answer("config", "--get-all", "remote.origin.fetch").split()
+    candidates = (upstream, default, f"{_HEADS}main", f"{_HEADS}master")
+    wanted = [ref for ref in candidates if ref.startswith("refs/") and _is_fetched(ref, refspecs)]
+    if not wanted:
+        return []
+    if not (outcome := git("ls-remote", "--", "origin", *wanted)).ok:
+        return failed(outcome)
+    tips = {ref: tip for tip, ref in re.findall(r"(?m)^(\w+)\t(.+)$", files.decode(outcome.stdout))}
+    if not (ref := next(filter(tips.__contains__, wanted), "")):
+        return [f"{prefix} skipped: it has no upstream or default branch to compare with"]
+    if tips[ref] == answer("rev-parse", "HEAD"):
+        return []
+    if not (outcome := git(*_FETCH, "--", "origin", ref)).ok:
+        return failed(outcome)
+    if not (outcome := git("rev-list", "--left-right", "--count", f"HEAD...{tips[ref]}")).ok:
+        return [f"{prefix} skipped: fetched, but not compared: {_reason(outcome)}"]
+    ahead, behind = map(int, outcome.stdout.split())
+    other = f"origin/{ref.removeprefix(_HEADS)}"
+    return [f"{prefix} {branch or 'a detached HEAD'} is {ahead} ahead, {behind} behind {other}"]

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 from fmstart.drivers import preview
 from fmstart.drivers.protocol import Claim, Tools
-from fmstart.drivers.standalone import checks, worker
+from fmstart.drivers.standalone import acknowledge, checks, worker
 from fmstart.endpoints.fleet import backend_of, is_local
-from fmstart.home import afk, relay
+from fmstart.home import afk, relay, unread
 from fmstart.home.snapshot import Snapshot
 from fmstart.home.store import NewerFormatError
 from fmstart.lock import native as lock
@@ -57,8 +57,12 @@ class Standalone:
         return _missing_tools(home)
 
     def wakes(self, claim: Claim, look: Callable[[], Snapshot]) -> Wakes:
-        left_over = preview.left_over(self._store, self._journal.spools) if claim.held else []
-        return preview.of(look(), claim, left_over)
+        if not claim.held:
+            return preview.of(look(), claim, [])
+        left_over, home = preview.left_over(self._store, self._journal.spools), look()
+        unshown = unread.all_notes(home)
+        command = acknowledge.offer(self._request, self._store, home, unshown)
+        return preview.of(home, claim, left_over, command, unshown=unshown)
 
     def supervision(self, claim: Claim) -> Supervision:
         if not claim.held:

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import signal
+from pathlib import Path
 
 import psutil
 import pytest
@@ -97,6 +98,31 @@ def test_the_wakes_command_gives_the_agent_the_lines_once(world, august):
     (wake,) = late_wakes(world)
     assert times_shown(world.agent.run("/bin/sh", "-c", wake.split("read them with ")[1]), "late") == 1
     assert times_shown(world.digest(), "late") == 0
+
+
+def test_a_report_that_nobody_reads_keeps_its_lines(world, august):
+    gate = Gate(august)
+    world.digest()
+    add_note(world, "late")
+    gate.open()
+    # The reader has gone before the report begins.
+    gone = f"(until [ -e gone ]; do sleep 0.01; done; {world.commands}/fmstart report) | (exec <&-; : >gone)"
+    assert world.agent.run("/bin/sh", "-c", gone).err == ""
+    assert [times_shown(world.agent.run("fmstart", "report"), "late") for _ in range(2)] == [1, 0]
+
+
+def test_a_report_fits_its_reader_and_the_rest_is_saved(world, august):
+    world.harness, gate = "codex", Gate(august)
+    world.digest()
+    for number in range(300):
+        add_note(world, f"late {number} {'word ' * 18}")
+    world.write("state/zz.status", "note: starting\nfailed: last of all\n")
+    gate.open()
+    done = world.agent.run("fmstart", "report")
+    assert len(done.raw) <= 10_000 and "zz failed: last of all" in done.lines
+    copy = Path(done.lines[0].removeprefix("FULL REPORT: "))
+    assert copy.read_text().count("crew note: late") == 300 and Path(f"{copy}.keep").exists()
+    assert times_shown(world.agent.run("fmstart", "report"), "late") == 0
 
 
 def test_a_second_note_in_the_same_words_is_new(world, august):

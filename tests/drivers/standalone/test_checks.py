@@ -129,7 +129,7 @@ def test_a_missing_gh_is_not_logged_out(world, network):
 
 
 def test_checks_that_hang_end_at_the_workers_bound(world, network):
-    network.clone("app")
+    network.clone("app", behind=1)
     fake_git(world, "fetch", "exec sleep 1000")
     network.hold()
     findings = network.findings(env={"FM_STARTUP_NETWORK_TIMEOUT": "1"})

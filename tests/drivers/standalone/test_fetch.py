@@ -19,7 +19,18 @@ def test_a_branch_that_takes_the_place_of_a_folder_of_branches(world, network, o
     network.git(clone, "fetch", "-q")
     network.git(origin, "branch", "-m", old, new)
     assert network.findings() == ["FLEET_SYNC: app: main is 0 ahead, 1 behind origin/main"]
-    assert f"refs/remotes/origin/{new}" in refs(network, clone)
+    assert f"refs/remotes/origin/{old}" in refs(network, clone)
+
+
+def test_no_ref_moves_so_a_lease_still_protects_anothers_commit(world, network):
+    clone, origin = network.clone("app", ahead=1, behind=1), world.dir / "origins/app"
+    network.git(origin, "branch", "new")
+    network.git(origin, "config", "receive.denyCurrentBranch", "ignore")
+    before = [network.git(folder, "show-ref") for folder in (clone, origin)]
+    for _ in range(2):
+        assert network.findings() == ["FLEET_SYNC: app: main is 1 ahead, 1 behind origin/main"]
+    world.call("git", "-C", clone, "push", "--force-with-lease", check=False)
+    assert [network.git(folder, "show-ref") for folder in (clone, origin)] == before
 
 
 @pytest.mark.parametrize("setting", ["fetch.pruneTags=true", "remote.origin.tagOpt=--tags"])
@@ -53,13 +64,15 @@ def test_local_tags_and_branches_outlive_the_remotes(world, network, setting):
 def test_a_narrow_clone_stays_as_narrow(world, network, how):
     network.clone("app", behind=3).rename(world.dir / "unused")
     clone, origin = world.home / "projects/app", world.dir / "origins/app"
-    network.git(origin, "branch", "other", "HEAD~2")
+    other = network.git(origin, "commit-tree", "-p", "HEAD~2", "-m", "other", "HEAD^{tree}").strip()
+    network.git(origin, "branch", "other", other)
     world.call("git", "clone", "-q", *how, f"file://{origin}", clone)
     before, commits = refs(network, clone), int(network.git(clone, "rev-list", "--all", "--count"))
     network.commit(origin, 2)
     assert network.findings() == ["FLEET_SYNC: app: main is 0 ahead, 2 behind origin/main"]
     assert refs(network, clone) == before
-    assert int(network.git(clone, "rev-list", "--all", "--count")) == commits + 2
+    assert int(network.git(clone, "rev-list", "--all", "--count")) == commits
+    assert not world.call("git", "-C", clone, "cat-file", "-t", other, check=False)
 
 
 def test_a_clone_of_one_tag_gains_no_branch(world, network):
