@@ -1,5 +1,6 @@
 """A working home in a real checkout: fmstart beside the shell script, both through the hook entry."""
 
+import os
 import re
 import shutil
 import time
@@ -21,12 +22,22 @@ _LAST_LINES = (
     *["working: reading the logs"] * 3,
 )
 _WAKES = 6
+_ADDED_STEP = "echo 'Never merge on a Friday.'"
+_FORKS = "FM_BENCHMARK_FORKS"
+"""The folders of forks' checkouts, separated as in PATH."""
 
 
 class _WorkingHome:
-    def __init__(self, home: Fleet, orphans: int) -> None:
+    def __init__(self, home: Fleet, orphans: int, tree: str, step: str) -> None:
         self.fleet, self._world = home, home.world
-        self._bin = copy_peer(home.world) / "bin"
+        self._bin = copy_peer(home.world, tree) / "bin"
+        self._is_native = not (tree or step)
+        if step:
+            script = self._bin / "fm-session-start.sh"
+            script.write_text(
+                script.read_text().replace("\nstage next-step\n", f"\n{step}\nstage next-step\n")
+            )
+            home.world.call("git", "commit", "-qam", "Add a step")
         if tasks_axi := shutil.which("tasks-axi"):
             (home.world.bin / "tasks-axi").symlink_to(tasks_axi)
         for number, task in enumerate(home.ids):
@@ -65,6 +76,7 @@ class _WorkingHome:
             sample = self.fleet.time([self._bin / "fm-sessionstart-run.sh", "--source", "startup"], **env)
         count = len(self.fleet.ids)
         assert (f"\nfleet: {count} task(s): {count} alive" in sample.out) == ours, sample.out
+        assert ("\nENGINE: script" in sample.out) == (ours and not self._is_native), sample.out
         assert "\nNEXT STEP\n" in sample.out and "could not be sent" not in sample.out, sample.out
         asked = "REQUIRED:" if env.get("FM_SESSION_START_WAKES") == "preview" else "WAKE_ACK_REQUIRED:"
         assert (asked in sample.out) >= owed, sample.out
@@ -76,10 +88,12 @@ class _WorkingHome:
 
 
 @contextmanager
-def _home(programs: Path, tasks: int, harness: str = "claude", orphans: int = 3) -> Iterator[_WorkingHome]:
+def _home(
+    programs: Path, tasks: int, harness: str = "claude", orphans: int = 3, tree: str = "", step: str = ""
+) -> Iterator[_WorkingHome]:
     with fleet(programs, tasks) as made:
         made.world.harness = harness
-        yield _WorkingHome(made, orphans)
+        yield _WorkingHome(made, orphans, tree, step)
 
 
 def _against_the_shell(home: _WorkingHome, rounds: int, owed: bool) -> tuple[float, float]:
@@ -122,6 +136,29 @@ def hundred(programs: Path, rounds: int) -> Iterator[Row]:
     yield speedup("100 tasks, wakes owed, pages included", *took, 20)
 
 
+def script(programs: Path, rounds: int) -> Iterator[Row]:
+    with _home(programs, 22, step=_ADDED_STEP) as home:
+        home.start(ours=False, owed=False)
+        yield speedup("One step added, 22 tasks, wakes owed", *_against_the_shell(home, rounds, True), 5)
+
+
+def script_hundred(programs: Path, rounds: int) -> Iterator[Row]:
+    with _home(programs, 100, step=_ADDED_STEP) as home:
+        home.start(ours=True, owed=True)
+        took = _against_the_shell(home, min(rounds, 3), True)
+    yield speedup("One step added, 100 tasks, wakes owed", *took, 12)
+
+
+def forks(programs: Path, rounds: int) -> Iterator[Row]:
+    if not (trees := [tree for tree in os.environ.get(_FORKS, "").split(os.pathsep) if tree]):
+        yield Row("Forks", f"skipped: {_FORKS} names none", "", None)
+    for tree in trees:
+        with _home(programs, 22, tree=tree) as home:
+            home.start(ours=False, owed=False)
+            took = _against_the_shell(home, rounds, True)
+        yield speedup(f"The fork {Path(tree).name}, 22 tasks, wakes owed", *took, 4)
+
+
 def crowded(programs: Path, _rounds: int) -> Iterator[Row]:
     with _home(programs, 280, orphans=500) as home:
         sample = home.start(ours=True, owed=True)
@@ -138,6 +175,5 @@ def _skipped(_programs: Path, _rounds: int) -> Iterator[Row]:
     yield Row("A checkout", "skipped: FM_PEER_CHECKOUT names none", "", None)
 
 
-CASES = {
-    case.__name__: case if peer_source() else _skipped for case in (checkout, codex, modes, hundred, crowded)
-}
+_WITH_A_PEER = (checkout, script, codex, modes, hundred, script_hundred, crowded)
+CASES = {case.__name__: case if peer_source() else _skipped for case in _WITH_A_PEER} | {"forks": forks}

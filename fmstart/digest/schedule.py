@@ -75,13 +75,16 @@ class Schedule:
     def lock(self) -> Claim:
         # They change nothing, so they need not wait for the lock.
         self._begin_reads()
+        choice = (
+            engines.EngineChoice(self._native, self._tools) if isinstance(self._native, Checkout) else None
+        )
         reemit = self.request.options.reemit and not marks.sweeps_owed(self._store)
         claim = self._native.take_lock()._replace(reemit=reemit)
         try:
             if claim.pid is not None:
                 self._begin_locked_start(claim, claim.pid)
-            if isinstance(self._native, Checkout):
-                engine, self._script = engines.start_script(self._native, self._tools, claim, self.look)
+            if choice:
+                engine, self._script = choice.start(claim, self.look)
                 self._driver, claim = self._script or self._native, claim._replace(engine=engine)
             if claim.held:
                 self._driver.start_network(claim)

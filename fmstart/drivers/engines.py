@@ -1,9 +1,11 @@
 """Choosing a start's driver: one to ask for the lock, and then perhaps the checkout's own script."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from fmstart.drivers.checkout.driver import Checkout
+from fmstart.drivers.checkout.tasks_axi import Listings
 from fmstart.drivers.files_only import FilesOnly
 from fmstart.drivers.protocol import Claim, Tools
 from fmstart.drivers.standalone.driver import Standalone
@@ -23,27 +25,33 @@ def native_driver(tools: Tools) -> Standalone:
     return Checkout(tools) if request.layout.checkout and request.use_scripts else Standalone(tools)
 
 
-def start_script(
-    native: Checkout, tools: Tools, claim: Claim, look: Callable[[], Snapshot]
-) -> tuple[Engine, "OwnScript | None"]:
-    """Starts the checkout's digest script, if this start is to run it.
+class EngineChoice:
+    def __init__(self, native: Checkout, tools: Tools) -> None:
+        """Before the lock, so that the script's backlog listings can run beside it."""
+        # A standalone home needs none of the imports in this class, and a known script only these.
+        from fmstart.drivers.script import engine, fingerprint
 
-    That is after the lock, so that our checks on the lock hold under either engine.
-    """
-    # A standalone home needs none of these imports, and a known script not the last.
-    from fmstart.drivers.script import engine, fingerprint
+        self._native, self._tools, request = native, tools, tools.request
+        self._script = fingerprint.of(request.layout)
+        self._choose = partial(engine.choose, self._script, request.settings)
+        may_run = self._choose().name == "script" and not request.options.read_only
+        lists = may_run and "--state in_flight" in self._script.code
+        self._listings = Listings(request.layout, tools.pool, tools.deadline) if lists else None
 
-    script, settings = fingerprint.of(tools.request.layout), tools.request.settings
-    if (chosen := engine.choose(script, settings)).name == "native":
-        return chosen, None
-    if not (hindrance := _hindrance(native, tools, claim, script.takes("--reemit"))):
-        from fmstart.drivers.script.driver import OwnScript
+    def start(self, claim: Claim, look: Callable[[], Snapshot]) -> tuple[Engine, "OwnScript | None"]:
+        """Starts the script, if it is to run. After the lock, so that our checks on that always hold."""
+        if (chosen := self._choose()).name == "native":
+            return chosen, None
+        if not (hindrance := _hindrance(self._native, self._tools, claim, self._script.takes("--reemit"))):
+            from fmstart.drivers.script.driver import OwnScript
 
-        try:
-            return chosen, OwnScript(native, tools, claim, script, look())
-        except OSError as error:
-            hindrance = f"the script could not be started ({files.cause_of(error)})"
-    return engine.choose(script, settings, hindrance), None
+            try:
+                return chosen, OwnScript(
+                    self._native, self._tools, claim, self._script, self._listings, look()
+                )
+            except OSError as error:
+                hindrance = f"the script could not be started ({files.cause_of(error)})"
+        return self._choose(hindrance), None
 
 
 def _hindrance(native: Checkout, tools: Tools, claim: Claim, can_reemit: bool) -> str:

@@ -141,12 +141,15 @@ class Checkout(Standalone):
         earlier = self.undelivered_results()
         return with_earlier(self._network.collect(), earlier)
 
+    def await_network_start(self) -> list[Finding]:
+        return self._network.await_start() if self._network else []
+
     def housekeeping(self, claim: Claim) -> list[Finding]:
         return start_housekeeping(self._layout, self._store, self._pool.env, claim.full)
 
     def swept(self) -> bool:
         sweeps = [script for script in self._scripts.started if script.name in SWEEPERS]
-        if self._network and self._network.await_start():
+        if self.await_network_start():
             return False
         return not any(script.wait().trouble for script in sweeps)
 

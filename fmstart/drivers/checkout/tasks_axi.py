@@ -9,6 +9,7 @@ from fmstart.home.layout import Layout
 from fmstart.pending.script import Script, ScriptResult
 from fmstart.process.deadline import Deadline
 from fmstart.process.jobs import Pool
+from fmstart_backends.programs import find
 
 _FIELDS = ("--fields", "blocked_by,hold_kind,hold_reason")
 _GROUPS = {
@@ -30,7 +31,9 @@ class Listings:
         self._path = path = os.path.join(layout.data, "backlog.md")
         self._version = self._version_now()
         backend = files.read(os.path.join(layout.config, "backlog-backend")).text.strip()
-        wanted = _GROUPS.values() if self._version and backend in ("", "tasks-axi") else ()
+        wanted = (
+            _GROUPS.values() if self._version and backend in ("", "tasks-axi") and find("tasks-axi") else ()
+        )
         calls = [(verb, "--file", path, *rest) for verb, *rest in wanted]
         self.started = {
             call: Script(pool, ["tasks-axi", *call], {}, deadline.share(0.3, 60)) for call in calls

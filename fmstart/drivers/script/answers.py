@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from fmstart.drivers.checkout.driver import Checkout
-from fmstart.drivers.checkout.generation import SCAN, scan_is_ours_to_start
+from fmstart.drivers.checkout.generation import NETWORK, SCAN, scan_is_ours_to_start
 from fmstart.drivers.checkout.scripts import DRAIN, HARNESS, SUMMARY
 from fmstart.drivers.checkout.tasks_axi import Listings
 from fmstart.drivers.protocol import Claim, ScriptAids, Tools
@@ -16,15 +16,16 @@ from fmstart.drivers.script.run import STAGE_FILE
 from fmstart.home import files
 from fmstart.home.layout import LOCK_SCRIPT, Layout
 from fmstart.lock import holder
-from fmstart.model import Wakes
+from fmstart.model import Network, Wakes
 
 _TWO_VERDICTS = "fm_backend_target_exists"
 _THREE_VERDICTS = "fm_session_start_endpoint_read"
 _HARNESS_PID = "fm_harness_ancestry_pid"
 _READ_TIMED_OUT = 124
 _HOUSEKEEPING = {SCAN: ["scan", "--startup"], SUMMARY: ["--best-effort"]}
-_USUAL_META_GET = "42341f6230ad236a"
-"""The checksum of the `fm_meta_get` whose result the prelude can give."""
+_META_READERS = ("fm_meta_get", "fm_backend_of_meta", "fm_backend_target_of_meta")
+_USUAL_META_READERS = "21e609e381c46655"
+"""The checksum of the code whose results the prelude can give."""
 
 
 class EndpointRead(NamedTuple):
@@ -36,26 +37,29 @@ class EndpointRead(NamedTuple):
 
 
 class Answers:
-    def __init__(self, native: Checkout, tools: Tools, claim: Claim, script: ScriptCode) -> None:
+    def __init__(
+        self, native: Checkout, tools: Tools, claim: Claim, script: ScriptCode, listings: Listings | None
+    ) -> None:
         self._native, self._tools, self._claim, self._script = native, tools, claim, script
         self._layout = tools.request.layout
-        self._variables = native.probe.variables(claim.held)
-        lists = "--state in_flight" in script.code and "1" in self._variables.values()
-        self._listings = Listings(self._layout, tools.pool, tools.deadline) if lists else None
+        self._listings = listings
         self.reads: list[EndpointRead] = []
         self.wakes: Wakes | None = None
         """Set once the script has called the drain."""
+        self.began_network = False
+        self.network: Network | None = None
+        """Set once the script has asked for the result of checks that we began."""
         self.put_off: set[str] | None = set()
         """The housekeeping that the script has asked for. None once it is too late to put any off."""
 
     def catch(self) -> Catch:
-        meta_get = fingerprint.checksum(self._script.functions.get("fm_meta_get", ""))
+        readers = "".join(self._script.functions.get(name, "") for name in _META_READERS)
         return Catch(
-            [HARNESS, LOCK_SCRIPT, DRAIN, *_HOUSEKEEPING],
+            [HARNESS, LOCK_SCRIPT, DRAIN, NETWORK, *_HOUSEKEEPING],
             [_TWO_VERDICTS, _THREE_VERDICTS, _HARNESS_PID],
             bool(self._listings and self._listings.started),
-            meta_get == _USUAL_META_GET,
-            self._variables,
+            _META_READERS if fingerprint.checksum(readers) == _USUAL_META_READERS else (),
+            self._native.probe.variables(self._claim.held),
         )
 
     def answer(self, aids: ScriptAids, lines_so_far: Callable[[], int], call: CaughtCall) -> Answer | None:
@@ -76,7 +80,10 @@ class Answers:
             return self._drain(aids, call)
         if arguments == _HOUSEKEEPING.get(name):
             return self._put_off(name)
-        if arguments or self._changed(call).keys() - {"PWD", *_home_variables(self._layout)}:
+        is_plain = self._changed(call).keys() <= {"PWD", *_home_variables(self._layout)}
+        if name == NETWORK:
+            return self._network_call(arguments[:-1] if is_plain else [])
+        if arguments or not is_plain:
             return None
         if name == HARNESS and claim.harness != "unknown":
             return Answer([claim.harness])
@@ -88,8 +95,8 @@ class Answers:
 
     def _changed(self, call: CaughtCall) -> dict[str, str]:
         """The variables that the script has set for this call."""
-        before = {**self._tools.pool.env, "PWD": call.variables["PWD"]}
-        if os.path.realpath(before["PWD"]) != os.getcwd():
+        before = {**self._tools.pool.env, "PWD": call.variables.get("PWD")}
+        if os.path.realpath(before["PWD"] or ".") != os.getcwd():
             del before["PWD"]
         variables = call.variables.items()
         return {key: value for key, value in variables if key != STAGE_FILE and before.get(key) != value}
@@ -107,6 +114,20 @@ class Answers:
         finally:
             pool.env = usual_env
         return Answer(aids.wake_lines(self.wakes))
+
+    def _network_call(self, arguments: list[str]) -> Answer | None:
+        """`arguments` lack the last, which is the script's pid. The start goes on beside the bootstrap."""
+        claim = self._claim
+        start = ["start", "--locked", str(int(claim.full)), "--harvest-pid"]
+        if arguments == start and claim.held and not self.began_network:
+            self.began_network = True
+            self._native.start_network(claim)
+            return Answer()
+        if arguments == ["harvest", "--pid"] and self.began_network and not self.network:
+            self.network = self._native.network(claim)
+            return Answer(self.network.lines)
+        self._native.await_network_start()
+        return None
 
     def _put_off(self, name: str) -> Answer | None:
         if self.put_off is None or not self._claim.held:

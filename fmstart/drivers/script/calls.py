@@ -20,7 +20,7 @@ class CaughtCall(NamedTuple):
     """Of a script, a function or a program."""
     arguments: list[str]
     variables: dict[str, str]
-    """PATH, PWD, and those of firstmate and tasks-axi."""
+    """PATH, PWD, and the exported ones of firstmate and tasks-axi. None for a function."""
 
 
 class Answer(NamedTuple):
@@ -34,7 +34,8 @@ class Catch(NamedTuple):
     scripts: list[str]
     functions: list[str]
     tasks_axi: bool
-    meta_get_is_usual: bool
+    readers: Sequence[str]
+    """Functions that the prelude answers by itself."""
     variables: Mapping[str, str]
     """Set in the digest script, and not exported."""
 
@@ -46,21 +47,22 @@ def write_prelude(folder: str, layout: Layout, catch: Catch, env: Mapping[str, s
     path = os.path.join(folder, "prelude.sh")
     # Bash expands the value of BASH_ENV as if it stood in double quotes.
     bash_env = re.sub(r"[$`\\]", r"\\\g<0>", path)
+    scripts = [name for name in (DIGEST_SCRIPT, *catch.scripts) if _is_bash(layout.script(name))]
     values = {
+        "pattern": "|".join(f"*{name}*" for name in (*scripts, *catch.functions, *catch.readers)),
         "folder": folder,
         "pid": str(os.getpid()),
         "bin": layout.scripts,
         "prelude": bash_env,
         "users_env": env.get("BASH_ENV", ""),
-        "meta_get_is_usual": str(int(catch.meta_get_is_usual)),
     }
-    scripts = [name for name in (DIGEST_SCRIPT, *catch.scripts) if _is_bash(layout.script(name))]
     set_up = [f"{name}={shlex.quote(value)}" for name, value in catch.variables.items()]
     set_up += ['tasks-axi() { __fmstart_tasks_axi "$@"; }'] if catch.tasks_axi else []
     header = [
         *(f"__fmstart_{name}={shlex.quote(value)}" for name, value in values.items()),
         f"__fmstart_scripts=({shlex.join(scripts)})",
         f"__fmstart_functions=({shlex.join(catch.functions)})",
+        f"__fmstart_readers=({shlex.join(catch.readers)})",
         f"__fmstart_set_up_the_digest() {{ {'; '.join(set_up) or ':'}; }}\n",
     ]
     body = files.read_bytes(os.path.join(os.path.dirname(__file__), "prelude.sh"), files.MIB)
@@ -106,4 +108,7 @@ def _take_question(path: str) -> CaughtCall:
         os.remove(path)
         count, *fields = os.fsdecode(file.read()).split("\0")[:-1]
     name, *arguments = fields[: int(count)]
-    return CaughtCall(name, arguments, dict(field.split("=", 1) for field in fields[int(count) :]))
+    # Each variable is two fields: what `declare -p` says of it, and its value.
+    declared = zip(fields[int(count) :: 2], fields[int(count) + 1 :: 2], strict=True)
+    exported = ((re.match(r"declare -\w*x\w* (\w+)", text), value) for text, value in declared)
+    return CaughtCall(name, arguments, {match[1]: value for match, value in exported if match})

@@ -15,6 +15,7 @@ from fmstart.drivers.checkout.driver import Checkout
 from fmstart.drivers.checkout.generation import NETWORK
 from fmstart.drivers.checkout.scripts import BOOTSTRAP, DRAIN, SUMMARY, SUPERVISION
 from fmstart.drivers.checkout.side_work import start_housekeeping
+from fmstart.drivers.checkout.tasks_axi import Listings
 from fmstart.drivers.protocol import Claim, ScriptAids, Tools
 from fmstart.drivers.script import transcript, verdicts
 from fmstart.drivers.script.answers import Answers
@@ -39,7 +40,13 @@ class OwnScript:
     runs_scripts = True
 
     def __init__(
-        self, native: Checkout, tools: Tools, claim: Claim, script: ScriptCode, home: Snapshot
+        self,
+        native: Checkout,
+        tools: Tools,
+        claim: Claim,
+        script: ScriptCode,
+        listings: Listings | None,
+        home: Snapshot,
     ) -> None:
         """Starts the script, once `native` has asked for the lock. Raises OSError."""
         self._native, self._tools = native, tools
@@ -47,7 +54,7 @@ class OwnScript:
         # A drain that we do not catch marks these as read, and the script holds its output in memory.
         self._queued, self._notes = home.queue.wakes, unread.all_notes(home)
         self._stages: dict[str, list[Block]] = {}
-        self._stopped = True
+        self._stopped, self._network_failed = True, False
         self._read = cache(lambda path: files.read(path, files.MIB).text)
         arguments = ["--reemit"] if claim.reemit and script.takes("--reemit") else []
         if (source := tools.request.options.source) and script.takes("--source"):
@@ -58,7 +65,7 @@ class OwnScript:
         share, least, most = _RESERVE
         self._deadline = Deadline(tools.deadline.left - min(max(share * tools.deadline.seconds, least), most))
         self._took = 0.0
-        self._answers = Answers(native, tools, claim, script)
+        self._answers = Answers(native, tools, claim, script, listings)
         self._run = ScriptRun(self._layout, tools.pool, arguments, self._answers.catch(), into)
 
     def role(self) -> list[str] | None:
@@ -71,7 +78,8 @@ class OwnScript:
         """Returns what it printed, and why it did not get to its end."""
         ending = self._run.finish(partial(self._answers.answer, aids, self._run.lines_so_far), self._deadline)
         self._took = self._deadline.seconds - self._deadline.left
-        self._read.cache_clear()
+        # The start looks for the agent among its ancestors, so it must not outlive us.
+        self._network_failed = bool(self._native.await_network_start())
         blocks = transcript.numbered_blocks(ending.lines, self._file_shown_in)
         if self._answers.reads or verdicts.has_any(blocks):
             verdicts.correct(blocks, self._answers.reads, aids.verdicts().endpoints, self._files_of)
@@ -113,7 +121,7 @@ class OwnScript:
     def bootstrap(self, claim: Claim, home: Snapshot) -> list[Finding]:
         block = self._block("bootstrap")
         findings = [replies.bootstrap_line(line, BOOTSTRAP) for line in _findings_in(block)]
-        if self.swept():
+        if self._bootstrapped():
             return findings
         if claim.full:
             effect = "its sweeps may not have run, and the lines here only detect"
@@ -158,6 +166,10 @@ class OwnScript:
         return lambda: listed
 
     def network(self, claim: Claim) -> Network:
+        if self._answers.network:
+            return self._answers.network
+        if self._answers.began_network and self._stopped:
+            return self._native.network(claim)
         if block := self._block("network-checks"):
             record = Network(block.lines, not replies.in_progress(block.lines))
         elif self._stopped:
@@ -174,6 +186,9 @@ class OwnScript:
         return start_housekeeping(self._layout, self._tools.store, self._tools.pool.env, SUMMARY in asked)
 
     def swept(self) -> bool:
+        return self._bootstrapped() and not self._network_failed
+
+    def _bootstrapped(self) -> bool:
         return not self._stopped or bool((block := self._block("bootstrap")) and block.whole)
 
     def timings(self) -> list[Timing]:

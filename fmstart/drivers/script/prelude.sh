@@ -7,12 +7,12 @@
 # exported for that one command only, so no agent or server inherits it. A call that is missed just runs.
 
 __fmstart_unexport() {
-  __fmstart_exported=
+  __fmstart_due=
   if [ -n "$__fmstart_users_env" ]; then export BASH_ENV="$__fmstart_users_env"; else unset BASH_ENV; fi
 }
 
 __fmstart_export() {
-  __fmstart_exported=1
+  __fmstart_due=due: # The next command has to take it away again.
   export BASH_ENV="$__fmstart_prelude"
 }
 
@@ -21,8 +21,14 @@ __fmstart_ask() {
   local __call="$__fmstart_folder/$$-$RANDOM-$RANDOM" __reply='' __name
   {
     command mkfifo "$__call" && {
-      printf '%s\0' "$#" "$@" "PATH=$PATH" "PWD=$PWD"
-      for __name in "${!FM_@}" "${!TASKS_AXI@}"; do printf '%s\0' "$__name=${!__name-}"; done
+      printf '%s\0' "$#" "$@"
+      case $1 in fm_*) ;; *)
+        for __name in PATH PWD "${!FM_@}" "${!TASKS_AXI@}"; do
+          declare -p "$__name"
+          printf '\0%s\0' "${!__name-}"
+        done
+        ;;
+      esac
     } >"$__call.asked" && { kill -s CHLD "$__fmstart_pid" && IFS= read -r __reply; } <>"$__call"
   } 2>/dev/null
   [ -n "$__reply" ] || return 1
@@ -31,19 +37,33 @@ __fmstart_ask() {
   printf '%s' "$__reply"
 }
 
-# What the checkout's fm_meta_get prints, without its three processes.
-__fmstart_meta_get() {
-  local __text __line=$'\n'
+# Sets __fmstart_value to a key's last value in a meta file, with its line end. Fails for an unusual file.
+__fmstart_read_meta() {
+  local __text __end=$'\n'
   case ${2:-.} in *[!a-z_]*) return 1 ;; esac
-  [ -f "$1" ] && [ -r "$1" ] || return 1
-  if IFS= read -r -d '' -n 4096 __text <"$1"; then return 1; fi
-  __fmstart_status=0
-  __text=$__line$__text
-  case $__text in *"$__line$2="*)
-    __text=${__text##*"$__line$2="}
-    printf '%s\n' "${__text%%"$__line"*}"
+  if [ ! -f "$1" ] || [ ! -r "$1" ] || IFS= read -r -d '' -n 4096 __text <"$1"; then return 1; fi
+  __fmstart_status=0 __fmstart_value='' __text=$__end$__text
+  case $__text in *"$__end$2="*)
+    __text=${__text##*"$__end$2="}
+    __fmstart_value=${__text%%"$__end"*}$__end
     ;;
   esac
+}
+
+# The checkout's three readers of a meta file start a dozen processes for each task. These start none.
+__fmstart_quick_fm_meta_get() {
+  __fmstart_read_meta "$@" && printf '%s' "$__fmstart_value"
+}
+
+__fmstart_quick_fm_backend_of_meta() {
+  __fmstart_read_meta "$1" backend || return 1
+  __fmstart_value=${__fmstart_value%?}
+  printf '%s' "${__fmstart_value:-tmux}"
+}
+
+__fmstart_quick_fm_backend_target_of_meta() {
+  __fmstart_read_meta "$1" terminal && [ -z "$__fmstart_value" ] || return 1
+  __fmstart_read_meta "$1" window && [ -n "${__fmstart_value%?}" ] && printf '%s' "${__fmstart_value%?}"
 }
 
 # Makes the function $1 try the command $2 first.
@@ -55,11 +75,10 @@ __fmstart_wrap() {
   eval "$1() { if $2 \"\$@\"; then return \"\$__fmstart_status\"; fi; __fmstart_own_$1 \"\$@\"; }"
 }
 
-# Gets the command's text, the arguments that are in force, and $_.
+# Gets the command's text, the arguments that are in force, and $_, which so keeps its value.
 __fmstart_before() {
   [ -n "$__fmstart_begun" ] || __fmstart_begin "${@:2:$#-2}" || return 0
-  [ -z "$__fmstart_exported" ] || __fmstart_unexport
-  case $1 in *fm[-_]*) ;; *) return 0 ;; esac
+  if [ -n "$__fmstart_due" ]; then __fmstart_unexport; fi
   local __name
   for __name in "${__fmstart_scripts[@]}"; do
     case $1 in *"$__name"*) __fmstart_export ;; esac
@@ -71,7 +90,9 @@ __fmstart_before() {
       ;;
     esac
   done
-  case $__fmstart_meta_get_is_usual$1 in 1*fm_meta_get*) __fmstart_wrap fm_meta_get __fmstart_meta_get ;; esac
+  for __name in ${__fmstart_readers[@]+"${__fmstart_readers[@]}"}; do
+    case $1 in *"$__name"*) __fmstart_wrap "$__name" "__fmstart_quick_$__name" ;; esac
+  done
 }
 
 # Not at load time, because bash 3.2 has yet to set $0 and the arguments then.
@@ -99,6 +120,9 @@ __fmstart_unexport
 [ ! -r "${BASH_ENV:-}" ] || . "$BASH_ENV"
 __fmstart_wrapped=' '
 __fmstart_begun=
+__fmstart_due=due:
 set -T
-# The arguments count too, for a call that goes through a wrapper such as fm_run_timed. "$_" keeps its value.
-trap '__fmstart_before "$BASH_COMMAND ${*:-}" ${1+"$@"} "$_"' DEBUG
+# The arguments count too, for a call that goes through a wrapper such as fm_run_timed.
+# shellcheck disable=SC2064
+trap "case \$__fmstart_due\$BASH_COMMAND\${*:-} in due:*|$__fmstart_pattern)"'
+  __fmstart_before "$BASH_COMMAND ${*:-}" ${1+"$@"} "$_" ;; esac' DEBUG

@@ -2,10 +2,13 @@
 
 import os
 import shlex
+import shutil
+from pathlib import Path
 
 import pytest
 
 from tests.support.digest_script import digest_script, write_digest_script
+from tests.support.peer import peer_source
 from tests.support.reading import endpoint, is_whole, part, verdicts
 from tests.support.stand_ins import (
     ACK,
@@ -15,6 +18,7 @@ from tests.support.stand_ins import (
     HANG,
     HARNESS,
     LOCK,
+    NETWORK,
     OUTCOME,
     SCAN,
     SUMMARY,
@@ -204,3 +208,36 @@ def test_the_backlog_is_listed_early_unless_it_changes(world, august, changed):
     write_digest_script(world, after_context=f"{wait}; {change}; subsection ROWS; {listing}")
     assert part(world.digest(), "ROWS") == ["after" if changed else "before"]
     assert wait_for(log.read_text).count("in_flight") == 1 + changed
+
+
+def test_the_network_checks_start_beside_the_bootstrap_and_are_collected_once(world, august):
+    gate = world.dir / "gate"
+    august.extend(NETWORK, f'until [ "$1" != start ] || [ -e {gate} ]; do sleep 0.01; done')
+    august.extend(BOOTSTRAP, f"touch {gate}")
+    write_digest_script(world)
+    assert part(world.digest(), "NETWORK CHECKS") == ["the network result"]
+    assert august.call(NETWORK, "harvest").began > august.call(NETWORK, "start").ended
+
+
+@pytest.mark.skipif(not peer_source(), reason="FM_PEER_CHECKOUT is not set")
+def test_the_real_readers_of_a_meta_give_what_they_gave(world, august):
+    metas = [
+        "window=a:b\nwindow=c:d=e *\nbackend=herdr",
+        "backend=orca\nterminal=t\nwindow=w\n",
+        "window=\nbackend=\n",
+        "",
+        "xwindow=no\n window=no\n",
+        "window=crlf\r\n",
+        f"window=first\nx={'y' * 5000}\nwindow=last\n",
+    ]
+    for number, text in enumerate(metas):
+        world.write(f"data/{number}.sample", text)
+    shutil.copy(Path(peer_source(), "bin/fm-backend.sh"), world.home / "bin")
+    reads = """. "$SCRIPT_DIR/fm-backend.sh"; subsection READS
+for file in "$DATA"/*.sample "$DATA/absent"; do
+  { fm_meta_get "$file" window; echo "$?"; fm_backend_of_meta "$file"; echo "$?"
+    fm_backend_target_of_meta "$file"; echo "$?"; } | od -An -c | tr -d ' \\n'; echo
+done"""
+    script = write_digest_script(world, after_context=reads)
+    ours = part(world.digest(), "READS")
+    assert ours == part(world.agent.run(script), "READS") and len(ours) == len(metas) + 1
