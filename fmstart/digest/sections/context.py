@@ -14,6 +14,7 @@ from fmstart.model import Context, Digest, Document
 
 _REMARKS = {"data/captain-shared.md": " (read-only in secondmate homes)"}
 _CAPTAINS = ("data/captain.md", "data/captain-shared.md")
+_HOLDS = {"data/projects.md": "each project's mode in "}
 _SMALL = 1_000
 """Bytes. Reading such a file would cost the agent more than being given it."""
 
@@ -46,8 +47,8 @@ def _items(record: Context, _title: str, _digest: Digest) -> Iterator[Item]:
         captains = document.name in _CAPTAINS
         rank = Rank.CAPTAINS_FILE if captains else Rank.CONTEXT
         item = document_item(document, heading, Rank.SMALL_FILE if _size(document) <= _SMALL else rank)
-        owed = f"the captain's rules in {document.name}" if captains and document.lines else ""
-        yield item._replace(order=(-captains,), must_read=owed)
+        holds = "the captain's rules in " if captains else _HOLDS.get(document.name, "")
+        yield item._replace(order=(-captains,), must_read=holds + document.name if document.lines else "")
 
 
 SECTION = Section("context", key="context", title="CONTEXT", nested=False, collect=_collect, items=_items)
