@@ -8,7 +8,7 @@ from fmstart.digest import full
 from fmstart.digest.sections import fleet_state, next_step, read_once
 from fmstart.digest.text import banners
 from fmstart.digest.text.budget import Budget
-from fmstart.digest.text.items import DECISION, SHARES, TASK, WAKE, Item, Rank, lines_of
+from fmstart.digest.text.items import DECISION, SHARES, TASK, WAKE, Item, Lean, Rank, line, lines_of
 from fmstart.digest.text.safe import clip, size
 from fmstart.digest.text.styles import style_of
 from fmstart.lock.native import acquired_line
@@ -46,6 +46,13 @@ class Outline:
             node = node._below[heading]
         return []
 
+    def ends_at(self, headings: Headings) -> bool:
+        """Whether lines added under these headings would stand last."""
+        if not headings:
+            return not self._below
+        first, below = headings[0], self._below
+        return first not in below or (first == next(reversed(below)) and below[first].ends_at(headings[1:]))
+
     def add(self, headings: Headings, lines: list[str]) -> None:
         node = self
         for heading in headings:
@@ -82,6 +89,22 @@ def _steps(pieces: list[Item]) -> list[Step]:
     return sorted(turns, key=turns.__getitem__)
 
 
+def _without_repeated_paths(pieces: list[Item]) -> Iterator[Item]:
+    """A watcher queues one wake for each file that changed, and lists all of those files in every one."""
+    named: set[str] = set()
+    for item in pieces:
+        if item.kind == WAKE and len(item.lines) == 1:
+            opening, *paths = item.lines[0].split(" /")
+            new = [path for path in dict.fromkeys(paths) if path not in named]
+            named.update(paths)
+            if repeats := len(set(paths)) - len(new):
+                text = f"{' /'.join([opening, *new])} (+{repeats} path(s) of earlier wakes)"
+                if len(text) < len(item.lines[0]):
+                    short = line(text, WAKE, item.heading, item.forms[0].rank)
+                    item = item._replace(forms=short.forms, lean=Lean(short.lines))
+        yield item
+
+
 def _owed(item: Item) -> str:
     """The name by which NEXT STEP orders the agent to read it, if it must."""
     return item.must_read or (_LOST_IF_UNREAD.get(item.forms[0].rank, "") if item.forms else "")
@@ -101,7 +124,7 @@ class Compact:
 
         `with_pages` means that pages will take all that is left out.
         """
-        self._items = pieces
+        self._items = pieces = list(_without_repeated_paths(pieces))
         self._budget = budget
         self._head = _head(digest, saved_as)
         self._first_lines = list(accumulate((len(item.lines) for item in pieces), initial=1))

@@ -51,9 +51,13 @@ class _Binder:
             return False
         whole = size(["", *headings, *lines]) <= self._unsplit
         openers = self.pages[-1].openers(headings) if self.pages else []
+        folded = self._folder.fold(lines)
+        # A line that is cut in two must not have other lines between its halves.
+        if len(folded) > len(lines) and size(folded) > free > 0 and not self.pages[-1].ends_at(headings):
+            free = 0
         # What goes on the current page, and then on each new one.
         parts: list[tuple[Headings, list[str]]] = [(headings, [])]
-        for block in [lines] if whole else [[line] for line in self._folder.fold(lines)]:
+        for block in [lines] if whole else [[line] for line in folded]:
             if size([*openers, *block]) > free:
                 begun = f" (continued from page {count + 1})" if parts[-1][1] else ""
                 parts.append(((*headings[:-1], headings[-1] + begun), []))

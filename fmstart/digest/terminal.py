@@ -19,7 +19,7 @@ def notice(digest: Digest) -> str:
     else:
         sentences.append("this session holds the fleet")
     if digest.fleet:
-        sentences.append(f"{len(digest.waiting_on_captain)} waiting on you")
+        sentences.append(digest.tally.line)
     if digest.mode == "full":
         sentences.append("supervision begins with your first prompt")
     return f"firstmate: {'; '.join(sentences)}. More: fmstart status"

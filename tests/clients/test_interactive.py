@@ -23,7 +23,9 @@ class Day:
         """The digest is there once, with all of the context files as they are now."""
         assert request.count(f"- {word} 0 of learnings") == 1
         for name in home.CONTEXT_FILES:
-            assert checks.missing((self.world.home / f"data/{name}.md").read_text().split("\n"), request) == []
+            assert (
+                checks.missing((self.world.home / f"data/{name}.md").read_text().split("\n"), request) == []
+            )
         assert checks.verdicts(request) == self.facts.verdicts
         assert ("READ-ONLY SESSION - " in request) == read_only
         assert FIRST_PROMPT not in request and "More: fmstart status" not in request

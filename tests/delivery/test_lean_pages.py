@@ -90,10 +90,10 @@ def test_a_drained_line_is_left_to_the_status_tail_only_if_that_arrives(deliver,
     assert pages < 8 or lines[1] in block(got, "z")
 
 
-def test_unread_progress_is_said_once_and_a_note_stays_marked_as_unread(deliver):
+def test_unread_progress_is_left_to_the_tail_and_a_note_stays_marked_as_unread(deliver):
     lines = ["working: old", "working: old", "working: new", "note: mind the cache", "blocked: no key"]
     tasks = [with_tail(task("z"), *lines[2:])]
     made = digest(tasks=tasks, unread=[Unread("z", line) for line in lines], context=[LEARNINGS])
     got = deliver(made, 10_000, pages=8)
-    assert sorted(re.findall(r"(?m)^z (\w+: .*)", "".join([got.text, *got.pages]))) == [lines[3], lines[0]]
+    assert sorted(re.findall(r"(?m)^z (\w+: .*)", "".join([got.text, *got.pages]))) == [lines[3]]
     assert block(got, "z")[-2:] == lines[3:]

@@ -1,5 +1,7 @@
 """What a single hook keeps when it cannot keep everything, and what NEXT STEP then says."""
 
+import re
+
 import pytest
 
 from fmstart.home.layout import CONTEXT_FILES
@@ -58,9 +60,9 @@ def test_next_step_orders_the_agent_to_read_wakes_that_are_left_out(deliver, dra
         queue = {"consumed": [*(each.line for each in wakes), ACK]} if drained else {"wakes": wakes}
         return deliver(digest(**queue, context=[BULK]), 10_000, pages).text.partition("\nNEXT STEP\n")[2]
 
-    assert next_step(120).startswith("Before you act, read what is left out here: more wakes.\n")
-    assert next_step(120, 31).startswith("Before you act, read what the other pages carry: more wakes.\n")
-    assert "Before you act" not in next_step(5)
+    assert next_step(120).startswith("Before you act, read what is left out here: more wakes; ")
+    assert next_step(120, 31).startswith("Before you act, read what the other pages carry: more wakes; ")
+    assert "more wakes" not in next_step(5)
 
 
 def test_what_waits_for_the_captain_and_their_rules_come_before_ready_rows_and_old_progress(deliver):
@@ -79,18 +81,30 @@ def test_what_waits_for_the_captain_and_their_rules_come_before_ready_rows_and_o
     assert "ready-19" in texts[-1] and "working: step 0" in texts[-1]
 
 
-@pytest.mark.parametrize("name", ["captain", "captain-shared"])
+@pytest.mark.parametrize("name", ["captain", "captain-shared", "projects", "secondmates"])
 @pytest.mark.parametrize("held", [True, False], ids=["locked", "read-only"])
-def test_next_step_orders_the_agent_to_read_a_captains_file_that_is_left_out(deliver, name, held):
+def test_next_step_orders_the_agent_to_read_a_context_file_that_is_left_out(deliver, name, held):
     def next_step(lines, budget):
         made = digest(tasks=fleet(1_000), context=[document(name, lines), BULK])
         if not held:
             made.records["lock"] = Lock(False, None, "claude", "another session holds it", [])
         return deliver(made, budget).text.partition("\nNEXT STEP\n")[2]
 
-    order = f"Before you act, read what is left out here: the captain's rules in data/{name}.md."
-    assert order in next_step([RULE] * 300, 10_000) and order in next_step([RULE] * 300, 2_000)
-    assert "Before you act" not in next_step([RULE], 10_000)
+    order = re.compile(rf"Before you act, read what is left out [^;]*data/{name}.md; data/learnings.md.")
+    assert order.match(next_step([RULE] * 300, 10_000)) and order.match(next_step([RULE] * 300, 2_000))
+    assert f"data/{name}.md" not in next_step([RULE], 10_000)
+
+
+@pytest.mark.parametrize("drained", [True, False], ids=["drained", "previewed"])
+def test_a_wake_does_not_repeat_the_paths_of_an_earlier_one(deliver, drained):
+    paths = [f"/srv/the fleet/state/task-{n}.status" for n in range(7)]
+    wakes = [wake(n, "")._replace(payload=f"signal: {' '.join(paths[:6])}") for n in range(6)]
+    wakes.append(wake(6, "")._replace(payload=f"signal: {' '.join(paths[4:])}"))
+    queue = {"consumed": [*(each.line for each in wakes), ACK]} if drained else {"wakes": wakes}
+    got = deliver(digest(**queue, context=[BULK]), 10_000)
+    assert [got.text.count(path) for path in paths] == [1] * 7
+    assert all("\t".join(each[:4]) in got.text and each.line in got.full for each in wakes)
+    assert "wake(s)" not in got.text and "more wakes" not in got.text
 
 
 @pytest.mark.parametrize("budget", [10_000, 512_000], ids=["compact", "whole"])

@@ -17,7 +17,7 @@ _DECISIONS_HEADING = "OPEN DECISIONS (from the whole of each status log):"
 _UNREAD_HEADING = "UNREAD STATUS (previewed, not marked as read):"
 _DRAINING_HEADING = "UNREAD STATUS (events since the last drain, shown once; not current state):"
 _MISSED_HEADING = "UNREAD STATUS (left out by the drain):"
-_LEFT_TO_TAILS = ("working", "needs-decision", "blocked")
+_QUESTIONS = ("needs-decision", "blocked")
 """A question that is still open is listed among the decisions as well."""
 
 
@@ -45,10 +45,13 @@ def _items(record: Wakes, title: str, digest: Digest) -> Iterator[Item]:
 
 
 def _repeated(record: Wakes, fleet: Fleet | None) -> set[str]:
-    """Unread lines that a status tail has too, and of which it does not matter that they are new."""
-    in_tails = {(task.id, text) for task in (fleet.tasks if fleet else ()) for text in task.status_tail}
+    """Unread lines that a status tail has too, or has overtaken. That they are new does not matter."""
+    tails = {task.id: task.status_tail for task in (fleet.tasks if fleet else ())}
     return {
-        found.text for found in record.unread if found in in_tails and verb_of(found.line) in _LEFT_TO_TAILS
+        unread.text
+        for unread in record.unread
+        if (tail := tails.get(unread.task))
+        and ((verb := verb_of(unread.line)) == "working" or (verb in _QUESTIONS and unread.line in tail))
     }
 
 

@@ -28,13 +28,14 @@ def script_items(
     """A script's lines as it printed them, ranked by what each looks like.
 
     With `once`, only what is known to be printed again counts as safe to lose.
-    `fleet` tells which lines a status tail repeats.
+    `fleet` tells which lines a status tail repeats or has overtaken.
     """
     lines = list(map(escape, lines))
     to_come = Counter(lines)
     in_tails = {
         f"{task.id}.status: {text}" for task in (fleet.tasks if fleet else ()) for text in task.status_tail
     }
+    with_tails = {task.id for task in (fleet.tasks if fleet else ()) if task.status_tail}
     group, in_decisions = "", False
     for text, following in zip(lines, [*lines[1:], ""], strict=False):
         to_come[text] -= 1
@@ -53,7 +54,9 @@ def script_items(
             yield items.line(text, WAKE, heading, Rank.WAKE)
         elif annotation := re.match(_ANNOTATION, text):
             item = _annotation(annotation, heading, urgencies)
-            yield Item([text]) if to_come[text] else item._replace(repeated=annotation[2] in in_tails)
+            task = annotation[2].partition(".status: ")[0]
+            told = annotation[2] in in_tails or (verb_of(annotation[3]) == "working" and task in with_tails)
+            yield Item([text]) if to_come[text] else item._replace(repeated=told)
         elif title and _heads(text, following):
             group = text
             yield Item([text])
