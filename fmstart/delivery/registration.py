@@ -17,7 +17,7 @@ REST = "rest"
 """The page whose hook has no cap, and so carries all that the first left out."""
 _AFTER_THE_BOUND = 15
 """Seconds that a hook may need beside the digest: to start, to end the reads, and to hand the pages over."""
-_OURS = re.compile(r"fm-session-start|fm-sessionstart-(?:run|cursor)")
+_OURS = re.compile(r"fm-session-start|fm-sessionstart-(?:run|cursor)|fmstart-hook-")
 
 
 def _project(layout: Layout, harness: Harness, env: Mapping[str, str]) -> str:

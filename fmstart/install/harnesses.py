@@ -96,6 +96,9 @@ def _handler_running(command: str, target: Target) -> Handler:
         code = (Path(__file__).with_name("modules") / part for part in ("digest.js", target.module))
         return {"command": command, "code": "\n".join(part.read_text() for part in code)}
     handler = {"command": command, "timeout": HOOK_TIMEOUT * target.ticks}
+    if target.prompt_event:
+        # The client shows a hook's name while it runs and after its message, or else its whole command.
+        handler["name"] = "fmstart"
     return ({"type": "command"} if target.typed else {}) | handler | _raised_cap(harnesses.named(target.name))
 
 

@@ -51,6 +51,7 @@ def build(sandbox, context):
         status = [f"working: step {n} of {task}, with the tests of the billing export" for n in steps]
         if task in ASKING:
             status.insert(0, f"needs-decision [key=api]: should {task} keep the old API?")
+        meta(world, task)["worktree"].mkdir(parents=True)
         world.task(task, *status, **meta(world, task))
         if task not in DEAD:
             tmux += [";", "new-window", "-d", "-t", "=firstmate:", "-n", f"fm-{task}", "sleep", "100000"]

@@ -75,7 +75,9 @@ def chat(call):
 
 def gemini(call):
     part = {"functionCall": {"name": call[0], "args": call[1]}} if call else {"text": "ok"}
-    return [{"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}]
+    answer = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+    # Gemini keeps a compaction only if it brings the count down.
+    return [{"candidates": [answer], "usageMetadata": {"promptTokenCount": 100_000}}]
 
 
 DIALECTS = {
@@ -92,6 +94,12 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         path = self.path.partition("?")[0]
+        if path.endswith(":generateContent"):  # Gemini asks for a compaction's summary without streaming.
+            self.send_response(200)
+            self.send_header("Content-Type", "application/json")
+            self.end_headers()
+            self.wfile.write(json.dumps(gemini(None)[0]).encode())
+            return
         if not (dialect := next((reply for end, reply in DIALECTS.items() if path.endswith(end)), None)):
             self.send_error(404)
             return

@@ -99,7 +99,7 @@ def test_gemini(client_named):
     day = Day(gemini)
     first = gemini.open("-i", "prompt-start")
     day.assert_whole(first.turn("prompt-start"), "note")
-    assert HOLDS in first.screen and "task-00" not in first.screen
+    assert re.search(rf"{HOLDS}.* \[fmstart\]", first.screen) and "task-00" not in first.screen
     day.assert_whole(first.ask("prompt-again"), "note")
     day.assert_doctor_has_proof()
 
