@@ -73,7 +73,17 @@ def test_codex(either_home, codex):
     """It runs a hook only once a prompt is sent, so it has nothing to show before that."""
     day = Day(codex)
     codex.trust_only(".codex/hooks.json", *[".codex/config.toml"] * (either_home == "checkout"))
-    first = codex.open()
+
+    def open_codex(*arguments):
+        terminal = codex.open(*arguments)
+        if either_home == "checkout":
+            # It offers to trust the checkout's other hooks, which would start a watcher.
+            terminal.wait_for("Hooks need review")
+            terminal.tmux("send-keys", "Escape")
+            terminal.wait_for("Ask Codex")
+        return terminal
+
+    first = open_codex()
     day.assert_whole(first.ask("prompt-start"), "note")
     assert "task-00" not in first.screen
     day.assert_doctor_has_proof()
@@ -86,12 +96,12 @@ def test_codex(either_home, codex):
     first.enter("/clear")
     day.assert_whole(first.ask("prompt-cleared"), "cleared")
 
-    second = codex.open()
+    second = open_codex()
     day.assert_whole(second.ask("prompt-second"), "cleared", read_only=True)
     second.quit()
     first.quit()
 
-    assert NUDGE in codex.open("resume", "--last").ask("prompt-resumed")
+    assert NUDGE in open_codex("resume", "--last").ask("prompt-resumed")
 
 
 def test_gemini(client_named):

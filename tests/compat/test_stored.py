@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.compat import stored
-from tests.support.reading import is_whole
+from tests.support.reading import for_the_model, is_whole
 from tests.support.stand_ins import ACK, BOOTSTRAP
 from tests.support.world import running, wait_for
 
@@ -141,7 +141,7 @@ def test_installed_pages_carry_what_the_first_hook_leaves_out(world, standalone)
     world.write("data/learnings.md", "\n".join(lines))
     hooks = handlers(world, ".claude/settings.json") + handlers(world, ".claude/settings.local.json")
     fired = [fire(world, handler) for handler in hooks]
-    assert set(lines) <= {line for hook in fired for line in hook.finish().lines}
+    assert set(lines) <= {line for hook in fired for line in for_the_model(hook.finish().out).split("\n")}
 
 
 @later_releases

@@ -10,6 +10,7 @@ import pytest
 
 from fmstart.home.layout import resolve
 from fmstart.install.api import install
+from tests.support.reading import for_the_model
 from tests.support.world import wait_for
 
 PAGES = 4
@@ -53,12 +54,6 @@ class Hooks:
 def outputs(starts):
     assert [(start.finish().status, start.err) for start in starts] == [(0, "")] * len(starts)
     return [for_the_model(start.out) for start in starts]
-
-
-def for_the_model(output):
-    if not output.startswith("{"):
-        return output
-    return json.loads(output).get("hookSpecificOutput", {}).get("additionalContext", "")
 
 
 def for_the_person(starts):

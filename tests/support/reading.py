@@ -1,5 +1,6 @@
 """Reading a digest's full text as a script would."""
 
+import json
 import re
 
 SECTION, SUBSECTION = "=" * 80, "-" * 80
@@ -36,3 +37,10 @@ def verdicts(digest):
 
 def is_whole(digest):
     return "NEXT STEP" in digest.lines and not any(line.startswith("●  STARTUP") for line in digest.lines)
+
+
+def for_the_model(output):
+    """Of a hook's output, as Claude Code reads it."""
+    if not output.startswith("{"):
+        return output
+    return json.loads(output).get("hookSpecificOutput", {}).get("additionalContext", "")
