@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2016,SC2064,SC2154
 # Loaded through BASH_ENV into a checkout's digest script, to pass the calls that fmstart knows on to it.
 # calls.py sets the __fmstart_ variables ahead of this text. Use nothing that bash 3.2 lacks.
 #
@@ -122,7 +122,8 @@ __fmstart_wrapped=' '
 __fmstart_begun=
 __fmstart_due=due:
 set -T
+# The trap runs for every command, so it passes over most with one `case`, and over the prelude's own.
 # The arguments count too, for a call that goes through a wrapper such as fm_run_timed.
-# shellcheck disable=SC2064
-trap "case \$__fmstart_due\$BASH_COMMAND\${*:-} in due:*|$__fmstart_pattern)"'
-  __fmstart_before "$BASH_COMMAND ${*:-}" ${1+"$@"} "$_" ;; esac' DEBUG
+__fmstart_trap='__fmstart_before "$BASH_COMMAND ${*:-}" ${1+"$@"} "$_"'
+trap "case \$__fmstart_due\${FUNCNAME:-}\$BASH_COMMAND\${*:-} in
+  due:*) $__fmstart_trap ;; *__fmstart_*) ;; $__fmstart_pattern) $__fmstart_trap ;; esac" DEBUG
