@@ -12,6 +12,7 @@ from fmstart.harnesses import Harness
 from fmstart.harnesses.record import HOOK_TIMEOUT
 from fmstart.home import files
 from fmstart.home.layout import Layout
+from fmstart.home.settings import LONGEST_BOUND
 
 REST = "rest"
 """The page whose hook has no cap, and so carries all that the first left out."""
@@ -37,11 +38,21 @@ def longest_bound(layout: Layout, harness: Harness, env: Mapping[str, str]) -> i
     """Seconds that the digest may take, since a harness drops all the output of a hook that times out."""
     if not (target := harness.hook) or target.module:
         return target.bound if target and target.bound else None
-    seconds = HOOK_TIMEOUT
-    with suppress(ValueError, OverflowError, RecursionError):
-        text = files.read(os.path.join(_project(layout, harness, env), target.file), files.MIB).text
-        seconds = int(min(_timeouts(json.loads(text))) / target.ticks)
+    timeouts: list[float] = []
+    for path in settings_files(layout, harness, env):
+        if _OURS.search(text := files.read(path, files.MIB).text):
+            with suppress(Exception):  # The client has read it, so our failure to must not cost the digest.
+                timeouts += _timeouts(_parse(text, target.comments))
+    seconds = int(min(*timeouts, LONGEST_BOUND * target.ticks) / target.ticks) if timeouts else HOOK_TIMEOUT
     return max(seconds - _AFTER_THE_BOUND, seconds // 2, 1)
+
+
+def _parse(text: str, comments: bool) -> Any:
+    if comments and ("//" in text or "/*" in text):
+        import json5  # Slow to import.
+
+        return json5.loads(text)
+    return json.loads(text)
 
 
 def _timeouts(value: Any) -> Iterator[float]:
