@@ -49,16 +49,17 @@ def longest_bound(layout: Layout, harness: Harness, env: Mapping[str, str]) -> i
 
 def _parse(text: str, comments: bool) -> Any:
     if comments and ("//" in text or "/*" in text):
-        import json5  # Slow to import.
+        from fmstart.install.formats import load_commented_json  # Slow to import.
 
-        return json5.loads(text)
+        return load_commented_json(text)
     return json.loads(text)
 
 
 def _timeouts(value: Any) -> Iterator[float]:
     if isinstance(value, dict):
-        if _OURS.search(str(value.get("command"))) and isinstance(value.get("timeout"), int | float):
-            yield value["timeout"]
+        timeout = value.get("timeout")
+        if _OURS.search(str(value.get("command"))) and isinstance(timeout, int | float) and timeout > 0:
+            yield timeout
         value = list(value.values())
     for part in value if isinstance(value, list) else ():
         yield from _timeouts(part)
