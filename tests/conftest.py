@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.clients.sandbox import UNSHARE, obstacle
+from tests.support.faults import never_fired
 from tests.support.installs import copy_install, public_python
 from tests.support.needs import need
 from tests.support.peer import copy_peer, peer_source
@@ -40,7 +41,9 @@ def system_programs():
 def world(system_programs):
     made = World(system_programs)
     yield made
+    unfired = never_fired(made)
     made.close()
+    assert not unfired, "a fault was injected and never fired, so the test proves nothing"
 
 
 @pytest.fixture

@@ -60,7 +60,7 @@ def test_a_signal_during_the_imports_ends_in_the_banner_and_starts_nothing(world
                 os.kill(os.getpid(), {int(number)})
 
         sys.addaudithook(audit)
-        os.register_at_fork(before=lambda: open("forked", "w"))
+        os.register_at_fork(before=lambda: open("forked", "w"))  # may not run
         """,
     )
     assert_cancelled(world, start, number)

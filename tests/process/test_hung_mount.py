@@ -5,9 +5,8 @@ The mount is imitated: in every process of the start, Python's file calls on tha
 
 import pytest
 
-from tests.process.kit import said
+from tests.process.kit import quiet, said
 from tests.support.faults import with_fault
-from tests.support.reading import is_whole
 
 
 @pytest.mark.parametrize(
@@ -21,7 +20,8 @@ def test_a_mount_that_hangs(world, command, name):
     world.write("AGENTS.md", "rules\n")
     world.write(".env", "A=1\n")
     world.task("t1")
-    fault, env = f"hung_mount('{world.home / name}')", {"FM_SESSION_START_TIMEOUT": "1"}
+    fault, env = f"hung_mount('{world.home / name}')", {"FM_SESSION_START_TIMEOUT": "4"}
     digest = with_fault(world, fault, "--source", "startup", env=env, command=command).finish()
     assert (digest.status, digest.err) == (0, "")
-    assert is_whole(digest) or said(digest, "●  STARTUP TRUNCATED - SESSION START HIT ITS 1s RUNTIME BOUND")
+    assert said(digest, "●  STARTUP TRUNCATED - SESSION START HIT ITS 4s RUNTIME BOUND"), digest.out
+    assert quiet(world)

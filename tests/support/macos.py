@@ -11,10 +11,13 @@ psutil.Process.environ = environ
 """
 
 # psutil adds the size of a step of the clock to every start time. Here it steps at each look.
+# fmstart must not use that time, so this fault strikes only code that has begun to.
 STEPPING_CLOCK = """
 import itertools, psutil
 steps = itertools.count(3600, 3600)
-psutil.Process.create_time = lambda process, real=psutil.Process.create_time: real(process) + next(steps)
+def create_time(process, real=psutil.Process.create_time):
+    return real(process) + next(steps)  # may not run
+psutil.Process.create_time = create_time
 """
 
 NO_PROCESS_LIST = """
