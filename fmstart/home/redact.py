@@ -8,16 +8,12 @@ from typing import Any, TypeVar
 from fmstart.home import dotenv, files, secret_spans, store
 from fmstart.home.layout import Layout
 from fmstart.home.secret_spans import CUT_MARKS, Span, is_ordinary, is_random, is_secret_value, kind_of
-from fmstart.model import Decision, Finding
 
 T = TypeVar("T")
 
 REDACTED = "[redacted]"
 _START = 6
 """A known secret is looked for by this many of its first characters, since its end may be cut off."""
-_OUR_OWN_WORDS = ("state", "mode", "stage", "via", "standing", "trouble", "level")
-"""Fields that hold a word of ours, which the renderers look up."""
-_KEPT: dict[type, tuple[str, ...]] = {Decision: ("key",), Finding: ("kind", "severity")}
 
 
 def scrub_echo(text: str, url: str) -> str:
@@ -77,9 +73,11 @@ class Redactor:
         if isinstance(value, dict):
             return {key: self._scrub_field(key, item) for key, item in value.items()}
         if isinstance(value, tuple) and hasattr(value, "_fields"):
-            kept = _KEPT.get(type(value), _OUR_OWN_WORDS)
+            # The agent closes a decision by its key.
             fields = zip(value._fields, value, strict=True)
-            return type(value)(*(item if name in kept else self._scrub(item) for name, item in fields))
+            return type(value)(*(item if name == "key" else self._scrub(item) for name, item in fields))
+        if isinstance(value, tuple):
+            return tuple(self._scrub_list(list(value)))
         return value
 
     def _scrub_list(self, items: list[Any]) -> list[Any]:

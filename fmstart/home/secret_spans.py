@@ -27,10 +27,10 @@ def _words(text: str) -> frozenset[str]:
 _PASSWORD_ENDINGS = ("password", "passwd", "passphrase", "passcode", "sshpass", "dbpass", "pgpass")
 _TOKEN_ENDINGS = ("token", "secret", "apikey", "accesskey", "secretkey", "privatekey")
 _SECRET_KEYS = _words("api secret access private signing encryption master license auth account subscription")
-_MAYBES = _words("key keys secrets auth authorization cookie credential credentials creds pat pwd sig")
+_MAYBES = _words("key keys secrets auth authorization cookie credential credentials creds pat sig")
 _MAYBES |= _words("signature bearer jwt pairing webhook")
-_HARMLESS_BEFORE = _words("public publishable idempotency cache shard sort partition foreign dedup object")
-_HARMLESS_BEFORE |= _words("page next continuation max min num per no ask has use require config")
+_PLAIN_KEYS = _words("public publishable idempotency cache shard sort partition foreign dedup config resolve")
+_DOUBTFUL_BEFORE = _words("page next continuation max min num per no ask has use require")
 _HARMLESS_LAST = _words("file path dir url uri id ids name arn prefixes limit sock expiry at sha commit")
 _QUALIFIERS = _words("prod production staging dev test live local old new ro rw b64 base64 value")
 _HINTS = ("pass", "pw", "token", "secret", "key", "auth", "cookie", "cred", "sig", "bearer", "jwt", "_pat")
@@ -59,12 +59,14 @@ def kind_of(name: str) -> Kind:
     while words[1:] and words[-1] in _QUALIFIERS:
         words.pop()
     before, last = ["", "", *words][-2:]
-    if before in _HARMLESS_BEFORE or (last in _HARMLESS_LAST and "webhook" not in words):
+    is_key = last in ("key", "keys")
+    if (is_key and before in _PLAIN_KEYS) or (last in _HARMLESS_LAST and "webhook" not in words):
         return ""
-    if last.endswith(_PASSWORD_ENDINGS) or last in ("pass", "pw") or (before, last) == ("mysql", "pwd"):
-        return "password"
-    if last.endswith(_TOKEN_ENDINGS) or (last in ("key", "keys") and before in _SECRET_KEYS):
-        return "token"
+    if before not in _DOUBTFUL_BEFORE:
+        if last.endswith(_PASSWORD_ENDINGS) or last in ("pass", "pw", "pwd"):
+            return "password"
+        if last.endswith(_TOKEN_ENDINGS) or (is_key and before in _SECRET_KEYS):
+            return "token"
     maybe = any(word in _MAYBES or word.endswith(_PASSWORD_ENDINGS + _TOKEN_ENDINGS) for word in words)
     return "maybe" if maybe else ""
 
@@ -91,6 +93,8 @@ def is_ordinary(value: str) -> bool:
     """It could be a word, a name of two words, a number, a date, a path or an address."""
     if len(value) < 6 or re.fullmatch(r"\d{1,9}|v?\d{1,4}(?:[-.:/]\d{1,4})++", value):
         return True
+    if re.match(r"(?:~|\.*+)/\.?[A-Z]?[a-z]++/[^+=]*+$", value):
+        return True
     if re.fullmatch(r"[\w:~.-]*+(?:/[\w.-]*+)++|[\w.-]+\.[a-z]{2,5}", value):
         return not is_random(value)
     pieces = re.findall(_PIECE, value) if value.isascii() else re.findall(r"\w++", value)
@@ -101,7 +105,11 @@ def is_ordinary(value: str) -> bool:
 def is_secret_value(kind: Kind, value: str) -> bool:
     """For the value of a name of that kind, when nothing else marks it as a secret."""
     if kind == "maybe":
-        return is_random(value) and not re.fullmatch(r"(?:~|\.*+)/[^+=]*+", value)
+        # `pending-reply-3fa9c2e1` is a name, and `me:hunter2` is a login.
+        is_name = is_ordinary(value) or re.match(r"[a-z]{3,}+[-_][a-z]{3,}+[-_]", value)
+        login = re.fullmatch(r"[\w.@-]++:([^:/]++)", value)
+        has_sign = re.search(r"\w[!#$%^&*]", value) and re.search(r"\d", value) and " " not in value
+        return not is_name and bool(is_random(value) or has_sign or (login and not is_ordinary(login[1])))
     return bool(kind) and not is_ordinary(value)
 
 
@@ -255,9 +263,9 @@ def _is_secret_there(place: _Place, kind: Kind, value: str, quoted: bool, ends_l
         return False
     is_flag, is_spaced = name.startswith("--"), link in (" ", " is ")
     is_code = link in ("=", ">") or (quoted and (is_flag or not is_spaced))
-    if kind == "maybe" or name.lower() in ("pass", "pw"):
+    if kind == "maybe" or name.lower() in ("pass", "pw", "pwd"):
         in_url = link == "=" and place.before in ("?", "&", "#")
-        if link == "=" and (kind == "password" or (name.lower() == "pwd" and name != "PWD") or in_url):
+        if link == "=" and (kind == "password" or in_url):
             return not is_ordinary(value) and (kind == "password" or name != "key" or is_random(value))
         return (is_code or is_flag or not (is_spaced or name.isalpha())) and is_secret_value("maybe", value)
     if re.match(r"[A-Za-z_.]++[(\[]|[a-z_]++(?:\.[A-Za-z_]++)++$", value) and not quoted:

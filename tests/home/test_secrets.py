@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from fmstart.home.layout import resolve
+from fmstart.home.layout import CONTEXT_FILES, resolve
 from fmstart.home.redact import Redactor
 from tests.support.reading import part
 
@@ -234,6 +234,9 @@ Authorization: required. Use Bearer authentication. Authorization: Bearer $TOKEN
 PWD=/tmp/a1b2c3d4e5 SSH_KEY=~/.ssh/id_ed25519 API_KEY=/run/secrets/api
 PUBLIC_KEY=@R@ ?key=user_id&page_token=a1
 docker run --name mysql -p3306:3306; mkdir -p a/b; the password reset flow; password is too short; API_KEY=
+CACHE_PASSWORD=«abc» DB_PWD=«abc» BASIC_AUTH=«me:hunter2» APP_KEY=«P4ss!word»
+PAGE_TOKEN=«@R@» REDIS_KEY=user:12
+--resolve-key a1b2c3d4e5 key=pending-reply-3fa9c2e1b7d04a55 API_AUTH=oauth2 INIT_PWD=/tmp/a1b2c3d4e5
 it opens with -----BEGIN PRIVATE KEY----- and ends with -----END PRIVATE KEY-----
 """.replace("@R@", RANDOM)
 
@@ -262,17 +265,11 @@ def test_any_other_value_is_hunted(scrub, value):
     assert scrub(f"see {value}.", DB_PASSWORD=value) == "see [redacted]."
 
 
-def test_hostile_text_takes_linear_time(scrub):
-    pieces = ["key=", "token:", 'key="', "--token ", "sk-", "eyJ", "://a:", "a:@tcp", "curl ", " ", "A", "1"]
-    pieces += [
-        "-----BEGIN PRIVATE KEY-----",
-        "-----END PRIVATE KEY-----",
-        "bearer .",
-        "cookie: a=",
-        "hunter",
-        ".",
-    ]
-    for piece in pieces:
+def test_hostile_text_stays_within_the_cap_on_processor_time(world, capped):
+    pieces = ["key=", "token:", 'key="', "--token ", "sk-", "eyJ", "://a:", "a:@tcp", "curl ", "pass", "A1"]
+    pieces += ["-----BEGIN PRIVATE KEY-----", "bearer .", "cookie: a=", "hunter"]
+    for number, name in enumerate(CONTEXT_FILES):
         # Anything quadratic would take minutes at this length.
-        text = f"token=$A - {piece * (100_000 // len(piece))}\nghp_{RANDOM}"
-        assert scrub(text, A_TOKEN="hunter2hunter2").endswith("\n[redacted]")
+        lines = [f" -{piece * (300_000 // len(piece))}" for piece in pieces[number::5]]
+        world.write(f"data/{name}", "\n".join([*lines, f"last ghp_{RANDOM}"]))
+    assert capped(env={"A_TOKEN": "hunter2hunter2"}).lines.count("last [redacted]") == 5
