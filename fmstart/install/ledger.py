@@ -5,6 +5,7 @@ import json
 import os
 from typing import NamedTuple
 
+from fmstart.home import files
 from fmstart.home.layout import Layout
 from fmstart.home.store import DAMAGED, FORMAT, NewerFormatError, Store, stamp
 from fmstart.install.disk import PADDING, missing_folders
@@ -35,7 +36,8 @@ def fingerprint(data: bytes | None) -> str:
 
 
 class Ledger:
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, git_folder: str) -> None:
+        """The number of pages is also kept in `git_folder`, if there is one, where `git clean` spares it."""
         self._home = layout.home
         self._store = Store.of(layout.state)
         self.path = self._store.path(NAME)
@@ -53,8 +55,10 @@ class Ledger:
                     "created": bool(created),
                 }:
                     self.records[name] = Record(original, written, created, str(record.get("replaced", "")))
-        pages = fields.get("pages")
-        self.pages = pages if type(pages) is int and 0 <= pages <= MAX_PAGES else None
+        self._pages_copy = git_folder and os.path.join(git_folder, "fmstart-pages")
+        copied = self._pages_copy and files.first_line(self._pages_copy)
+        pages = files.whole_number(str(fields.get("pages", copied)))
+        self.pages = None if pages is None else min(pages, MAX_PAGES)
         """How many were asked for. Without this, none asked for could not be told from all deleted."""
         # Relative, so that they hold when the home is moved or copied.
         self._folders = {folder for folder in fields.get("folders", []) if isinstance(folder, str)}
@@ -74,6 +78,9 @@ class Ledger:
             plan.put(
                 kept, read(kept), before, "keep the damaged record of the settings", Turn.RECORD, private=True
             )
+        if copy := self._pages_copy:
+            number = None if self.pages is None else b"%d\n" % self.pages
+            plan.put(copy, read(copy), number, f"{'record' if number else 'forget'} the number of pages")
         if self.is_needed:
             self.will_hold(self.path)
             records = {name: record._asdict() for name, record in sorted(self.records.items())}

@@ -26,8 +26,9 @@ class Registry:
     def __init__(self, plan: Plan, layout: Layout) -> None:
         self._plan = plan
         self._project = project_of(layout)
-        self.ledger = Ledger(layout)
-        self._tree = git.work_tree(self._project)
+        self._tree = tree = git.work_tree(self._project)
+        is_top = tree and tree.name_of(self._project) == "."
+        self.ledger = Ledger(layout, tree.own if tree and is_top else "")
         self._hidden: list[str] = []
         self._inherited: list[str] = []
         """Files that we created and that now hold settings of the user's."""

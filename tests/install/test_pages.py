@@ -88,12 +88,12 @@ def test_permissions_that_claude_saved_since_stay_and_stay_hidden(stand_in):
 
 def test_install_puts_back_what_git_clean_removed(stand_in):
     stand_in.world.script("codex", "exit 1")
-    stand_in.install()
+    stand_in.install(pages=12)
     installed = stand_in.snapshot()
     stand_in.git("clean", "-xdfq")
     assert stand_in.hooks()["hand-over"].installed
     stand_in.install()
-    assert (len(numbers(stand_in)), stand_in.status()) == (8, "")
+    assert (len(numbers(stand_in)), stand_in.status()) == (12, "")
     assert stand_in.snapshot()[config := str(stand_in.home / ".codex/config.toml")] == installed[config]
 
 
