@@ -56,15 +56,15 @@ def left_over(store: Store, spools: Spools) -> list[str]:
     lines: list[str] = []
     earlier: set[str] = set()
     for path in spools.inherited(TOPIC):
-        # A note that fmstart kept before a drain may be in that drain's output too.
-        found = [line for line in spool.read_lines(path) if line not in earlier]
-        earlier.update(found)
-        if spool.origin_of(path).endswith(side_work.SCAN_LABEL):
-            lines += [f"inactive outcome reconciliation: {line}" for line in found if line.strip()]
-        elif found and spool.origin_of(path).endswith(detached_drain.LABEL):
-            lines += [detached_drain.HEADING, *found]
+        kept, origin = spool.read_lines(path), spool.origin_of(path)
+        if origin.endswith(side_work.SCAN_LABEL):
+            lines += [f"inactive outcome reconciliation: {line}" for line in kept if line.strip()]
+        elif origin.endswith(detached_drain.LABEL):
+            lines += [detached_drain.HEADING, *kept]
         else:
-            lines += _from_earlier(found)
+            # A note that was kept before a drain may be in that drain's output too.
+            lines += _from_earlier([line for line in kept if line not in earlier])
+        earlier.update(kept)
     for path in spools.inherited(transcript.TOPIC):
         found = transcript.shown_once(spool.read_lines(path))
         lines += _from_earlier([line for line in found if line not in earlier])

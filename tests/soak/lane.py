@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import random
 import shutil
 import signal
 import time
@@ -13,7 +14,7 @@ from fmstart.process.marker import marker_of
 from tests.process.kit import said
 from tests.process.users import own_user, processes_of
 from tests.soak import locks, strike
-from tests.soak.plan import HUNG_BOOTSTRAP, JUNK, MACOS, SCRIPT_ENGINE, UTF16, Round
+from tests.soak.plan import HUNG_BOOTSTRAP, JUNK, MACOS, OVERLAP, UTF16, Round
 from tests.support import macos
 from tests.support.digest_script import write_digest_script
 from tests.support.faults import faulty_script
@@ -25,14 +26,13 @@ from tests.support.stand_ins import (
     LOCK,
     NETWORK,
     Checkout,
-    add_note,
     queue_wake,
-    times_shown,
 )
 from tests.support.world import World, having, running, wait_for
 
 COUNTS = ("silent ends", "false verdicts", "leaked processes", "lost wakes", "two owners", "locks not taken")
-SILENT, FALSE, LEAKED, LOST, TWO_OWNERS, NOT_TAKEN = COUNTS
+COUNTS += ("lost outcomes", "lines told twice")
+SILENT, FALSE, LEAKED, LOST, TWO_OWNERS, NOT_TAKEN, LOST_OUTCOME, TWICE = COUNTS
 # `fm-one` is gone while `fm-one-b` lives, and tmux would take the one name for the other.
 TRUTH = {"one": "dead", "one-b": "alive", "two": "alive", "three": "alive", "four.x": "alive", "five": "dead"}
 # An agent works on in a window that was renamed, and a meta gives a live window by its index.
@@ -65,6 +65,9 @@ class Lane:
         self._programs = programs
         self._faults = world.tmp / "faults"
         self._unseen = {}
+        self._told = {}
+        """How often sound digests have given each line as news."""
+        self._engines = random.Random(0)
         self._lifetime = 0.5
         world.commands = commands
 
@@ -87,6 +90,9 @@ class Lane:
             for script in (LOCK, BOOTSTRAP):
                 scripts.extend(script, DAWDLE)
             scripts.extend(NETWORK, f'if [ "$1" = start ]; then sleep 0.1; else {DAWDLE}; fi')
+            scripts.serialise_drains()
+            gate = f"while [ -e {self._faults}/gate ]; do sleep 0.05; done"
+            scripts.insert(DRAIN, f"{gate}\n{DAWDLE}", before="cursors=")
             scripts.extend(DRAIN, f"sleep 0.$((RANDOM % 5))\n{PRINT_ONCE}\n{DAWDLE}")
             scripts.extend(DRAIN, f'{prelude}\n. "$faults/script"')
             (world.dir / "calls").chmod(0o666)
@@ -113,8 +119,10 @@ class Lane:
             if "fmstart-drain" not in (self.world.state / ".wake-queue").read_text():
                 self._fail(LOST, number, "no wake was queued for the drain's late lines")
             self._calm_start(number)
-        for note, written in self._unseen.items():
-            self._fail(LOST, written, f"{note} was never printed")
+        for line, written in self._unseen.items():
+            self._fail(
+                LOST if line.startswith("note:") else LOST_OUTCOME, written, f"{line} was never printed"
+            )
         self._unseen.clear()
 
     def _calm_start(self, number):
@@ -134,10 +142,13 @@ class Lane:
             self._contest(plan)
             return
         if self._checkout:
-            add_note(self.world, note := f"wake-{plan.number}-")
-            self.world.write(f"state/once.{plan.number}", f"crew note: late-{note}\n")
-            self._unseen |= {note: plan.number, f"late-{note}": plan.number}
-        elif plan.oddity in (SCRIPT_ENGINE, HUNG_BOOTSTRAP):
+            self._write_lines(plan.number, "before", "failed")
+            self.world.write(f"state/once.{plan.number}", f"crew note: once-{plan.number}-\n")
+            self._expect(plan.number, f"note: once-{plan.number}-")
+            if plan.oddity == OVERLAP:
+                self._overlap(plan)
+                return
+        elif plan.oddity in (OVERLAP, HUNG_BOOTSTRAP):
             plan = plan._replace(oddity="")
         self._arm(plan)
         if wedged := plan.hang and plan.hang[0] == "server":
@@ -149,6 +160,8 @@ class Lane:
             with contextlib.suppress(AssertionError):
                 start.finish()
             self._judge(plan.number + offset, start, excused=killed and not offset)
+        if self._checkout:
+            self._write_lines(plan.number, "after", "done")
         if plan.rival and locks.owns(starts[1]):
             self._fail(TWO_OWNERS, plan.number, "a rival took the lock from a live session", starts[1])
         if wedged:
@@ -157,10 +170,39 @@ class Lane:
         self._tally(plan, starts, wedged)
         self._judge_oddity(plan, starts[0])
 
+    def _expect(self, number, *lines):
+        self._unseen |= dict.fromkeys(lines, number)
+        self._told |= dict.fromkeys(lines, 0)
+
+    def _write_lines(self, number, when, outcome):
+        """The drain prints the note, and passes the outcome without a word."""
+        lines = f"note: {when}-{number}-", f"{outcome}: {when}-{number}-"
+        with open(self.world.state / "crew.status", "a") as log:
+            log.write("".join(f"{line}\n" for line in lines))
+        self._expect(number, *lines)
+
+    def _overlap(self, plan):
+        """Three starts while no drain can read the logs, with new lines after each."""
+        self._arm(calm := Round(plan.number))
+        (gate := self._faults / "gate").touch()
+        for when in ("first", "second", "third"):
+            self._judge(plan.number, self._start(calm, self._harness, {}).finish(), excused=False)
+            self._write_lines(plan.number, when, "failed")
+        drains = {marker_of(process.pid).partition("/")[0] for process in self._left()}
+        if sum(marker.startswith("drain-") for marker in drains) > 2:
+            self._fail(LEAKED, plan.number, "more than two drains are at work")
+        gate.unlink()
+        self._count_leaks(plan.number, at_once=True)
+        self.landed[OVERLAP] += 1
+
     def _judge_oddity(self, plan, start):
         if plan.oddity == JUNK:
             queue_wake(self.world, "a queued wake")
-        if plan.oddity == UTF16 and is_whole(start) and not ("UNREADABLE" in start.out or said(start, "●")):
+        # A checkout's own script prints the bytes, and our note names the cause.
+        named = "UNREADABLE" in start.out or (
+            "Q\\x00u\\x00e" in start.out and "save it as UTF-8" in start.out
+        )
+        if plan.oddity == UTF16 and is_whole(start) and not (named or said(start, "●")):
             self._fail(FALSE, plan.number, "a UTF-16 file passed for an empty one", start)
         if HUNG_BOOTSTRAP in self._faults_landed():
             self._arm(calm := Round(plan.number))
@@ -203,6 +245,8 @@ class Lane:
         sweep = fault(HUNG_BOOTSTRAP, "sleep 1000") if plan.oddity == HUNG_BOOTSTRAP else ":"
         (self._faults / "sweep").write_text(f"{sweep}\n")
         (self._faults / "landed").unlink(missing_ok=True)
+        # The stand-in's mutex names no holder if its drain was killed while taking it.
+        (self.world.state / ".status-presentation-lock.stand-in").unlink(missing_ok=True)
         encoding = "utf-16" if plan.oddity == UTF16 else "utf-8"
         self.world.write("data/backlog.md", "## Queued\n- [ ] next - A row\n".encode(encoding))
         self.world.write("state/two.status", "working: on it\n".encode(encoding))
@@ -219,10 +263,12 @@ class Lane:
         if plan.spare_processes is not None:
             # Two more are the harness's shell for the command, and the wrapper.
             limits += f"ulimit -u {processes_of(harness) + 2 + plan.spare_processes}; "
+        engine = self._engines.choice(("script", "native")) if self._checkout else "auto"
+        self.landed.update([f"(checkout starts by the {engine} engine)"] * self._checkout)
         env = {
             **env,
             "FM_SESSION_START_MAX_BYTES": 0 if plan.streaming else 10**6,
-            "FM_SESSION_START_ENGINE": "script" if plan.oddity == SCRIPT_ENGINE else "auto",
+            "FM_SESSION_START_ENGINE": engine,
         }
         commands = self.world.commands
         command = (
@@ -275,7 +321,14 @@ class Lane:
         got_past = said(start, "SUPERVISION OPERATING") and 'STAGE FAILED: "wake-queue"' not in start.out
         if got_past and "a queued wake" not in start.out and "UNREADABLE" not in start.out:
             self._fail(LOST, number, "the queued wake was not shown", start)
-        self._unseen = {note: at for note, at in self._unseen.items() if not times_shown(start, note)}
+        self._unseen = {line: at for line, at in self._unseen.items() if f"crew {line}" not in start.out}
+        # A start that did not end well may be repeated, and a preview marks nothing as told.
+        previews = "READ-ONLY SESSION" in start.out or said(start, "WAKE_DRAIN_REQUIRED:")
+        if is_whole(start) and not (excused or previews or "STAGE FAILED" in start.out):
+            for line in self._told:
+                self._told[line] += (times := start.out.count(f"crew {line}"))
+                if times and self._told[line] > 1:
+                    self._fail(TWICE, number, f"{line} was told again", start)
 
     def _count_leaks(self, number, at_once):
         """Once a wrapper has returned, no command of its run may be left. Soon after, nothing at all."""

@@ -33,8 +33,8 @@ LOCKS = (
     "mutex of a reused pid",
 )
 JUNK, UTF16, MACOS = "junk in the wake queue", "UTF-16 files", "as on macOS"
-SCRIPT_ENGINE, HUNG_BOOTSTRAP = "the script engine", "hung bootstrap, then a re-emit"
-ODDITIES = (JUNK, UTF16, MACOS, MACOS, SCRIPT_ENGINE, SCRIPT_ENGINE, HUNG_BOOTSTRAP)
+OVERLAP, HUNG_BOOTSTRAP = "three starts while the drains are held", "hung bootstrap, then a re-emit"
+ODDITIES = (JUNK, UTF16, MACOS, MACOS, OVERLAP, OVERLAP, HUNG_BOOTSTRAP)
 
 
 class Strike(NamedTuple):
@@ -91,8 +91,4 @@ def _round(dice, number):
         made = made._replace(spare_processes=dice.randrange(0, 14))
     if "twice" in chosen:
         made = made._replace(starts=2, rival=dice.random() < 0.3)
-    oddity = dice.choice(ODDITIES) if dice.random() < 0.25 else ""
-    if oddity == SCRIPT_ENGINE and made.hang and made.hang[1] == LEAVES_AN_ORPHAN:
-        # That is how a checkout's script detaches its network worker, so under this engine it must survive.
-        made = made._replace(hang=(made.hang[0], HANGS[0]))
-    return made._replace(oddity=oddity)
+    return made._replace(oddity=dice.choice(ODDITIES) if dice.random() < 0.25 else "")

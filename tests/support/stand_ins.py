@@ -77,9 +77,11 @@ for file in "$state"/*.status; do
   [ -f "$file" ] || continue
   task=${{file##*/}} task=${{task%.status}}
   shown=$(awk -v task="$task" '$1 == task {{ print $3 }}' "$cursors" 2>/dev/null)
-  # A line that could not be printed stays unread.
-  (set -o pipefail; tail -c "+$((shown + 1))" "$file" | sed -n "s/^note:/$task note:/p") || exit
-  moved+=$task$'\t'$(stat -c $'%d:%i\t%s' "$file" 2>/dev/null || stat -f $'%d:%i\t%z' "$file")$'\n'
+  cursor=$(stat -c $'%d:%i\t%s' "$file" 2>/dev/null || stat -f $'%d:%i\t%z' "$file")
+  # A line that could not be printed stays unread, and so does one that came after the stat.
+  [ "${{cursor##*$'\t'}}" = 0 ] || (set -o pipefail; head -c "${{cursor##*$'\t'}}" "$file" |
+    tail -c "+$((shown + 1))" | sed -n "s/^note:/$task note:/p") || exit
+  moved+=$task$'\t'$cursor$'\n'
 done
 printf %s "$moved" >"$cursors"
 "$here/{GUARD}" by-the-drain
