@@ -1,6 +1,6 @@
 """What overlaps and what must wait in a start, and when the home has to be looked at again.
 
-The sections ask for its steps in the digest's order. They can change nothing in it, or for each other.
+The sections ask for its steps, and for the driver's, in the digest's order.
 """
 
 from collections.abc import Callable
@@ -21,7 +21,7 @@ from fmstart.home.snapshot import Snapshot
 from fmstart.home.store import Store
 from fmstart.lock import marks
 from fmstart.lock.harness import without_foreign_markers
-from fmstart.model import Finding, Network, Progress, Supervision, Timing, Wakes
+from fmstart.model import Finding, Network, Progress, Timing
 from fmstart.pending.journal import Journal
 from fmstart.process.deadline import Deadline
 from fmstart.process.jobs import Pool
@@ -50,22 +50,18 @@ class Schedule:
         self._tools = Tools(request, private, journal, self.pool, deadline)
         self._native = engines.native_driver(self._tools)
         self._script: OwnScript | None = None
-        self._driver: Driver = self._native
-        self._claim = Claim(request.caller.kind)
+        self.driver: Driver = self._native
+        self.claim = Claim(request.caller.kind)
+        """Not held, until `lock` has said otherwise."""
         self._probing = request.options.probe or not request.options.snapshot
         self._home: Snapshot | None = None
         self._reads: Reads | None = None
         self._verdicts: Verdicts | None = None
         self._housekeeping: list[Finding] | None = None
 
-    @property
-    def claim(self) -> Claim:
-        """Not held, until `lock` has said otherwise."""
-        return self._claim
-
     def look(self) -> Snapshot:
         """The home as it is now. Where no script runs beside us, the first look stands."""
-        if not self._home or self._driver.runs_scripts:
+        if not self._home or self.driver.runs_scripts:
             layout, request = self.request.layout, self.request
             self._home = Snapshot(
                 layout, request.env, request.today, not is_older(layout), request.options.snapshot
@@ -85,13 +81,13 @@ class Schedule:
                 self._begin_locked_start(claim, claim.pid)
             if choice:
                 engine, self._script = choice.start(claim, self.look)
-                self._driver, claim = self._script or self._native, claim._replace(engine=engine)
+                self.driver, claim = self._script or self._native, claim._replace(engine=engine)
             if claim.held:
-                self._driver.start_network(claim)
+                self.driver.start_network(claim)
         except OSError as error:
             cause = f"error: cannot write to {self.request.layout.state}: {files.cause_of(error)}"
             claim = Claim(claim.harness, cause=cause)
-        self._claim = claim
+        self.claim = claim
         return claim
 
     def _begin_locked_start(self, claim: Claim, pid: int) -> None:
@@ -104,14 +100,14 @@ class Schedule:
             self._store.notices.append(
                 "RECOVERY: the last start's sweeps did not finish; they were run again"
             )
-        if claim.full and self._driver.runs_scripts:
+        if claim.full and self.driver.runs_scripts:
             marks.owe_sweeps(self._store)
         self._store.notices += self._journal.recover()
         # Before the network worker, which can spawn agents that read it.
         marks.record_trace(layout, pid, self.request.env)
 
     def role(self) -> list[str] | None:
-        return self._driver.role()
+        return self.driver.role()
 
     def _finish_script(self, script: "OwnScript") -> None:
         """The later stages take their records from what it printed."""
@@ -124,7 +120,7 @@ class Schedule:
     def bootstrap(self) -> list[Finding]:
         if self._script:
             self._finish_script(self._script)
-        findings = self._driver.bootstrap(self._claim, self.look())
+        findings = self.driver.bootstrap(self.claim, self.look())
         # The notices include what a killed start's bootstrap had printed, which this one may have repeated.
         repeated = {finding.text for finding in findings}
         earlier = [
@@ -132,14 +128,8 @@ class Schedule:
         ]
         return [*earlier, *findings]
 
-    def wakes(self) -> Wakes:
-        return self._driver.wakes(self._claim, self.look)
-
-    def supervision(self) -> Supervision:
-        return self._driver.supervision(self._claim)
-
     def public_commitments(self) -> Callable[[], list[str]]:
-        pending = self._driver.public_commitments(self._claim)
+        pending = self.driver.public_commitments(self.claim)
         self.pool.pump()
         return pending
 
@@ -169,7 +159,7 @@ class Schedule:
         outdated = reads.outdated
         self._await(reads)
         home = self.look()
-        if self._driver.runs_scripts:
+        if self.driver.runs_scripts:
             # Since the reads began, a script may have relaunched a task, or rewritten or added a meta.
             reads.renew(home.meta_values, alive_too=outdated)
             self._await(reads)
@@ -192,20 +182,20 @@ class Schedule:
 
     def network(self) -> Network | None:
         """None without the lock."""
-        if not self._claim.held:
+        if not self.claim.held:
             return None
-        found = self._driver.network(self._claim)
+        found = self.driver.network(self.claim)
         return found._replace(lines=[*found.lines, *(finding.text for finding in self._start_housekeeping())])
 
     def _start_housekeeping(self) -> list[Finding]:
         """Once, and when it cannot slow what the reader is waiting for."""
         if self._housekeeping is None:
-            self._housekeeping = self._driver.housekeeping(self._claim) if self._claim.held else []
+            self._housekeeping = self.driver.housekeeping(self.claim) if self.claim.held else []
         return self._housekeeping
 
     def finish(self) -> None:
         self.pool.settle()
-        if self._claim.full and self._driver.swept():
+        if self.claim.full and self.driver.swept():
             marks.settle_sweeps(self._store)
-        for timing in self._driver.timings() if self.request.options.timings else ():
+        for timing in self.driver.timings() if self.request.options.timings else ():
             self._send(timing)

@@ -12,7 +12,7 @@ from fmstart.home import files
 from fmstart.home.layout import CONTEXT_FILES
 from fmstart.model import Context, Digest, Document
 
-_REMARKS = {"data/captain-shared.md": " (read-only in secondmate homes)"}
+_REMARKS = {"data/captain-shared.md": " (shared, main-authoritative, read-only in secondmate homes)"}
 _CAPTAINS = ("data/captain.md", "data/captain-shared.md")
 _HOLDS = {"data/projects.md": "each project's mode in "}
 _SMALL = 1_000

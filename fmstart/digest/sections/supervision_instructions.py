@@ -11,6 +11,10 @@ from fmstart.model import Digest, Supervision
 from fmstart.model.sections import SUPERVISION_TITLE
 
 
+def _collect(schedule: Schedule) -> Supervision:
+    return schedule.driver.supervision(schedule.claim)
+
+
 def _items(record: Supervision, title: str, _digest: Digest) -> Iterator[Item]:
     yield from (items.line(escape(text), "alarm line(s)", title, Rank.ALARM) for text in record.warnings)
     block = items.block(list(map(escape, record.lines)), "supervision instructions", title, Rank.SUPERVISION)
@@ -22,6 +26,6 @@ SECTION = Section(
     key="supervision",
     title=SUPERVISION_TITLE + "{harness}",
     nested=False,
-    collect=Schedule.supervision,
+    collect=_collect,
     items=_items,
 )

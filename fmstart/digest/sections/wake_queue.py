@@ -21,6 +21,10 @@ _QUESTIONS = ("needs-decision", "blocked")
 """A question that is still open is listed among the decisions as well."""
 
 
+def _collect(schedule: Schedule) -> Wakes:
+    return schedule.driver.wakes(schedule.claim, schedule.look)
+
+
 def _urgencies(fleet: Fleet | None) -> Urgencies:
     if not fleet:
         return {}
@@ -89,6 +93,4 @@ def _preview(record: Wakes, title: str, urgencies: Urgencies, repeated: set[str]
             yield item._replace(subheading="" if heading == title else heading, repeated=again)
 
 
-SECTION = Section(
-    "wake-queue", key="wakes", title="WAKE QUEUE", nested=True, collect=Schedule.wakes, items=_items
-)
+SECTION = Section("wake-queue", key="wakes", title="WAKE QUEUE", nested=True, collect=_collect, items=_items)

@@ -68,7 +68,7 @@ __fmstart_quick_fm_backend_target_of_meta() {
 
 # Makes the function $1 try the command $2 first.
 __fmstart_wrap() {
-  case $__fmstart_wrapped in *" $1 "*) return ;; esac
+  case $__fmstart_wrapped in *" $1 "*) return 0 ;; esac
   declare -F "$1" >/dev/null || return 0
   __fmstart_wrapped="$__fmstart_wrapped$1 "
   eval "__fmstart_own_$(declare -f "$1")"
@@ -124,6 +124,7 @@ __fmstart_due=due:
 set -T
 # The trap runs for every command, so it passes over most with one `case`, and over the prelude's own.
 # The arguments count too, for a call that goes through a wrapper such as fm_run_timed.
+# In bash 3.2, any command in a trap would reset PIPESTATUS.
 __fmstart_trap='__fmstart_before "$BASH_COMMAND ${*:-}" ${1+"$@"} "$_"'
 trap "case \$__fmstart_due\${FUNCNAME:-}\$BASH_COMMAND\${*:-} in
-  due:*) $__fmstart_trap ;; *__fmstart_*) ;; $__fmstart_pattern) $__fmstart_trap ;; esac" DEBUG
+  *PIPESTATUS*) ;; due:*) $__fmstart_trap ;; *__fmstart_*) ;; $__fmstart_pattern) $__fmstart_trap ;; esac" DEBUG

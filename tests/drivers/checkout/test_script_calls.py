@@ -241,3 +241,16 @@ done"""
     script = write_digest_script(world, after_context=reads)
     ours = part(world.digest(), "READS")
     assert ours == part(world.agent.run(script), "READS") and len(ours) == len(metas) + 1
+
+
+def test_the_prelude_changes_nothing_that_a_script_can_see(world, august):
+    code = """subsection SEEN; set -e
+false | true; echo "pipe ${PIPESTATUS[0]}"
+false | true; echo "pipe ${PIPESTATUS[0]}, in a line that names fm-lock.sh"
+false || echo "status $? before fm_backend_target_exists"
+false || echo "status $? before fm_backend_target_exists, again"
+: word; echo "last $_ before fm-lock.sh"
+pattern='a(b)'; [[ ab =~ $pattern ]]; echo "match ${BASH_REMATCH[1]} before fm-lock.sh"; set +e"""
+    script = write_digest_script(world, after_context=code)
+    ours = part(world.digest(), "SEEN")
+    assert (ours, len(ours)) == (part(world.agent.run(script), "SEEN"), 6)
