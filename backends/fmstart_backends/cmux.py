@@ -13,7 +13,8 @@ from fmstart_backends.quoting import one_line, unrecognised
 INSTALL = "install the cmux app for macOS (0.64 or later; the PyPI package is another program)"
 VERSION_ARGS: tuple[str, ...] = ("--version",)
 AT_ONCE = 8
-LISTING_SUFFICES = True
+LISTING_WORDS = ("tree", "--all")
+LISTING_NEED = "suffices"
 
 _BUNDLED = "/Applications/cmux.app/Contents/Resources/bin/cmux"
 _PASSWORD = "CMUX_SOCKET_PASSWORD"

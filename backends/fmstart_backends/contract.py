@@ -8,7 +8,7 @@ from typing import ClassVar
 import pytest
 
 from fmstart_backends import reading, registry
-from fmstart_backends.protocol import Backend, CallError, Reply, Target, Verdict
+from fmstart_backends.protocol import Backend, CallError, Reply, Screen, Target, Verdict
 
 _GARBAGE = ("what?\n", "\n", "null", "{}", "[1]", "[{}]", '"alive"', "\0\ufffd")
 _HOSTILE = ("--evil", "--evil:7", "s:--evil")
@@ -43,6 +43,8 @@ class BackendContract:
     """The CLI's replies, in order, while the endpoint exists."""
     dead: ClassVar[Sequence[Reply]]
     """And when it is gone."""
+    screen: ClassVar[Sequence[Reply]] = ()
+    """For a backend that has `screen`: the replies to its calls, while the pane's last line is `hello`."""
     home: ClassVar[str] = "/no/such/firstmate"
 
     @pytest.fixture(autouse=True)
@@ -51,14 +53,19 @@ class BackendContract:
         monkeypatch.setenv("PATH", str(tmp_path))
         monkeypatch.setenv("HOME", str(tmp_path))
 
-    def probe(self, call: Replies, **meta: str) -> Verdict:
-        """The verdict as fmstart would take it. `meta` replaces keys of the task's."""
+    def _subject(self, meta: Mapping[str, str]) -> tuple[Backend, Target]:
         given = self.backend
         backend = (registry.built_in(given) or registry.plugin(given)) if isinstance(given, str) else given
         assert backend, f"no entry point named {given!r} is installed in the group {registry.GROUP}"
         meta = {**self.meta, **meta}
-        target = Target("a", meta["window"], meta, self.home, self.home, f"{self.home}/config")
-        return reading.read(backend, target, call)
+        return backend, Target("a", meta["window"], meta, self.home, self.home, f"{self.home}/config")
+
+    def probe(self, call: Replies, **meta: str) -> Verdict:
+        """The verdict as fmstart would take it. `meta` replaces keys of the task's."""
+        return reading.read(*self._subject(meta), call)
+
+    def read_screen(self, call: Replies, **meta: str) -> Screen | None:
+        return reading.read_screen(*self._subject(meta), call)
 
     def _assert_doubt(self, reply: Reply) -> None:
         found = self.probe(Replies(reply))
@@ -104,3 +111,14 @@ class BackendContract:
         for argv in call.calls:
             before_operands = argv[: argv.index("--")] if "--" in argv else argv
             assert not [word for word in before_operands if word.startswith("--evil")], argv
+
+    def test_a_screen_is_the_panes_text_and_never_a_complaint(self) -> None:
+        if not self.screen:
+            assert self.read_screen(Replies(Reply(1, "what?", "what?"))) is None
+            return
+        call = Replies(*self.screen)
+        screen = self.read_screen(call)
+        assert screen and screen.text.splitlines()[-1].strip() == "hello"
+        assert len(call.calls) == len(self.screen), "every call must go through `call`, which bounds it"
+        for failure in (Reply(1, "what?", ""), Reply(137, "hel", ""), CallError("did not answer")):
+            assert self.read_screen(Replies(*self.screen[:-1], failure)) is None

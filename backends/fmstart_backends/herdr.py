@@ -3,16 +3,25 @@
 import os
 import re
 from contextlib import suppress
+from typing import Literal
 
 from fmstart_backends.documents import at, parse, records, text_at
 from fmstart_backends.programs import find, is_operand
-from fmstart_backends.protocol import Call, CallError, Reply, Target, Verdict, is_shell
+from fmstart_backends.protocol import Call, CallError, Reply, Screen, Target, Verdict, is_shell
 from fmstart_backends.quoting import failure, one_line
 
 INSTALL = "brew install herdr (0.7.1 or later)"
 VERSION_ARGS: tuple[str, ...] = ("--version",)
 AT_ONCE = 64
-LISTING_SUFFICES = False
+LISTING_WORDS = ("api", "snapshot")
+LISTING_NEED = "refines"
+
+_DOING: dict[str, Literal["working", "idle", "prompt"]] = {
+    "working": "working",
+    "idle": "idle",
+    "done": "idle",
+    "blocked": "prompt",
+}
 
 
 class _UnansweredError(Exception):
@@ -25,6 +34,12 @@ def command() -> str | None:
 
 def server(target: Target) -> str:
     return target.window.partition(":")[0]
+
+
+def socket(target: Target) -> str:
+    config = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
+    folder = "" if server(target) == "default" else f"sessions/{server(target)}"
+    return os.path.join(config, "herdr", folder, "herdr.sock")
 
 
 def listing(target: Target, call: Call) -> Reply | None:
@@ -69,12 +84,18 @@ def probe(target: Target, call: Call, listing: Reply | None = None) -> Verdict:
                 return Verdict("unknown", why)
         except (CallError, _UnansweredError) as error:
             notes.append(f"label not checked: {one_line(str(error), 100)}")
-    shell_only = False
+    verdict = Verdict("alive", doing=_DOING.get(text_at(_result(reply), "pane", "agent_status"), ""))
     try:
-        shell_only = _holds_only_shells(ask("pane", "process-info", "--pane", current))
+        verdict = _with_processes(verdict, ask("pane", "process-info", "--pane", current))
     except (CallError, _UnansweredError) as error:
         notes.append(f"processes not checked: {one_line(str(error), 100)}")
-    return Verdict("alive", "; ".join(notes), shell_only=shell_only)
+    return verdict._replace(why="; ".join(notes))
+
+
+def screen(target: Target, call: Call) -> Screen | None:
+    session, _, pane = target.window.partition(":")
+    reply = call(["herdr", "pane", "read", pane, "--source", "visible", "--session", session])
+    return Screen(reply.stdout) if reply.status == 0 else None
 
 
 def _result(reply: Reply) -> object:
@@ -147,11 +168,16 @@ def _label(reply: Reply, pane: str) -> str | None:
     return label
 
 
-def _holds_only_shells(reply: Reply) -> bool:
+def _with_processes(verdict: Verdict, reply: Reply) -> Verdict:
     info = at(_result(reply), "process_info")
     processes = records(info.get("foreground_processes", []), name=str) if isinstance(info, dict) else None
     if processes is None:
         raise _UnansweredError(_failure(reply))
     names = [text_at(process, "name") for process in processes]
-    names += filter(None, (text_at(process, "argv0") for process in processes))
-    return bool(names) and all(map(is_shell, names))
+    for process in processes:
+        argv = process.get("argv")
+        titles = [process.get("argv0"), *(argv[:1] if isinstance(argv, list) else ())]
+        names += [title for title in titles if title and isinstance(title, str)]
+    root = at(info, "shell_pid")
+    pids = (root,) if type(root) is int and root > 0 else ()
+    return verdict._replace(shell_only=bool(names) and all(map(is_shell, names)), pids=pids)

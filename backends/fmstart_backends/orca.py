@@ -12,7 +12,10 @@ INSTALL = "install the Orca app and its CLI (orca on macOS, orca-ide on Linux)"
 VERSION_ARGS: tuple[str, ...] = ("--version",)
 # The app takes 32 connections from all its clients together. Past that, it seems to be closed.
 AT_ONCE = 16
+LISTING_WORDS = ("terminal", "list")
+LISTING_NEED = "rare"
 
+_LIST = (*LISTING_WORDS, "--limit", "1000", "--json")
 _STALE = "its handle is stale"
 _STATUSES = {
     "running": Verdict("alive"),
@@ -42,7 +45,13 @@ def server(target: Target) -> str:
     return ""
 
 
-def probe(target: Target, call: Call) -> Verdict:
+def listing(target: Target, call: Call) -> Reply | None:
+    """Only after a read has met a stale handle, so the CLI is known to be Orca's."""
+    reply = call([command() or "orca", *_LIST])
+    return reply if _result(reply) else None
+
+
+def probe(target: Target, call: Call, listing: Reply | None = None) -> Verdict:
     handle = target.meta.get("terminal", "")
     # Given no handle, orca would read whichever terminal is active.
     if not is_operand(handle):
@@ -60,7 +69,11 @@ def probe(target: Target, call: Call) -> Verdict:
     if code in ("terminal_exited", "terminal_gone"):
         return Verdict("dead")
     if code == "terminal_handle_stale":
-        return _after_stale_handle(program, handle, target.meta.get("orca_worktree_id", ""), call)
+        try:
+            reply = listing or call([program, *_LIST])
+        except CallError as error:
+            return Verdict("unknown", f"{_STALE}; terminals not listed: {one_line(str(error), 100)}")
+        return _after_stale_handle(reply, handle, target.meta.get("orca_worktree_id", ""))
     if code == "runtime_unavailable":
         # Terminals outlive the app, in a daemon.
         return Verdict("unknown", "the Orca app is closed or not ready", down=True)
@@ -84,12 +97,8 @@ def _failure(reply: Reply) -> str:
     return failure("orca", reply)
 
 
-def _after_stale_handle(program: str, handle: str, worktree: str, call: Call) -> Verdict:
+def _after_stale_handle(reply: Reply, handle: str, worktree: str) -> Verdict:
     """Handles change when the app restarts, so only an empty worktree shows that the task is gone."""
-    try:
-        reply = call([program, "terminal", "list", "--limit", "1000", "--json"])
-    except CallError as error:
-        return Verdict("unknown", f"{_STALE}; terminals not listed: {one_line(str(error), 100)}")
     result = _result(reply)
     terminals = records(at(result, "terminals"), handle=str, worktreeId=str, connected=bool)
     if terminals is None:

@@ -57,6 +57,19 @@ class Verdict(NamedTuple):
     """Local root processes of panes that show a shell. If no agent runs below them: `shell only`."""
     shell_only: bool = False
     """The backend itself sees nothing but a shell in a live endpoint."""
+    pids: tuple[int, ...] = ()
+    """Local root processes of a live endpoint. An agent below one of them is this task's."""
+    doing: Literal["", "working", "idle", "prompt"] = ""
+    """What the backend itself says that the agent is doing."""
+
+
+class Screen(NamedTuple):
+    """What a pane shows now."""
+
+    text: str
+    """Without colours or scrollback."""
+    changed: float | None = None
+    """When it last changed, in seconds since the epoch."""
 
 
 class Backend(Protocol):
@@ -64,6 +77,13 @@ class Backend(Protocol):
 
     def probe(self, target: Target, call: Call) -> Verdict:
         """Read one endpoint without changing anything. Runs in a process of its own."""
+
+
+class ScreenReader(Protocol):
+    """Optional, beside `probe`."""
+
+    def screen(self, target: Target, call: Call) -> Screen | None:
+        """Called after `probe` has said `alive`, in the same process. None when the pane cannot be read."""
 
 
 class BuiltIn(Backend, Protocol):
@@ -85,11 +105,13 @@ class BuiltIn(Backend, Protocol):
 class Listing(Protocol):
     """A built-in backend with a call that is the same for all of a server's tasks."""
 
-    LISTING_SUFFICES: bool
-    """Given the listing, `probe` makes no call."""
+    LISTING_WORDS: tuple[str, str]
+    """Two adjacent arguments that mark the call. Where it is shared, no read may make it again."""
+    LISTING_NEED: Literal["suffices", "refines", "rare"]
+    """`suffices`: given the listing, `probe` makes no call. `rare`: it is made only when a read asks."""
 
     def listing(self, target: Target, call: Call) -> Reply | None:
-        """Make that call. None when its reply is not fit to stand for every task's own."""
+        """Make that call. None when its reply is unfit, so that another try is worth while."""
 
     def probe(self, target: Target, call: Call, listing: Reply | None = None) -> Verdict:
         """Without a listing, it makes whatever calls it needs."""

@@ -1,6 +1,7 @@
 """The rules that hold for every backend, plug-ins included."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import cast, get_args
 
 from fmstart_backends.protocol import (
@@ -10,6 +11,8 @@ from fmstart_backends.protocol import (
     CallError,
     Listing,
     Reply,
+    Screen,
+    ScreenReader,
     State,
     Target,
     Verdict,
@@ -19,6 +22,7 @@ from fmstart_backends.quoting import one_line
 # From 124 up, a status means a timeout, a command that could not be run, or a signal.
 ORDINARY_FAILURES = range(1, 124)
 _WHY_WIDTH = 300
+_SCREEN_SIZE = 32_000
 _STATES = get_args(State)
 
 
@@ -63,13 +67,14 @@ def _checked(answer: object) -> Verdict:
     """A plug-in can return anything; what leaves here holds only plain values."""
     if not isinstance(answer, Verdict):
         return Verdict("error", f"the backend returned {type(answer).__name__}, not a Verdict")
-    pids = answer.shell_pids
     if not (
         type(answer.state) is str
         and answer.state in _STATES
         and isinstance(answer.why, str)
-        and isinstance(pids, tuple | list)
-        and all(type(pid) is int and pid > 0 for pid in pids)
+        and _are_pids(answer.shell_pids)
+        and _are_pids(answer.pids)
+        and type(answer.doing) is str
+        and answer.doing in ("", "working", "idle", "prompt")
     ):
         return Verdict("error", "the backend returned an invalid Verdict")
     why = one_line(answer.why, _WHY_WIDTH)
@@ -80,4 +85,23 @@ def _checked(answer: object) -> Verdict:
     first, _, rest = why.partition("; ")
     if answer.state == "alive" and first == SHELL_ONLY:
         shell_only, why = True, rest
-    return Verdict(answer.state, why, bool(answer.down), bool(answer.refused), tuple(pids), shell_only)
+    down, refused, shell_pids = bool(answer.down), bool(answer.refused), tuple(answer.shell_pids)
+    return Verdict(answer.state, why, down, refused, shell_pids, shell_only, tuple(answer.pids), answer.doing)
+
+
+def _are_pids(pids: object) -> bool:
+    return isinstance(pids, tuple | list) and all(type(pid) is int and pid > 0 for pid in pids)
+
+
+def read_screen(backend: Backend, target: Target, call: Call) -> Screen | None:
+    """None for a backend that has no `screen`, and for any failure of one that has."""
+    with suppress(Exception, SystemExit):
+        answer = cast(ScreenReader, backend).screen(target, call)
+        if isinstance(answer, Screen) and type(answer.text) is str:
+            text = answer.text.rstrip()
+            if len(text) > _SCREEN_SIZE:
+                # Whole lines only: half a secret would not be recognised.
+                text = text[-_SCREEN_SIZE:].partition("\n")[2]
+            is_time = isinstance(answer.changed, int | float) and 0 < answer.changed < 2**33
+            return Screen(text, float(answer.changed or 0) if is_time else None)
+    return None

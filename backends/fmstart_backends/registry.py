@@ -4,7 +4,7 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, cast
 
-from fmstart_backends.protocol import Backend, BuiltIn, Call, Target, Verdict
+from fmstart_backends.protocol import Backend, BuiltIn, Call, Screen, Target, Verdict
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -57,3 +57,7 @@ class _Plugin:
     def probe(self, target: Target, call: Call) -> Verdict:
         backend: Backend = self._entry.load()
         return backend.probe(target, call)
+
+    def screen(self, target: Target, call: Call) -> Screen | None:
+        reader = getattr(self._entry.load(), "screen", None)
+        return reader(target, call) if reader else None

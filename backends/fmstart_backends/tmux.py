@@ -1,16 +1,19 @@
 """tmux. Names are compared here, because `-t` also accepts prefixes, globs and indexes."""
 
+import os
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from fmstart_backends.programs import find
-from fmstart_backends.protocol import Call, Reply, Target, Verdict, is_shell
+from fmstart_backends.protocol import Call, Reply, Screen, Target, Verdict, is_shell
 from fmstart_backends.quoting import one_line, unrecognised
 
 INSTALL = "brew install tmux, or apt install tmux"
 VERSION_ARGS: tuple[str, ...] = ("-V",)
 # A client costs the server three descriptors and a pane one. A server that runs out hangs for good.
 AT_ONCE = 2
-LISTING_SUFFICES = True
+LISTING_WORDS = ("list-panes", "-a")
+LISTING_NEED = "suffices"
 
 # The window name is last because it can hold tabs.
 FORMAT = (
@@ -20,11 +23,16 @@ FORMAT = (
 # Without -u, a C locale turns every tab into an underscore.
 _LIST_PANES = ("tmux", "-u", "list-panes")
 _LIST_ALL = (*_LIST_PANES, "-a", "-F", FORMAT)
+# tmux refuses a command line of over 1,000 words.
+_PANES_A_CALL = 70
+# Ends each capture. Random, so that no pane can show it.
+END = f"end-{os.urandom(8).hex()} "
 _PATTERN = frozenset("*?[")
 _PLAIN = frozenset("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-")
 
 
 class _Pane(NamedTuple):
+    id: str
     dead: bool
     pid: int
     command: str
@@ -38,6 +46,11 @@ def command() -> str | None:
 
 def server(target: Target) -> str:
     return ""
+
+
+def socket(target: Target) -> str:
+    folder = os.path.realpath(os.environ.get("TMUX_TMPDIR") or "/tmp")
+    return os.environ.get("TMUX", "").partition(",")[0] or f"{folder}/tmux-{os.getuid()}/default"
 
 
 def listing(target: Target, call: Call) -> Reply | None:
@@ -55,9 +68,8 @@ def probe(target: Target, call: Call, listing: Reply | None = None) -> Verdict:
         return Verdict("unknown", "the window is not <session>:<window>")
     is_name = _is_name(session, window, target.id)
 
-    # Asking for one window is cheaper, but a dot or a trailing semicolon would change the question.
-    if not listing and is_name and _PLAIN.issuperset(session + window):
-        reply = call([*_LIST_PANES, "-t", f"={session}:={window}", "-F", FORMAT])
+    if not listing and (one_window := _list_window(target)):
+        reply = call(one_window)
         if live := _live(_named(reply, session, window)):
             return _alive(live)
         # Two windows of one name also give "can't find".
@@ -77,6 +89,42 @@ def probe(target: Target, call: Call, listing: Reply | None = None) -> Verdict:
         return _alive(own)._replace(why=f"found by its name, fm-{target.id}")
     why = "the address is not a tmux <session>:<window name>; correct the meta's window or backend"
     return Verdict("unknown", why)
+
+
+def screen(target: Target, call: Call) -> Screen | None:
+    return dict(screens([target], call, call(_list_window(target) or _LIST_ALL))).get(target.id)
+
+
+def screens(targets: Sequence[Target], call: Call, listing: Reply) -> Iterator[tuple[str, Screen]]:
+    """Many panes a call, by task id. A client for each would cost more than all the rest of the reads."""
+    panes = [(target.id, pane) for target in targets if (pane := _agents_pane(listing, target))]
+    for first in range(0, len(panes), _PANES_A_CALL):
+        batch, argv = panes[first : first + _PANES_A_CALL], ["tmux", "-u"]
+        for _, pane in batch:
+            argv += ["capture-pane", "-p", "-J", "-t", pane, ";"]
+            argv += ["display-message", "-p", "-t", pane, f"{END}#{{window_activity}}", ";"]
+        # A pane that has just closed ends the output early.
+        text, *parts = call(argv).stdout.split(END)
+        for (task, _), part in zip(batch, parts, strict=False):
+            changed, _, following = part.partition("\n")
+            yield task, Screen(text, int(changed) if _is_number(changed) else None)
+            text = following
+
+
+def _agents_pane(listing: Reply, target: Target) -> str:
+    """Of a split window's panes, the first that shows something other than a shell."""
+    session, _, window = target.window.partition(":")
+    panes = _live(_named(listing, session, window))
+    panes = panes or _live(_named(listing, session.removeprefix("="), f"fm-{target.id}"))
+    return min(panes, key=lambda pane: is_shell(pane.command)).id if panes else ""
+
+
+def _list_window(target: Target) -> list[str]:
+    """Asking for one window is cheaper. Empty where a dot or a semicolon would change the question."""
+    session, _, window = target.window.partition(":")
+    if _is_name(session, window, target.id) and _PLAIN.issuperset(session + window):
+        return [*_LIST_PANES, "-t", f"={session}:={window}", "-F", FORMAT]
+    return []
 
 
 def _is_name(session: str, window: str, task: str) -> bool:
@@ -149,7 +197,7 @@ def _parse(line: str) -> _Pane | None:
         case [pane, "0" | "1" as dead, pid, _, program, session, window] if (
             pane.startswith("%") and _is_number(pane[1:]) and _is_number(pid.removeprefix("-"))
         ):
-            return _Pane(dead == "1", int(pid), program, session, window)
+            return _Pane(pane, dead == "1", int(pid), program, session, window)
     return None
 
 
@@ -158,10 +206,10 @@ def _is_number(text: str) -> bool:
 
 
 def _alive(panes: list[_Pane]) -> Verdict:
+    pids = tuple(pane.pid for pane in panes if pane.pid > 0)
     # An agent that a script started shows as a shell too. Only the process table can tell.
-    if all(is_shell(pane.command) and pane.pid > 0 for pane in panes):
-        return Verdict("alive", shell_pids=tuple(pane.pid for pane in panes))
-    return Verdict("alive")
+    shows_shells = all(is_shell(pane.command) and pane.pid > 0 for pane in panes)
+    return Verdict("alive", shell_pids=pids if shows_shells else (), pids=pids)
 
 
 def _no_listing(reply: Reply) -> Verdict:

@@ -9,14 +9,15 @@ from contextlib import suppress
 from fmstart_backends import labels
 from fmstart_backends.documents import parse, records, text_at
 from fmstart_backends.programs import find, is_operand
-from fmstart_backends.protocol import Call, Reply, Target, Verdict, is_shell
+from fmstart_backends.protocol import Call, Reply, Screen, Target, Verdict, is_shell
 from fmstart_backends.quoting import one_line, unrecognised
 
 INSTALL = "brew install zellij, or cargo install --locked zellij (0.44 or later)"
 VERSION_ARGS: tuple[str, ...] = ("--version",)
 # Clients of one session disturb each other, and each listing makes the server run `ps` once a pane.
 AT_ONCE = 2
-LISTING_SUFFICES = True
+LISTING_WORDS = ("action", "list-panes")
+LISTING_NEED = "suffices"
 
 _PAUSES = (0, 0, 0.02, 0.04, 0.08, 0.16, 0.2, 0.2)
 """Seconds before each new try. Beside a busy client one call in four fails, often several in a row."""
@@ -35,11 +36,24 @@ def listing(target: Target, call: Call) -> Reply | None:
     if not is_operand(session := server(target)):
         return None
     reply = _list_panes(session, call)
-    return reply if _panes(reply) is not None or _no_listing(reply, session).down else None
+    # Silence has had its retries.
+    is_fit = _panes(reply) is not None or reply == (0, "", "") or _no_listing(reply, session).down
+    return reply if is_fit else None
+
+
+def screen(target: Target, call: Call) -> Screen | None:
+    session, _, number = target.window.partition(":")
+    reply = _act(session, call, "dump-screen", "--pane-id", number)
+    # "Not found" can come with status 0, and a list of sessions.
+    return Screen(reply.stdout) if reply.status == 0 and not _not_found(reply, session) else None
 
 
 def _list_panes(session: str, call: Call) -> Reply:
-    argv = ["zellij", "--session", session, "action", "list-panes", "--json"]
+    return _act(session, call, "list-panes", "--json")
+
+
+def _act(session: str, call: Call, *action: str) -> Reply:
+    argv = ["zellij", "--session", session, "action", *action]
     reply = call(argv)
     for retries, pause in enumerate(_PAUSES):
         # While another client acts on the session, ours may miss it, or exit before the answer arrives.
@@ -106,14 +120,22 @@ def _not_found(reply: Reply, session: str) -> bool:
     return by_name or (reply.status == 1 and said == "There is no active session!")
 
 
-def _socket(session: str) -> str:
-    """The session's socket, or a folder that may hide it. The client deletes one that nothing listens on."""
+def socket(target: Target) -> str:
+    return os.path.join(_socket_folder(), "contract_version_1", server(target))
+
+
+def _socket_folder() -> str:
     runtime = os.environ.get("XDG_RUNTIME_DIR") if sys.platform == "linux" else None
-    folder = os.environ.get("ZELLIJ_SOCKET_DIR") or (
+    return os.environ.get("ZELLIJ_SOCKET_DIR") or (
         os.path.join(runtime, "zellij")
         if runtime
         else os.path.join(os.environ.get("TMPDIR") or "/tmp", f"zellij-{os.getuid()}")
     )
+
+
+def _socket(session: str) -> str:
+    """The session's socket, or a folder that may hide it. The client deletes one that nothing listens on."""
+    folder = _socket_folder()
     try:
         # There is a folder for each version of the protocol.
         for version in os.listdir(folder):

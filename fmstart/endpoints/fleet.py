@@ -3,11 +3,12 @@
 import os
 from collections.abc import Mapping
 
+from fmstart.endpoints import activity
 from fmstart.endpoints.read import Reading
 from fmstart.endpoints.server import Server
-from fmstart.endpoints.witness import Doubt, Sighting, look
+from fmstart.endpoints.witness import Sighting, TaskReport, survey
 from fmstart.home.layout import Layout
-from fmstart.model import Endpoint
+from fmstart.model import Activity, Endpoint
 from fmstart.process import teardown
 from fmstart.process.deadline import Deadline
 from fmstart.process.jobs import Job, Pool
@@ -57,6 +58,7 @@ class Reads:
         self._deadline = deadline
         self._servers: dict[tuple[str, str], Server] = {}
         self._look: Job[dict[str, Sighting]] | None = None
+        self._recorded: dict[str, activity.Recorded] = {}
         self._asking = False
         self._stands = Deadline(_ALIVE_STANDS)
         self.renew(metas)
@@ -68,7 +70,7 @@ class Reads:
 
     def renew(self, metas: Mapping[str, Mapping[str, str]], alive_too: bool = False) -> None:
         """Once `finished`: read each task that is new, has changed, or was not plainly alive."""
-        before = self.endpoints()
+        before = self._verdicts(self._readings())
         for server in self.servers:
             for task in list(server.readings):
                 stands = before[task].state == "alive" and not before[task].shell_only and not alive_too
@@ -77,15 +79,15 @@ class Reads:
         known = {task for server in self.servers for task in server.readings}
         self._metas = metas
         self._look = None
-        layout = self._layout
         targets: dict[Server, list[Target]] = {}
         for task, meta in metas.items():
             if is_local(meta) and task not in known:
-                target = Target(task, meta["window"], meta, layout.home, layout.root, layout.config)
+                target = self._target(task)
                 targets.setdefault(self._server_of(target), []).append(target)
+                self._recorded[task] = activity.recorded(self._layout, task, meta)
         self._asking = True
         for server, own in targets.items():
-            server.ask(own)
+            server.ask(own, {target.id for target in own if self._recorded[target.id].is_quiet})
         self._asking = False
         self._look_once_read()
 
@@ -124,15 +126,26 @@ class Reads:
         """After the reads, so that an agent which started meanwhile is seen."""
         if self._asking or self._look or not all(server.finished for server in self.servers):
             return
-        doubts = {}
-        for task, (verdict, *_) in self._readings().items():
-            meta, shell_pids = self._metas[task], verdict.shell_pids if verdict.state == "alive" else ()
-            worktree = self._worktree(meta)
-            if shell_pids or (worktree and (verdict.state == "dead" or verdict.shell_only)):
-                doubts[task] = Doubt(worktree, meta.get("harness", ""), shell_pids)
-        if doubts:
+        reports = {task: self._report(task, reading.verdict) for task, reading in self._readings().items()}
+        if any(report.needs_witness for report in reports.values()):
             seconds = max(self._seconds(), _LEAST_FOR_A_LOOK)
-            self._look = self._pool.submit(lambda *_: look(self._layout, doubts), seconds)
+            self._look = self._pool.submit(lambda *_: survey(self._layout, reports), seconds)
+
+    def _report(self, task: str, verdict: Verdict) -> TaskReport:
+        meta, server = self._metas[task], None
+        worktree, backend = self._worktree(meta), backend_of(meta)
+        if verdict.state != "alive":
+            verdict = verdict._replace(shell_pids=(), pids=())
+        socket_of = getattr(registry.built_in(backend), "socket", None)
+        if verdict.state == "dead" and not worktree and socket_of:
+            server = backend, socket_of(self._target(task))
+        return TaskReport(
+            verdict, worktree, meta.get("harness", ""), meta.get("kind") == "secondmate", server
+        )
+
+    def _target(self, task: str) -> Target:
+        meta, layout = self._metas[task], self._layout
+        return Target(task, meta["window"], meta, layout.home, layout.root, layout.config)
 
     def _worktree(self, meta: Mapping[str, str]) -> str:
         """A secondmate works in its home."""
@@ -147,21 +160,43 @@ class Reads:
     def answered(self) -> int:
         return sum(len(server.readings) for server in self.servers)
 
-    def endpoints(self) -> dict[str, Endpoint]:
-        readings = self._readings()
-        sightings = (self._look and self._look.value) or {}
-        endpoints = {}
+    @property
+    def _sightings(self) -> dict[str, Sighting]:
+        return (self._look and self._look.value) or {}
+
+    def _verdicts(self, readings: Mapping[str, Reading]) -> dict[str, Verdict]:
+        verdicts = {}
         for task, meta in self._metas.items():
-            verdict, trouble, *_ = readings.get(task) or Reading(_unprobed(meta))
-            if task in sightings:
-                verdict = _weighed(verdict, sightings[task])
+            verdict = readings[task].verdict if task in readings else _unprobed(meta)
+            if task in self._sightings:
+                verdict = _weighed(verdict, self._sightings[task])
             elif self._worktree(meta):
                 verdict = self._unconfirmed(verdict)
-            note = "; ".join(filter(None, (SHELL_ONLY if verdict.shell_only else "", verdict.why)))
-            bound = self._bound if trouble in ("timeout", "died") else None
-            endpoints[task] = Endpoint(
-                verdict.state, backend_of(meta), meta.get("window", ""), note, bound, verdict.shell_only
+            verdicts[task] = verdict
+        return verdicts
+
+    def endpoints(self) -> dict[str, Endpoint]:
+        readings, endpoints = self._readings(), {}
+        for task, verdict in self._verdicts(readings).items():
+            meta, reading = self._metas[task], readings.get(task) or Reading(verdict)
+            seen = self._sightings.get(task) or Sighting()
+            endpoint = Endpoint(
+                verdict.state,
+                backend_of(meta),
+                meta.get("window", ""),
+                "; ".join(filter(None, (SHELL_ONLY if verdict.shell_only else "", verdict.why))),
+                self._bound if reading.trouble in ("timeout", "died") else None,
+                verdict.shell_only,
+                runs_in=seen.runs_in,
+                worktree_taken_by=seen.taken_by,
             )
+            if verdict.state == "alive":
+                doing, lines = activity.observe(meta, self._recorded[task].activity, verdict, reading.screen)
+                # A record and a screen both outlive their agent.
+                endpoint = endpoint._replace(
+                    activity=Activity() if verdict.shell_only else doing, pane_lines=lines
+                )
+            endpoints[task] = endpoint
         return endpoints
 
     def _unconfirmed(self, verdict: Verdict) -> Verdict:

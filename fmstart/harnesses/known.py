@@ -8,6 +8,7 @@ from fmstart.harnesses.record import (
     Extensions,
     Harness,
     Pages,
+    Screens,
     SessionVariables,
     Signs,
     Target,
@@ -21,6 +22,33 @@ _VERSIONED = b'{"version": 1, "hooks": {}}\n'
 _CODEX_TRUST = (
     "Codex skips the hook until you trust both the project and the hook, and again after the hook changes. "
     "Start `codex` in this home, trust the project, and approve the hook when asked or under /hooks."
+)
+
+# As of Claude Code 2.1.358 and Codex 0.177.3.
+_CLAUDE_SCREENS = Screens(
+    cursor=r" {0,3}❯",
+    choice=r" {1,3}❯ \S|❯ \d+\. ",
+    dialogue_end=r"(?i) {1,2}(\S.* · )?esc to (cancel|decline|exit|reject)| {1,3}(❯ |  )\d+\. ",
+    question=r" {1,2}[^\s❯].*\?",
+    footer=r" .*\? for shortcuts",
+    working=r" .*esc to interrupt|[·✢✳✶✻✽*] \S.*…( \(.*)?$",
+    entry=r"[❯●⏺∷] ",
+    interrupted=r"(?m)^  ⎿ +(Interrupted) ·",
+    error=(
+        r"(?:\A[∷●⏺] (?=API Error: )|\A❯.*(?:\n  [^⎿].*)*\n  ⎿ +(?=API Error|Credit balance|Not logged in"
+        r"|Invalid API key)|\A∷ )(.*)"
+    ),
+)
+_CODEX_SCREENS = Screens(
+    cursor=r"›",
+    choice=r"› \d+\. ",
+    dialogue_end=r"(?i)  (press )?enter (to )?(confirm|continue)|(› |  )\d+\. ",
+    question=r"  [^\s$].*\?",
+    footer=r" .*(\? for shortcuts|% context left)",
+    working=r"\S.*\([\dhms ]+ • esc to interrupt\)",
+    entry=r"[›•■✗] ",
+    interrupted=r"\A■ (Conversation interrupted)",
+    error=r"(?s)\A■ (.*?)(?:\n |\Z)",
 )
 
 
@@ -46,6 +74,7 @@ _PI = Harness(
         trust="Pi loads the extension only once you trust the project, or with --approve.",
     ),
     extensions=Extensions("pi", needs_trust=True, reports_phase=True),
+    busy_source="pi-ext",
     keeps_instructions=True,
     replays_outcomes=True,
 )
@@ -97,6 +126,8 @@ HARNESSES = (
         shows_notice=True,
         compaction_mark=r'"id":"([^"]+)"[^{}]*\{"text":"Got it\. Thanks for the additional context!"',
         instructions="GEMINI.md",
+        busy_source="gemini-hook",
+        extra_folders=("--include-directories",),
     ),
     Harness(
         "copilot",
@@ -149,6 +180,9 @@ HARNESSES = (
         session=SessionVariables(pid="CLAUDE_PID", id="CLAUDE_CODE_SESSION_ID"),
         pages=Pages(Target("pages", ".claude/settings.local.json"), "CLAUDE_PROJECT_DIR"),
         shows_notice=True,
+        busy_source="claude-hook",
+        screens=_CLAUDE_SCREENS,
+        extra_folders=("--add-dir",),
         summarises_skills=True,
     ),
     Harness(
@@ -180,12 +214,15 @@ HARNESSES = (
             # By default it reads half of firstmate's AGENTS.md, and runs every session's hooks in one daemon.
             settings=(("project_doc_max_bytes", _UNCUT), ("features.daemon_auto_start", False)),
         ),
+        screens=_CODEX_SCREENS,
+        extra_folders=("--add-dir",),
     ),
     Harness(
         "opencode",
         Signs("opencode", loosely=True, packages=("/opencode-ai/",), servers=("serve", "web")),
         Caps(hook=_UNCUT, tool=51_200, tool_lines=1_999),
         hook=Target("opencode", ".opencode/plugins/fmstart.js", bare=b"", module="opencode.js"),
+        busy_source="opencode-plugin",
     ),
     _PI._replace(name="pi-signed", signs=Signs("pi-signed"), variant=("pi", ("FM_PI_HARNESS", "pi-signed"))),
     _PI,
@@ -195,6 +232,7 @@ HARNESSES = (
         Caps(hook=_UNCUT, tool=51_000, tool_width=768),
         hook=Target("omp", ".omp/extensions/fmstart.js", bare=b"", module="pi.js", bound=25),
         extensions=Extensions("omp", needs_trust=False, reports_phase=False),
+        busy_source="omp-ext",
     ),
     Harness(
         "grok",
@@ -215,7 +253,7 @@ HARNESSES = (
         hook=None,
         holds_lock=False,
     ),
-    Harness("agy", Signs("agy"), _SMALLEST, hook=None, holds_lock=False),
+    Harness("agy", Signs("agy"), _SMALLEST, hook=None, holds_lock=False, busy_source="agy-hook"),
 )
 
 AI_AGENT = "AI_AGENT"

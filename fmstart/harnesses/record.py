@@ -157,6 +157,26 @@ class Extensions(NamedTuple):
     reports_phase: bool
 
 
+class Screens(NamedTuple):
+    """Patterns for its interface, taken from the real one. Those for one line match at the line's start."""
+
+    cursor: str
+    """The input line, or the chosen option of a dialogue."""
+    choice: str
+    """The latter only."""
+    dialogue_end: str
+    question: str
+    footer: str
+    """A line below the input."""
+    working: str
+    entry: str
+    """The first line of an entry of the transcript."""
+    interrupted: str
+    """Searched for in the last entry. Its group is the message."""
+    error: str
+    """Likewise."""
+
+
 class Harness(NamedTuple):
     name: str
     signs: Signs
@@ -184,6 +204,11 @@ class Harness(NamedTuple):
     rest: Target | None = None
     """An untracked file for one more hook in a checkout, with no cap, to carry what the first left out."""
     extensions: Extensions | None = None
+    busy_source: str = ""
+    """The `source` of the busy records that firstmate has it write as a worker; empty if it writes none."""
+    screens: Screens | None = None
+    extra_folders: tuple[str, ...] = ()
+    """Options that give it access to folders other than the one it works in."""
     keeps_instructions: bool = False
     """After a compaction it still uses the AGENTS.md that it started with."""
     summarises_skills: bool = False
