@@ -1,12 +1,15 @@
 """The rows that need no checkout. Each case measures both sides of its ratios in the same run."""
 
+import json
 import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from benchmarks.fleet import Sample, fleet, medians
 from benchmarks.rows import Row, ratio
 from fmstart.home.settings import Settings
+from tests.support.world import age
 
 
 def standalone(programs: Path, rounds: int) -> Iterator[Row]:
@@ -21,6 +24,23 @@ def standalone(programs: Path, rounds: int) -> Iterator[Row]:
         )
     yield ratio("Standalone, 25 tasks / the floor", took["small"], took["floor"], 2)
     yield ratio("Standalone, 250 tasks / 25 tasks", took["large"], took["small"], 10)
+
+
+def panes(programs: Path, rounds: int) -> Iterator[Row]:
+    screen = Path(__file__).parents[1] / "tests/backends/screens/claude-idle-after-errors.txt"
+    for tasks in (25, 250):
+        with fleet(programs, tasks, agent=("sh", "-c", 'cat "$0"; exec sleep 100000', str(screen))) as home:
+
+            def start(hours_quiet: int) -> Sample:
+                for task in home.ids:
+                    age(home.world.state / f"{task}.status", hours_quiet)
+                sample = home.time([home.world.commands / "fm-session-start", "--format", "json"])
+                endpoints = [task["endpoint"] for task in json.loads(sample.out)["tasks"]]
+                assert sum(bool(each["pane_lines"]) for each in endpoints) == len(endpoints) * hours_quiet
+                return sample
+
+            took = medians(rounds * 2, none=partial(start, 0), every=partial(start, 1))
+        yield ratio(f"{tasks} tasks: every pane read / none", took["every"], took["none"], 1.3)
 
 
 def pages(programs: Path, rounds: int) -> Iterator[Row]:
@@ -80,4 +100,4 @@ def thousand(programs: Path, _rounds: int) -> Iterator[Row]:
     )
 
 
-CASES = {case.__name__: case for case in (standalone, pages, hung, memory, thousand)}
+CASES = {case.__name__: case for case in (standalone, panes, pages, hung, memory, thousand)}

@@ -27,7 +27,7 @@ class Sample(NamedTuple):
 
 
 class Fleet:
-    def __init__(self, world: World, tasks: int, dead_every: int) -> None:
+    def __init__(self, world: World, tasks: int, dead_every: int, agent: Sequence[str] = AGENT) -> None:
         self.world = world
         self.tmux = Tmux(world)
         self.ids = [f"t{number:04}" for number in range(1, tasks + 1)]
@@ -37,7 +37,7 @@ class Fleet:
         for first in range(0, len(live), _WINDOWS_A_CALL):
             batch = live[first : first + _WINDOWS_A_CALL]
             self.tmux(
-                *(word for task in batch for word in ("new-window", "-d", "-n", f"fm-{task}", *AGENT, ";"))
+                *(word for task in batch for word in ("new-window", "-d", "-n", f"fm-{task}", *agent, ";"))
             )
         for task in self.ids:
             details = {
@@ -100,10 +100,10 @@ class Fleet:
 
 
 @contextmanager
-def fleet(programs: Path, tasks: int, dead_every: int = 0) -> Iterator[Fleet]:
+def fleet(programs: Path, tasks: int, dead_every: int = 0, agent: Sequence[str] = AGENT) -> Iterator[Fleet]:
     world = World(programs)
     try:
-        yield Fleet(world, tasks, dead_every)
+        yield Fleet(world, tasks, dead_every, agent)
     finally:
         world.close()
 

@@ -1,5 +1,8 @@
 """Running a backend through its interface, and reading its verdict from a digest."""
 
+import json
+from types import SimpleNamespace
+
 from fmstart_backends import Target, reading, registry
 from fmstart_backends.contract import Replies
 from tests.backends.replies import ROOT, SAMPLES
@@ -44,3 +47,11 @@ def expected(state, backend, window, why=""):
     if state == "unknown":
         return [f"endpoint: unknown ({where} - {why})"]
     return [f"endpoint: {state} ({where})", *([f"endpoint note: {why}"] if why else [])]
+
+
+def facts(world, **options):
+    """Each task's endpoint, as the JSON digest gives it."""
+    out = world.digest("--format", "json", **options).out
+    return {
+        task.id: task.endpoint for task in json.loads(out, object_hook=lambda d: SimpleNamespace(**d)).tasks
+    }

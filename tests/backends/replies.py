@@ -4,7 +4,7 @@ import hashlib
 import json
 from typing import NamedTuple
 
-from fmstart_backends import Reply
+from fmstart_backends import Reply, tmux
 
 ROOT = "/no/such/firstmate"
 WORKSPACE = "0A1B2C3D-0000-4000-8000-00000000000A"
@@ -38,34 +38,48 @@ def herdr_result(**result):
 
 
 def herdr_error(code):
-    return failed(json.dumps({"id": "cli:pane:get", "error": {"code": code, "message": "some words"}}))
+    return failed(json.dumps({"error": {"code": code, "message": "some words"}, "id": "cli:pane:get"}))
 
 
 def herdr_os_error(kind):
     return failed(f'Error: Os {{ code: 2, kind: {kind}, message: "some words" }}')
 
 
-def _herdr_pane(pane_id):
-    return {"pane_id": pane_id, "workspace_id": "w1", "tab_id": "w1:t5", "agent_status": "working"}
+def _herdr_pane(pane_id, status="unknown"):
+    """As 0.8.2 gives it. `agent` is there only once herdr has seen one."""
+    return {
+        **({} if status == "unknown" else {"agent": "claude"}),
+        "agent_status": status,
+        "cwd": "/srv/elsewhere",
+        "foreground_cwd": "/srv/elsewhere",
+        "pane_id": pane_id,
+        "tab_id": "w1:t5",
+        "workspace_id": "w1",
+    }
 
 
-def herdr_pane(pane_id="w1:p5"):
-    return herdr_result(type="pane_info", pane=_herdr_pane(pane_id))
+def herdr_pane(pane_id="w1:p5", status="unknown"):
+    return herdr_result(type="pane_info", pane=_herdr_pane(pane_id, status))
 
 
 def herdr_snapshot(label="fm-a", pane_id="w1:p5"):
     tabs = [{"tab_id": "w1:t1", "label": "fm-other"}, {"tab_id": "w1:t5", "label": label}]
-    return herdr_result(snapshot={"panes": [_herdr_pane(pane_id)], "tabs": tabs})
+    return herdr_result(type="session_snapshot", snapshot={"panes": [_herdr_pane(pane_id)], "tabs": tabs})
 
 
-def herdr_processes(*names):
-    processes = [{"pid": 50 + n, "name": name.lstrip("-"), "argv0": name} for n, name in enumerate(names)]
-    return herdr_result(process_info={"shell_pid": 50, "foreground_processes": processes})
+def herdr_processes(*programs, shell_pid=4242):
+    """0.8.2 on Linux gives `argv` and no `argv0`."""
+    processes = [
+        {"argv": [program], "cmdline": program, "name": program.lstrip("-"), "pid": shell_pid + number}
+        for number, program in enumerate(programs)
+    ]
+    info = {"foreground_processes": processes, "pane_id": "w1:p5", "shell_pid": shell_pid}
+    return herdr_result(type="pane_process_info", process_info=info)
 
 
 def zellij_pane(**fields):
-    usual = {"id": 7, "is_plugin": False, "exited": False, "tab_id": 3, "tab_name": title(), "title": "Pane"}
-    return usual | fields
+    usual = {"id": 7, "is_plugin": False, "exited": False, "tab_id": 3, "tab_name": title()}
+    return usual | {"title": "Pane #1", "exit_status": None, "is_held": False} | fields
 
 
 def zellij_panes(*panes):
@@ -109,6 +123,7 @@ class Sample(NamedTuple):
     meta: dict
     alive: list
     dead: list
+    screen: tuple = ()
 
 
 SAMPLES = {
@@ -116,11 +131,13 @@ SAMPLES = {
         {"window": "firstmate:fm-a"},
         [tmux_rows(tmux_row())],
         [failed("can't find window: fm-a"), tmux_rows(tmux_row("fm-b"))],
+        (tmux_rows(tmux_row()), Reply(0, f"hello\n\n{tmux.END}1787000000\n", "")),
     ),
     "herdr": Sample(
         {"window": "default:w1:p5"},
         [herdr_pane(), herdr_snapshot(), herdr_processes("claude")],
         [herdr_error("pane_not_found")],
+        (Reply(0, "hello\n", ""),),
     ),
     "cmux": Sample({"window": f"{WORKSPACE}:{SURFACE}"}, [cmux_tree(cmux_workspace())], [cmux_tree()]),
     "orca": Sample(
@@ -129,6 +146,9 @@ SAMPLES = {
         [orca_read("exited")],
     ),
     "zellij": Sample(
-        {"window": "firstmate:7"}, [zellij_panes(zellij_pane())], [zellij_panes(zellij_pane(id=8))]
+        {"window": "firstmate:7"},
+        [zellij_panes(zellij_pane())],
+        [zellij_panes(zellij_pane(id=8))],
+        (Reply(0, "hello\n", ""),),
     ),
 }

@@ -13,12 +13,12 @@ pytestmark = [pytest.mark.parametrize("name", registry.NAMES), pytest.mark.usefi
 class TestPublished(BackendContract):
     @pytest.fixture(autouse=True)
     def _described(self, name):
-        self.backend, (self.meta, self.alive, self.dead) = name, SAMPLES[name]
+        self.backend, (self.meta, self.alive, self.dead, self.screen) = name, SAMPLES[name]
 
 
 def test_alive_needs_no_note(name):
     found, script = run(name, *SAMPLES[name].alive)
-    assert found == Verdict("alive")
+    assert found == Verdict("alive", pids=(4242,) if name in ("tmux", "herdr") else ())
     assert [argv[0] for argv in script.calls] == [name] * len(SAMPLES[name].alive)
 
 

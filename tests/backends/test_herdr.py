@@ -59,7 +59,14 @@ def test_every_call_names_the_session():
     [(["-zsh"], True), (["bash", "sh"], True), (["bash", "node"], False), ([], False)],
 )
 def test_shell_only(names, shell_only):
-    assert verdict("herdr", pane(), snapshot(), processes(*names)) == Verdict("alive", shell_only=shell_only)
+    assert verdict("herdr", pane(), snapshot(), processes(*names)) == Verdict(
+        "alive", shell_only=shell_only, pids=(4242,)
+    )
+
+
+def test_a_program_started_under_another_name_is_no_shell():
+    info = {"foreground_processes": [{"name": "bash", "argv": ["/opt/bin/claude", "-c"], "pid": 7}]}
+    assert not verdict("herdr", pane(), snapshot(), herdr_result(process_info=info)).shell_only
 
 
 @pytest.mark.parametrize(

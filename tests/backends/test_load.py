@@ -106,6 +106,40 @@ def test_zellij_cmux_and_herdr_are_listed_once_a_server(world):
     assert [calls.count(call) for call in ("list-panes", "cmux tree", "api snapshot")] == [2, 1, 1]
 
 
+LISTED = {
+    "tmux": ("list-panes -a", {"-u list-panes -t": replies.failed("can't find window: x")}),
+    "herdr": ("api snapshot", {"pane get": replies.herdr_pane(), "pane": replies.herdr_processes("claude")}),
+    "zellij": ("list-panes", {}),
+    "cmux": ("tree", {}),
+    "orca": ("terminal list", {"terminal read": replies.orca_error("terminal_handle_stale")}),
+}
+
+
+@pytest.mark.parametrize("fault", ["late", "echo what", "kill -KILL $PPID", "exec sleep 1000"])
+def test_no_listing_is_asked_for_once_a_task(world, fault):
+    listings = {
+        "tmux": replies.tmux_rows(replies.tmux_row("other")),
+        "herdr": replies.herdr_snapshot("renamed"),
+        "zellij": replies.zellij_panes(),
+        "cmux": replies.cmux_tree(),
+        "orca": replies.orca_list(),
+    }
+    for name, (words, answers) in LISTED.items():
+        trouble = "sleep 1.5" if fault == "late" else f"{fault}; exit"
+        first = f'[[ $* = *"{words}"* ]] && {{ echo {name} >>{world.tmp}/calls; {trouble}; }}'
+        fake(world, name, answers | {"": listings[name]}, first)
+        for number in range(6):
+            world.task(f"{name}{number}", backend=name, **replies.SAMPLES[name].meta)
+    digest = world.digest(env={"FM_SESSION_START_ENDPOINT_TIMEOUT": "20" if fault == "late" else "4"})
+    calls = (world.tmp / "calls").read_text().split()
+    assert {name: calls.count(name) for name in LISTED if calls.count(name) not in (1, 2)} == {}
+    # A late listing counts for the reads that began without it. A failed one proves nothing.
+    states = dict.fromkeys(LISTED, "dead") | {"herdr": "unknown"}
+    if fault != "late":
+        states = dict.fromkeys(LISTED, "error") | {"herdr": "alive", "orca": "unknown"}
+    assert verdicts(digest) == {f"{name}{number}": states[name] for name in LISTED for number in range(6)}
+
+
 def test_orca_is_never_given_more_than_it_takes(world):
     stay, most = crowd_counter(world)
     answer = shlex.quote(replies.orca_read("running").stdout)

@@ -1,6 +1,8 @@
 """`dead` and `shell only` are printed only when no coding agent is at work in the task's worktree."""
 
 import os
+import pwd
+import shlex
 import shutil
 import sys
 
@@ -8,12 +10,13 @@ import psutil
 import pytest
 
 from tests.backends import replies
+from tests.backends.driver import facts
 from tests.backends.test_faked_programs import fake
 from tests.backends.test_plugins import install_plugin
 from tests.backends.test_real_tmux import IDLE_SHELL, pane
 from tests.lock.kit import WHOLE, edit_record
 from tests.support.reading import endpoint, verdicts
-from tests.support.world import having, wait_for
+from tests.support.world import having, running, wait_for
 
 
 @pytest.fixture
@@ -215,3 +218,91 @@ def test_nothing_is_dead_when_the_look_fails(world, tmux, tree):
     digest = world.digest(env={"PYTHONPATH": world.dir / "site"})
     assert verdicts(digest) == {"a": "error", "live": "alive"}
     assert "the look for its agent failed: its process was killed by signal 6" in endpoint(digest, "a")[0]
+
+
+def in_pane(tmux, task, cwd, command):
+    """A window whose shell runs the agent, as firstmate's does."""
+    tmux.window(f"fm-{task}", ("-c", cwd, "sh", "-c", f"{shlex.join(command)}; exit"))
+    root = psutil.Process(int(pane(tmux, f"fm-{task}", "pane_pid")))
+    wait_for(lambda: having(root.children(recursive=True), lambda each: each.name() == "sleep"), "the agent")
+
+
+def test_another_tasks_agent_is_no_witness(world, tmux, tree, program, at_work):
+    fake(world, "zellij", {"--session": replies.zellij_panes(replies.zellij_pane(tab_name="fm-z-new"))})
+    for task in ("old", "new"):
+        world.task(task, worktree=tree("pooled"))
+        world.task(f"both-{task}", worktree=tree("both"))
+        world.task(f"z-{task}", backend="zellij", window=f"s:{7 if task == 'new' else 8}", worktree=tree("z"))
+    in_pane(tmux, "new", tree("pooled"), program("claude"))
+    in_pane(tmux, "both-new", tree("both"), program("claude"))
+    at_work("claude", tree("both"))
+    at_work("claude", tree("z"))
+    # A pane that was moved into another task's window is still its own task's.
+    for task in ("host", "guest"):
+        world.task(task, worktree=tree(task))
+        in_pane(tmux, task, tree(task), program("claude"))
+    tmux("join-pane", "-s", "=firstmate:=fm-guest", "-t", "=firstmate:=fm-host")
+    world.task("mate", kind="secondmate", home=tree("mate"), worktree=tree("mate"))
+    world.write(tree("mate") / "state/crew.meta", f"worktree={tree('mate/projects/crew')}\n")
+    at_work("claude", tree("crew"), "--add-dir", tree("mate/state"), tree("mate/data/crew"))
+    at_work("claude", tree("mate/projects/crew"), f"--add-dir={tree('mate')}")
+
+    gone = {task: (e.state, e.worktree_taken_by) for task, e in facts(world).items() if e.state != "alive"}
+    assert gone == {
+        "old": ("dead", "new"),
+        "z-old": ("dead", "z-new"),
+        "mate": ("dead", ""),
+        "both-old": ("unknown", "both-new"),
+        "guest": ("unknown", ""),
+    }
+
+
+def test_an_agent_that_runs_outside_its_worktree(world, tmux, tree, program):
+    in_pane(tmux, "astray", tree("project"), [*program("claude"), "--api-key", "hunter2"])
+    in_pane(tmux, "below", tree("below/src"), program("claude"))
+    in_pane(tmux, "told", tree("project"), [*program("codex"), "--cd", str(tree("told"))])
+    in_pane(tmux, "editor", tree("project"), program("vim"))
+    for task in ("astray", "below", "told", "editor"):
+        world.task(task, worktree=tree(task))
+    assert {task: e.runs_in for task, e in facts(world).items() if e.runs_in} == {
+        "astray": str(tree("project"))
+    }
+    assert "hunter2" not in world.digest().out
+
+
+def test_a_server_that_has_lost_its_socket_may_hold_the_window(world, tmux):
+    tmux.task("a")
+    server = tmux.pid
+    os.unlink(tmux("display-message", "-p", "#{socket_path}").strip())
+    digest = world.digest()
+    assert verdicts(digest) == {"a": "unknown"}
+    assert f"a tmux server (pid {server}) that has lost its socket" in endpoint(digest, "a")[0]
+    tmux("new-session", "-d", "-s", "firstmate", "sleep", "100000")
+    assert verdicts(world.digest()) == {"a": "unknown"}
+    psutil.Process(server).kill()
+    wait_for(lambda: not running(server), "the old server to end")
+    assert verdicts(world.digest()) == {"a": "dead"}
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="it takes root to mount /proc and to be two users")
+@pytest.mark.parametrize(("hidden", "state"), [("user", "unknown"), ("child", "unknown"), ("", "dead")])
+def test_hidepid_hides_other_users_and_agents_that_shut_out_debuggers(
+    world, tmux, tree, program, unprivileged, unshare, hidden, state
+):
+    world.task("a", worktree=tree("a"))
+    unprivileged()
+    user = pwd.getpwnam("nobody")
+    os.chown(tree("a"), user.pw_uid, user.pw_gid)
+    if hidden == "user":
+        os.chown(world.state, 0, 0)
+    hide = "import ctypes; c = ctypes.CDLL(None); c.prctl(15, b'codex'); c.prctl(4, 0)"
+    hide += "; print(flush=True); c.pause()"
+    agent = f"exec 3< <(cd {tree('a')}; exec {world.commands}/python -c {shlex.quote(hide)}); read <&3; "
+    session = agent * (hidden == "child") + f"{world.commands}/fm-session-start --read-only; exit"
+    as_user = (
+        f"setpriv --reuid {user.pw_uid} --regid {user.pw_gid} --clear-groups bash -c {shlex.quote(session)}"
+    )
+    others = f"(cd {tree('a')}; exec {shlex.join(program('claude'))}) >/dev/null & " * (hidden == "user")
+    script = f"mount -t proc -o hidepid=2 proc /proc || exit; {others}{as_user}; exit"
+    digest = world.shell().run(*unshare, "sh", "-c", script, env=WHOLE)
+    assert verdicts(digest) == {"a": state}, digest.err

@@ -57,7 +57,9 @@ class Terminal:
         """The cursor stands in the input box, so the text on its line or just above has not been sent."""
         row = int(self.tmux("display-message", "-p", "#{cursor_y}"))
         rows = self.tmux("capture-pane", "-p").split("\n")
-        return _ENDED not in screen and text in rows[row]
+        # An Enter that was taken for part of a paste leaves the cursor on a blank line.
+        line = next((line for line in reversed(rows[: row + 1]) if line.strip()), "")
+        return _ENDED not in screen and text in line
 
     def ask(self, prompt):
         """One turn. Returns all the text of the request that carried `prompt`, which must be new."""
