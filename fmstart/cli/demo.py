@@ -35,7 +35,7 @@ def records() -> Overview:
     def read(box: Sandbox) -> Overview:
         _build(box)
         arguments = layout.resolve(env=box.env), survey.Reach()
-        return spawned.call(survey.alone, arguments, box.env, box.deadline.left)
+        return spawned.call(survey.read_in_subprocess, arguments, box.env, box.deadline.left)
 
     return sandbox.run("demo", _LIFETIME, read)
 

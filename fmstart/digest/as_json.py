@@ -32,6 +32,7 @@ _RENAMED: dict[tuple[type, str], str] = {
 _NO_SCRIPT = Engine("native", "no checkout's digest script was looked at")
 _LEFT_OUT: set[tuple[type, str]] = {
     (Fleet, "captain_holds"),
+    (Fleet, "read_at"),
     (Task, "meta_modified"),
     (Task, "result"),
     (Lock, "agents_hash"),

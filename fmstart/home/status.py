@@ -80,7 +80,9 @@ def last_event(lines: Reversible[str], rules: Rules = Rules()) -> Event | None: 
         line = cap(whole_line.lstrip("\ufeff").strip(), _LONGEST_EVENT_LINE)
         verb = verb_of(line) if ":" in line else ""
         if verb in verbs:
-            return Event(_after_remarks(verbs[verb], _key(line), resolved, held), [note_of(line), *below])
+            return Event(
+                _after_remarks(verbs[verb], _key(line), resolved, held), [note_of(line), *below], line
+            )
         if verb not in ("note", rules.resolve, rules.held):
             below.appendleft(line)
             continue

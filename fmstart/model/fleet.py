@@ -166,6 +166,8 @@ class Task(NamedTuple):
     """A few of the other tasks that claim its worktree."""
     pull_request: str = ""
     """This field and those below are filled by `judgement.judge`."""
+    headline: str = ""
+    """The log's last line or, if that only continues an event, the event's first."""
     result: Waiting | None = None
     phase: Phase = "working"
     attention: Attention | None = None
@@ -261,6 +263,8 @@ class Fleet(NamedTuple):
     orphans_not_read: int
     captain_holds: Sequence[Row] = ()
     """The backlog's rows that wait on the captain now."""
+    read_at: float = 0.0
+    """0 in a snapshot, where times mean nothing."""
 
     @property
     def counts(self) -> dict[str, int]:

@@ -9,6 +9,8 @@ from fmstart.model.lines import Event, cap, duration, listed
 
 SILENCE = 4 * 3600
 """Seconds without a sign of life after which a task that should be at work counts as stuck."""
+_SAME_START = 40
+"""Characters by which a line is known again after its end has been cut."""
 _URL = r"https?://[^\s<>\"'`()]*[^\s<>\"'`().,;:!?\]*]"
 _CALLED_A_PULL_REQUEST = rf"\b(?:PR|MR|(?i:(?:pull|merge) request))\b[\s:#\d(<]*({_URL})"
 _SHAPED_AS_ONE = r"https?://[^\s<>\"'`()]+/(?:pulls?|merge_requests|pull-?requests?|\+)/\d+"
@@ -35,16 +37,22 @@ class Facts(NamedTuple):
 
 
 def judge(task: Task, facts: Facts) -> Task:
-    """The task with its `pull_request`, `result`, `phase` and `attention`."""
+    """The task with its `pull_request`, `headline`, `result`, `phase` and `attention`."""
     done = facts.event.verb == "done" and not facts.promoted
     lines = facts.event.lines if done else []
     recorded = task.meta.get("pr", "")
     named = _pull_request_in(lines, recorded)
     task = task._replace(pull_request=named or recorded or _pull_request_in(task.status_tail[::-1]))
+    task = task._replace(headline=_headline(task.status.last, facts.event))
     merged = done and _is_merged(task, lines, named)
     task = task._replace(result=_result(task, lines, named) if done and not merged else None)
     task = task._replace(phase=_phase(task, facts, done, proven=merged or bool(task.result)))
     return task._replace(attention=_attention(task, facts))
+
+
+def _headline(last: str, event: Event) -> str:
+    continued = event.lines[1:] and event.lines[-1][:_SAME_START] == last.strip()[:_SAME_START]
+    return cap(event.first_line) if continued else last
 
 
 def _pull_request_in(lines: Sequence[str], recorded: str = "") -> str:

@@ -18,6 +18,8 @@ class Event(NamedTuple):
     verb: str
     lines: list[str]
     """What follows the verb and its tags, and then the lines that continue it."""
+    first_line: str = ""
+    """As it stands in the log."""
 
 
 def cap(line: str, limit: int = LINE_CAP) -> str:

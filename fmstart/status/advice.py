@@ -2,6 +2,7 @@
 
 import shlex
 
+from fmstart.home.redact import REDACTED
 from fmstart.model import Task, Waiting, advice
 from fmstart.model.lines import duration
 from fmstart.status.records import Outage, Overview
@@ -85,7 +86,7 @@ def commands(task: Task, overview: Overview) -> list[str]:
         lines += [relaunch] if backend in _RELAUNCHING_BACKENDS else []
     elif task.is_secondmate:
         lines.append(script("fm-spawn.sh", "--secondmate"))
-    elif backend == "tmux" and window == f"fm-{task.id}" and task.worktree:
+    elif backend == "tmux" and window == f"fm-{task.id}" and task.worktree.startswith("/"):
         # firstmate relaunches only into a window that exists. `=` asks tmux for that exact session.
         target, name, folder = _for_tmux(f"={session}:"), _for_tmux(window), _for_tmux(task.worktree)
         lines += [
@@ -93,8 +94,8 @@ def commands(task: Task, overview: Overview) -> list[str]:
             f"tmux new-window -d -t {target} -n {name} -c {folder}",
             relaunch,
         ]
-    # A control character would be shown escaped, and the command would then name something else.
-    return lines if all(map(str.isprintable, lines)) else []
+    # A command in which something is escaped or redacted would name something else.
+    return lines if all(line.isprintable() and REDACTED not in line for line in lines) else []
 
 
 def _for_tmux(word: str) -> str:

@@ -38,16 +38,16 @@ class Reach(NamedTuple):
 
 def read(layout: Layout, latch: Latch, watcher: Watcher, reach: Reach) -> Overview:
     """Takes no lock, writes nothing and runs no script of the checkout's."""
-    return around(lambda: read_fleet(layout, latch, watcher), layout, latch, reach)[1]
+    return read_with_digest(lambda: read_fleet(layout, latch, watcher), layout, latch, reach)[1]
 
 
-def alone(layout: Layout, reach: Reach) -> Overview:
+def read_in_subprocess(layout: Layout, reach: Reach) -> Overview:
     """`read`, for a process that does nothing else."""
     with cancellable() as latch:
         return read(layout, latch, Watcher(), reach)
 
 
-def around(
+def read_with_digest(
     collect: Callable[[], Digest], layout: Layout, latch: Latch, reach: Reach
 ) -> tuple[Digest, Overview]:
     """A digest, and an overview of it and of what is read while it is collected."""
@@ -99,7 +99,7 @@ def bound(reach: Reach) -> float:
     return own + (3 * _SPARE if reach.local or reach.remote else 0)
 
 
-def secondmates_alone(layout: Layout, reach: Reach) -> list[Secondmate]:
+def secondmates_in_subprocess(layout: Layout, reach: Reach) -> list[Secondmate]:
     with cancellable() as latch:
         return with_pool(partial(_secondmates, layout, reach), bound(reach), latch)
 
@@ -136,4 +136,4 @@ def _local(
             raise NoHomeError("its meta names a home that is above it")
     except NoHomeError as error:
         return Redactor(parent).scrub(mate._replace(cause=str(error), fix=homes.lost_remedy(task)))
-    return mate._replace(overview=alone(layout, reach))
+    return mate._replace(overview=read_in_subprocess(layout, reach))

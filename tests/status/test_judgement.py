@@ -51,6 +51,7 @@ def test_a_log_is_read_by_its_events(world, tmux, status):
         "done": ("finished", LINK),
         "noted": ("finished", LINK),
     }
+    assert f"done dead, finished - done: PR {LINK}" in world.digest("--max-bytes", "3000").lines
     assert [task["concern"] for task in document["tasks"] if task["id"] in ("erring", "pruning")] == ["", ""]
 
 
@@ -94,6 +95,9 @@ def test_a_worker_that_stopped_on_an_error(world, tmux, fmstart, status):
     assert "stopped on an API error for 10m (busy record" in attention(status())["broke"]["why"]
     assert "ATTENTION: API error: broke (stopped" in world.digest().out
     assert fmstart("status", "--check").status == 1
+    world.write("state/broke.busy-state", record.replace("stop-failure", "stop"))
+    assert "WORKERS: 0 seen working; idle: broke (10m)" in world.digest().lines
+    assert "Worker     idle for 10m" in fmstart("status", "broke", "--check").out
 
 
 def test_a_captains_hold_waits_once_it_is_due(world, fmstart, status):

@@ -17,7 +17,7 @@ def examine(layout: Layout) -> Checkup:
     chosen = settings.load()
     with cancellable() as latch, progress_line() as watcher:
         collect = partial(read_only_digest, layout, latch, watcher, tuple(SECTIONS), use_scripts=True)
-        digest, overview = survey.around(collect, layout, latch, survey.Reach(remote=True))
+        digest, overview = survey.read_with_digest(collect, layout, latch, survey.Reach(remote=True))
         bound = chosen.endpoint_timeout
         programs = with_pool(lambda pool: backends.ask_versions(pool, bound), bound + 30, latch)
         secondmates = with_pool(lambda _: fleet.local_secondmates(layout), chosen.timeout, latch)

@@ -53,7 +53,9 @@ def status_line(line: str) -> Text:
 def last_status(task: Task) -> Text:
     if task.status.state == "unreadable":
         return text(marker("unreadable", task.status.cause)[0], "red")
-    return status_line(task.status.last) if task.status.last else text("no status yet", "dim")
+    return (
+        status_line(task.headline or task.status.last) if task.status.last else text("no status yet", "dim")
+    )
 
 
 def remark(task: Task) -> str:

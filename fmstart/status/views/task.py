@@ -73,6 +73,10 @@ def task_lines(task: Task, overview: Overview, width: int) -> Iterator[Text]:
         ("Worker", [text(doing(task, overview.now))]),
         ("Wakes", [pieces.wake_line(wake, overview) for wake in task.wakes]),
         ("PR", [text(link, "cyan")] if all(item.url != link for item in waiting) else []),
+        (
+            "Event",
+            [] if task.headline in (log.last, *task.status_tail) else [pieces.status_line(task.headline)],
+        ),
         ("Status", list(map(pieces.status_line, task.status_tail)) or [pieces.last_status(task)]),
         ("Pane", [text(line, "dim") for line in task.endpoint.pane_lines]),
         ("Log", [text(log.path + written)] if log.state != "absent" else []),

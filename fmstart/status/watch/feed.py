@@ -59,11 +59,13 @@ class Feed:
             try:
                 if lane is self._lanes[0]:
                     self._own, self.read_at = (
-                        spawned.call(survey.alone, arguments, os.environ, seconds),
+                        spawned.call(survey.read_in_subprocess, arguments, os.environ, seconds),
                         time.time(),
                     )
                 else:
-                    lane.secondmates = spawned.call(survey.secondmates_alone, arguments, os.environ, seconds)
+                    lane.secondmates = spawned.call(
+                        survey.secondmates_in_subprocess, arguments, os.environ, seconds
+                    )
                 lane.error = ""
             except (spawned.SpawnError, OSError) as error:
                 lane.error = str(error)

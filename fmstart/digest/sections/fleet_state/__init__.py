@@ -1,5 +1,6 @@
 """The backlog, each task with its endpoint and status tail, and what else is under way."""
 
+import time
 from collections.abc import Iterator
 
 from fmstart.digest.schedule import Schedule
@@ -24,9 +25,9 @@ def _collect(schedule: Schedule) -> Fleet:
     commitments = schedule.public_commitments()
     whole_backlog = backlog.collect(schedule)
     home, endpoints, outages = schedule.verdicts()
-    chosen = schedule.request.settings
+    chosen, now = schedule.request.settings, 0 if home.portable else time.time()
     return Fleet(
-        facts.judged_tasks(schedule, home, endpoints, whole_backlog),
+        facts.judged_tasks(schedule, home, endpoints, whole_backlog, now),
         [*outages, *backlog.rows_without_task(home, whole_backlog), *facts.secondmates_without_task(home)],
         backlog.limited(whole_backlog, chosen.queued_limit),
         facts.orphans(home, chosen.status_tail),
@@ -35,6 +36,7 @@ def _collect(schedule: Schedule) -> Fleet:
         home.listing.tasks_past_limit,
         home.listing.orphans_past_limit,
         backlog.captain_holds(whole_backlog),
+        now,
     )
 
 

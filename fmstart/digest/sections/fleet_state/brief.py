@@ -38,7 +38,7 @@ class Briefs:
 
     def forms(self, task: Task) -> tuple[Form, Form]:
         """Its verdict, and then with the cause and its last status."""
-        state, label, last = task.endpoint.state, task.label, task.status.last
+        state, label, last = task.endpoint.state, task.label, task.headline
         verdict = f"{task.id} {state}" + (
             f", {label}" if task.case not in ("", state, "secondmate-dead") else ""
         )

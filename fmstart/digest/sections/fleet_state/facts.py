@@ -2,7 +2,6 @@
 
 import os
 import re
-import time
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import partial
@@ -21,7 +20,7 @@ _REGISTERED = r"- ([\w.-]+) - .*[(;]\s*home:"
 
 
 def judged_tasks(
-    schedule: Schedule, home: Snapshot, endpoints: dict[str, Endpoint], backlog: Backlog
+    schedule: Schedule, home: Snapshot, endpoints: dict[str, Endpoint], backlog: Backlog, now: float
 ) -> list[Task]:
     rows = (
         {row.id: row for row in (*backlog.groups.held, *backlog.groups.in_flight)} if backlog.groups else {}
@@ -42,7 +41,7 @@ def judged_tasks(
             meta_modified=None if home.portable else status.modified(home.layout.in_state(f"{name}.meta")),
         )
         promoted = event.verb == "done" and _is_promoted(home, task)
-        facts[name] = Facts(event, 0 if home.portable else time.time(), bool(fold.unparsed), promoted)
+        facts[name] = Facts(event, now, bool(fold.unparsed), promoted)
         tasks.append(task)
     return [judge(task, facts[task.id]) for task in _with_worktrees(schedule, home, tasks)]
 

@@ -80,6 +80,7 @@ class Blocks:
             *filter(None, [quote(self._meta(task))]),
             *(quote(line) for line in task.meta_lines if line.partition("=")[0].lower() not in task.meta),
             escape(f"endpoint: {endpoint.state}" + (f" ({detail})" if detail else "")),
+            *([quote(task.headline)] if task.status_tail and task.headline not in task.status_tail else []),
             *_tail(task.status, [self._unless_listed(task, line) for line in task.status_tail]),
         ]
         return Lean(lines, (self._legend, name))

@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 
 from fmstart.digest.text.safe import escape
-from fmstart.model import Digest, advice
+from fmstart.model import Digest, Fleet, advice
 from fmstart.model.judgement import missing_proof
-from fmstart.model.lines import listed
+from fmstart.model.lines import duration, listed
 
 _TOLD_ELSEWHERE = ("error", "unknown", "blocked")
 """The endpoint lines and the open decisions say all that there is to say of these."""
@@ -32,7 +32,7 @@ def _for_whom(digest: Digest) -> str:
 
 
 def attention_lines(digest: Digest) -> list[str]:
-    """A line for all the tasks that need the same step, worst first."""
+    """A line for all the tasks that need the same step, worst first, and then what the workers are doing."""
     alike: dict[tuple[str, str], list[str]] = defaultdict(list)
     for task in sorted(digest.fleet.tasks if digest.fleet else (), key=lambda task: task.urgency):
         if task.attention and task.case not in _TOLD_ELSEWHERE:
@@ -41,10 +41,24 @@ def attention_lines(digest: Digest) -> list[str]:
             alike[task.label, advice.next_step(task) + pointer].append(task.id + evidence)
         elif task.phase == "unproven":
             alike[missing_proof(task), "It is not finished: tell it to go on."].append(task.id)
-    return [
+    lines = [
         escape(f"ATTENTION: {label}: {listed(names, _MOST_NAMED)}. {_for_whom(digest)}{step}")
         for (label, step), names in alike.items()
     ]
+    return [*lines, *(_workers(digest.fleet) if digest.fleet else ())]
+
+
+def _workers(fleet: Fleet) -> list[str]:
+    """An idle worker is named, since it may be waiting to be told something."""
+    activities = {task.id: task.endpoint.activity for task in fleet.tasks}
+    working = sum(activity.state == "working" for activity in activities.values())
+    idle = [
+        f"{name} ({duration(fleet.read_at - activity.since)})" if fleet.read_at and activity.since else name
+        for name, activity in activities.items()
+        if activity.state == "idle"
+    ]
+    named = f"; idle: {listed(idle, _MOST_NAMED)}" if idle else ""
+    return [escape(f"WORKERS: {working} seen working{named}")] if working or idle else []
 
 
 def cautions(digest: Digest) -> list[str]:
