@@ -16,6 +16,8 @@ _TAIL_REACH = 4 * files.MIB
 _EVENT_REACH, _MOST_SEARCHED = 256 * files.KIB, 2000
 """The bytes and the lines in which the last event is looked for."""
 _LONGEST_EVENT_LINE, _MOST_EVENT_LINES = 2000, 50
+_UNSEEN = r"\x1b\[[\d;]{0,20}m|[\ufeff\0]"
+"""Colour codes, and what Windows tools and crashes leave in a log."""
 _NO_EVENT = Event("", [])
 
 
@@ -77,7 +79,7 @@ def last_event(lines: Reversible[str], rules: Rules = Rules()) -> Event | None: 
     resolved: set[str] = set()
     held = False
     for whole_line in reversed(lines):
-        line = cap(whole_line.lstrip("\ufeff").strip(), _LONGEST_EVENT_LINE)
+        line = cap(re.sub(_UNSEEN, "", whole_line).strip(), _LONGEST_EVENT_LINE)
         verb = verb_of(line) if ":" in line else ""
         if verb in verbs:
             return Event(

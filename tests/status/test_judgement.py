@@ -31,6 +31,7 @@ def test_a_log_is_read_by_its_events(world, tmux, status):
     live = {
         "failed": (["failed: the build breaks", *more], ("failed", None)),
         "failed-again": (["failed: the build breaks", "error: tsc exited 2"], ("failed", None)),
+        "coloured": (["working: on", "\x1b[31mfailed: no disk\x1b[0m"], ("failed", None)),
         "paused": (["paused: until Monday", *more], (None, None)),
         "still-paused": (["paused [key=a]: Apple", "resolved [key=b]: yes"], (None, None)),
         "resumed": (["paused [key=a]: Apple", "resolved [key=a]: approved"], ("stuck", None)),

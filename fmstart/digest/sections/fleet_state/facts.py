@@ -16,7 +16,7 @@ from fmstart.model.lines import Event
 
 _WAKE_FILES = (".status", ".turn-ended", ".check.sh")
 _MOST_RIVALS = 3
-_REGISTERED = r"- ([\w.-]+) - .*[(;]\s*home:"
+_REGISTERED = r"[-*]\s+([A-Za-z0-9._-]+)\s+[-–—]\s.*[(;]\s*home:"
 
 
 def judged_tasks(
@@ -55,7 +55,7 @@ def secondmates_without_task(home: Snapshot) -> list[Finding]:
     registry = files.read(os.path.join(home.layout.data, "secondmates.md"), files.MIB)
     findings = []
     for number, line in enumerate(files.iter_lines(registry.text), 1):
-        name = entry[1] if (entry := re.match(_REGISTERED, line, re.ASCII)) else ""
+        name = entry[1] if (entry := re.match(_REGISTERED, line)) else ""
         if name and not os.path.lexists(home.layout.in_state(f"{name}.meta")):
             text = f"SECONDMATE_WITHOUT_A_TASK: {name} (data/secondmates.md line {number}) has no state/"
             text += (
