@@ -23,7 +23,7 @@ _STAND_DOWN = 3
 
 
 _HELP = """\
-usage: fm-sessionstart-run [--source S] [--at-prompt] [--pi-prerequisite]
+usage: fm-sessionstart-run [--source S] [--at-prompt] [--after-checkout] [--pi-prerequisite]
        fm-sessionstart-cursor [--source S]
        fm-sessionstart-nudge
 
@@ -33,6 +33,7 @@ The hooks that a coding agent runs when its session opens. `fmstart install` reg
 
   --source S         why the session opened; else taken from the JSON on stdin
   --at-prompt        the hook also runs at each prompt, so hold the digest back for the first
+  --after-checkout   serve only a resumed session that the checkout's own hook takes for the holder
   --pi-prerequisite  exit 3 where the session should have no digest
 """
 
@@ -51,13 +52,20 @@ def run(argv: list[str]) -> int:
         return _STAND_DOWN if "--pi-prerequisite" in argv else _say(_read(_lost_home, form), form)
     if not (source := _source_argument(argv)):
         given = payload.read()
-        if given.from_cursor:
+        if given.unwanted:
             return os.EX_OK
         if "--at-prompt" in argv and (given.event or not given.source):
             from fmstart.delivery.hooks import at_prompt
 
             return at_prompt.relay(given, caller, lambda source: _route(where, caller, source, form))
-        source = given.source
+        source, caller = given.source, caller.in_hook(given.source, given.session)
+    if "--after-checkout" in argv:
+        if not _read(lambda: routing.checkout_missed_resume(where, caller, source)):
+            return os.EX_OK
+        options = Options(
+            source=source, max_bytes=caller.harness.caps.raised, conversation=caller.conversation
+        )
+        return deliver.start(where, options)
     return _route(where, caller, source, form)
 
 
@@ -74,7 +82,8 @@ def cursor(argv: list[str]) -> int:
 @_with_help
 def nudge(_argv: list[str]) -> int:
     if where := _read(eligible_home):
-        emit(1, _read(lambda: routing.nudge(where)))
+        caller = _caller("text")
+        emit(1, _read(lambda: routing.nudge(where, caller)))
     return os.EX_OK
 
 
@@ -122,10 +131,10 @@ def _caller(form: str) -> Caller:
 
 
 def _route(where: Layout, caller: Caller, source: str, form: str) -> int:
-    if source not in routing.NUDGED:
+    if _read(lambda: routing.needs_digest(where, caller, source), form):
         options = _read(lambda: routing.digest_options(where, caller, source), form)
         return deliver.start(where, options._replace(format=form))
-    return _say(_read(lambda: routing.nudge(where), form), form)
+    return _say(_read(lambda: routing.nudge(where, caller), form), form)
 
 
 def _read(read: Callable[[], T], form: str = "text") -> T:

@@ -13,6 +13,7 @@ from typing import Literal, TypeVar
 
 from fmstart.delivery import disguise, fit, receipts, registration
 from fmstart.delivery.collect import Run
+from fmstart.delivery.hooks import routing
 from fmstart.delivery.mailbox import Mailbox
 from fmstart.delivery.output import Output, ProgressLine, emit
 from fmstart.digest import full, terminal
@@ -63,6 +64,9 @@ def _start(layout: Layout, options: Options) -> int:
         if options.source is not None or _called_by_a_hook(request):
             request = _for_a_hook(request)
             options = request.options
+            if not (wanted := read_or_end(partial(routing.with_payload, request), options)):
+                return os.EX_OK
+            request = wanted
         _deliver(request)
     except Exception as error:
         # A harness drops the output of a hook that fails, so even our own fault ends in a banner and 0.

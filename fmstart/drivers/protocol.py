@@ -38,7 +38,7 @@ class Claim(NamedTuple):
 
     @classmethod
     def refused(cls, harness: str, error: RefusedError, ending: str = "") -> "Claim":
-        return cls(harness, None, error.way_out, f"error: {error}{ending}", error.holder)
+        return cls(harness, None, error.remedy, f"error: {error}{ending}", error.holder)
 
     @property
     def held(self) -> bool:

@@ -192,6 +192,10 @@ HARNESSES = (
             loosely=True,
             packages=("@openai/codex/",),
             servers=("app-server", "mcp-server"),
+            daemon_flags=("--managed-daemon", "--listen"),
+            serverless=("exec", "sandbox", "--no-daemon", "--dangerously-bypass-hook-trust"),
+            conversation="CODEX_THREAD_ID",
+            folder_flags=("-C", "--cd"),
             sandbox="codex-linux-sandbox",
         ),
         # A model in its catalogue gets 40,000 from a tool, but a command is not told which model runs it.
@@ -242,7 +246,13 @@ HARNESSES = (
     ),
     Harness(
         "kimi",
-        Signs("kimi", loosely=True, packages=("@moonshot-ai/kimi-code/", "kimi_cli"), servers=("web",)),
+        Signs(
+            "kimi",
+            loosely=True,
+            packages=("@moonshot-ai/kimi-code/", "kimi_cli"),
+            servers=("web",),
+            also=lambda command: "kimi-code" in (command.name, command.title),
+        ),
         Caps(hook=_SMALLEST.hook, tool=50_000),
         hook=None,
     ),

@@ -69,6 +69,14 @@ class Signs(NamedTuple):
     """Parts of the path of its program, when that is named after its version."""
     servers: tuple[str, ...] = ()
     """Its subcommands that serve many sessions and outlive them."""
+    daemon_flags: tuple[str, ...] = ()
+    """A server with one of these is a daemon: each of its sessions has a client process of its own."""
+    serverless: tuple[str, ...] = ()
+    """A process with one of these arguments is no client of the daemon."""
+    conversation: str = ""
+    """The variable in which a tool's command is given the id of its conversation."""
+    folder_flags: tuple[str, ...] = ()
+    """The options that make it work in another folder than it was started in."""
     sandbox: str = ""
     """The first process of the PID namespace that it makes for one command."""
     known_to_scripts: bool = True

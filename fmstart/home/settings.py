@@ -29,6 +29,8 @@ class Options(NamedTuple):
     max_bytes: int | None = None
     timings: bool = False
     color: bool = False
+    conversation: str | None = None
+    """The id in a hook's payload. None if fmstart's own hook has not read that."""
     snapshot: bool = False
     probe: bool = False
     """This and the rest are only for a snapshot."""

@@ -11,6 +11,7 @@ SANDBOXED = [
     "If this session's hook took the lock at its start, the session still has it: go by that digest.",
     "Otherwise run this command again outside the sandbox.",
 ]
+WORKER = ["Go on with your task. To look at the fleet, use `fmstart status`."]
 _TROUBLES: dict[Trouble, str] = {
     "stopped": "which is stopped",
     "reused pid": "a reused pid: its process started later",
@@ -51,20 +52,23 @@ def describe(holder: Holder) -> str:
 def about(holder: Holder) -> list[str]:
     """For a session that was refused. Only a checkout's script refuses over a holder that has ended."""
     described = [f"Holder: {describe(holder)}"] if holder.command else []
-    return [*described, way_out(holder, script_says_held=True)]
+    return [*described, remedy(holder, script_says_held=True)]
 
 
-def way_out(holder: Holder, script_says_held: bool = False) -> str:
+def remedy(holder: Holder, script_says_held: bool = False) -> str:
+    if holder.standing == "unknown" and holder.command:
+        return f"If that process is not the session that steers this fleet, run {FORCE}."
     if holder.standing == "unknown":
         return (
             f"Run `fmstart lock` where that session ran, outside any sandbox. If it has ended, run {FORCE}."
         )
+    command = FORCE if script_says_held else "`fmstart lock release`"
     if holder.standing == "reused pid":
-        command = FORCE if script_says_held else "`fmstart lock release`"
-        taken = "The next session start takes it, or clear" if holder.recorded else "Clear"
-        return f"That is a reused pid, not the session that took the lock. {taken} it with {command}."
+        return (
+            "That is a reused pid, not the session that took the lock. "
+            f"The next session start takes it, or clear it with {command}."
+        )
     if holder.standing != "live":
-        command = FORCE if script_says_held else "`fmstart lock release`"
         return f"The lock is stale. The next session start takes it, or clear it with {command}."
     if holder.server:
         return (
@@ -89,8 +93,15 @@ def misnamed(pid: int, what: str, caller: Caller) -> str:
 
 def shared(server: str, pid: int) -> str:
     return (
-        f"LOCK_SHARED: pid {pid} is a shared server (`{server}`), not this session. The lock does not keep "
-        f"out its other sessions, and stays held when they end. To hand the fleet over, run {FORCE}."
+        f"LOCK_SHARED: pid {pid} is a shared server (`{server}`), and fmstart cannot see this session end. "
+        f"Any other session is read-only while that server runs. To hand the fleet over, run {FORCE}."
+    )
+
+
+def same_server(server: str) -> str:
+    return (
+        f"This session and the holder share a server (`{server}`), which does not say who is asking. "
+        "If this session had the lock, close the other sessions in this home and start a new conversation."
     )
 
 

@@ -1,6 +1,7 @@
 """Recognising a coding agent's process, and the session that runs us."""
 
 import os
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
@@ -13,6 +14,16 @@ from fmstart.process.table import GONE
 _OWN = ("fm-session-start", "fm-sessionstart-", "fmstart")
 _SCRIPTS_KNOW = [harness for harness in HARNESSES if harness.holds_lock and harness.signs.known_to_scripts]
 _LOOSE = [harness for harness in _SCRIPTS_KNOW if harness.signs.loosely]
+
+
+def program_of(command: Command) -> str:
+    """All that is ever shown of another process's command line, since an argument can be a secret."""
+    first = command.argv[0] if command.argv else command.name
+    # Some programs write their whole command line into the first argument, and some paths hold a space.
+    program = first if os.path.isfile(first) else first.partition(" ")[0]
+    operand = command.argv[1] if (command.is_runtime or command.is_shell) and command.argv[1:] else "-"
+    script = "" if operand.startswith(("-", "+")) else operand
+    return " ".join(filter(None, (program, script or server_of(command).partition(" ")[2])))
 
 
 def command_of(process: psutil.Process) -> Command:
@@ -52,6 +63,14 @@ def _runs(harness: Harness, command: Command) -> bool:
 def agent_of(command: Command) -> str:
     """The harness whose own program this process runs; empty for none."""
     return next((harness.name for harness in HARNESSES if _runs(harness, command)), "")
+
+
+def _only_named_after(command: Command, kind: str) -> bool:
+    """Such as `claude-notify`, but not a build of the agent, such as `codex-x86_64-apple-darwin`."""
+    harness = named(kind)
+    is_build = re.match(rf"{harness.signs.program}[-.](exe|linux|darwin|macos|x86|aarch|\d)", command.name)
+    strict = harness._replace(signs=harness.signs._replace(loosely=False))
+    return _runs(harness, command) and not is_build and not _runs(strict, command)
 
 
 def holder_kind(command: Command) -> str:
@@ -118,13 +137,22 @@ class Caller(NamedTuple):
     run: tuple[int, ...]
     """The pids that may stand for this session in the lock, innermost first."""
     anchor: int | None
-    """The one that it writes there."""
+    """The pid that a checkout's script should write to state/.lock. None if this session may not have it."""
     session_id: str
     """The harness's own, when the process that set it is in `run`."""
     sandboxed: bool = False
     """We run in a PID namespace that the harness made for this one command, so its session is outside."""
     server: str = ""
     """What the anchor is, when it serves many sessions."""
+    conversation: str = ""
+    """Which of that server's conversations this is; empty if it did not say."""
+    prompted: bool = False
+    """That server runs us as a hook of a conversation's first prompt, which someone has just typed."""
+
+    def in_hook(self, source: str, conversation: str) -> "Caller":
+        """A hook has its conversation's id from the payload. Its variables are the server's own."""
+        prompted = source not in ("compact", "")
+        return self._replace(conversation=conversation, prompted=prompted) if self.server else self
 
     @property
     def harness(self) -> Harness:
@@ -133,15 +161,15 @@ class Caller(NamedTuple):
 
 def ancestors(first: int | None = None) -> list[Command]:
     """From our parent upwards, or from `first`."""
-    found: list[Command] = []
+    lineage: list[Command] = []
     with suppress(*GONE):
         process = psutil.Process(os.getppid() if first is None else first)
-        while len(found) < 1000:
-            found.append(command_of(process))
+        while len(lineage) < 1000:
+            lineage.append(command_of(process))
             if process.pid <= 1:
                 break
             process = psutil.Process(process.ppid())
-    return found
+    return lineage
 
 
 def _announced(command: Command, env: Mapping[str, str]) -> str:
@@ -150,11 +178,19 @@ def _announced(command: Command, env: Mapping[str, str]) -> str:
     return "" if command.is_shell else next(named_by_pid, "")
 
 
+def _harnesses_among(lineage: list[Command], env: Mapping[str, str]) -> list[str]:
+    """Each process's harness, or empty. A weaker sign counts only where no process shows a stronger one."""
+    agents = [agent_of(command) for command in lineage]
+    certain = [
+        agent if agent and not _only_named_after(command, agent) else _announced(command, env)
+        for command, agent in zip(lineage, agents, strict=True)
+    ]
+    return certain if any(certain) else agents if any(agents) else list(map(kind_of, lineage))
+
+
 def identify_caller(lineage: list[Command], env: Mapping[str, str] = os.environ) -> Caller:
     lineage = [command for command in lineage if not is_ours(command)]
-    kinds = [agent_of(command) or _announced(command, env) for command in lineage]
-    if not any(kinds):
-        kinds = list(map(kind_of, lineage))
+    kinds = _harnesses_among(lineage, env)
     if (nearest := next((place for place, kind in enumerate(kinds) if kind), None)) is None:
         return Caller(_variant_of(_marked_kind(env) or UNKNOWN.name, env), False, (), None, "")
     harness, kind = named(kinds[nearest]), _variant_of(kinds[nearest], env)
@@ -163,10 +199,10 @@ def identify_caller(lineage: list[Command], env: Mapping[str, str] = os.environ)
 
     # A checkout's script follows a chain through launchers too, so the lock may name one of those.
     run = [anchor := lineage[nearest].pid]
-    for command, found in zip(lineage[nearest + 1 :], kinds[nearest + 1 :], strict=True):
-        if not harness.chained or (found or holder_kind(command)) != harness.name:
+    for command, outer_kind in zip(lineage[nearest + 1 :], kinds[nearest + 1 :], strict=True):
+        if not harness.chained or (outer_kind or holder_kind(command)) != harness.name:
             break
-        anchor = command.pid if found and anchor == run[-1] else anchor
+        anchor = command.pid if outer_kind and anchor == run[-1] else anchor
         run.append(command.pid)
 
     if harness.session and (session_id := env.get(harness.session.id, "")) and session_id.isprintable():
@@ -174,7 +210,8 @@ def identify_caller(lineage: list[Command], env: Mapping[str, str] = os.environ)
             if str(pid) == env.get(harness.session.pid):
                 return Caller(kind, True, tuple(run), pid, session_id)
     server = server_of(lineage[nearest + run.index(anchor)])
-    return Caller(kind, True, tuple(run), anchor, "", server=server)
+    conversation = env.get(harness.signs.conversation, "") if server else ""
+    return Caller(kind, True, tuple(run), anchor, "", server=server, conversation=conversation)
 
 
 def without_foreign_markers(caller: Caller, env: Mapping[str, str]) -> dict[str, str]:

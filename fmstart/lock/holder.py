@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -9,7 +10,7 @@ from fmstart.home import files
 from fmstart.home.layout import Layout
 from fmstart.home.store import NewerFormatError, Store
 from fmstart.lock import sight
-from fmstart.lock.harness import agent_of, is_ours, kind_of, server_of
+from fmstart.lock.harness import agent_of, is_ours, kind_of, program_of, server_of
 from fmstart.lock.sight import Seen
 from fmstart.model import Holder, Standing
 from fmstart.pending.work import identities
@@ -20,8 +21,10 @@ LOCK = ".lock"
 SIDECAR = ".lock-session"
 _RECORD = "holder.json"
 _SHAPE: dict[str, type] = {"pid": int, "boot": str, "started": float}
-"""`host`, `namespace` and `agent` are optional: the first release did not write them."""
+"""The other fields are optional: earlier releases did not write them."""
 _ELSEWHERE = "it belongs to another PID namespace, which cannot be seen from this sandbox or container"
+_HIDDEN = "it exists, but the system does not let this user look at it"
+_YOUNGER = "that agent started after the lock was written, so it has a reused pid, unless the clock was set"
 
 
 def lock_pid(layout: Layout) -> int | None:
@@ -35,10 +38,12 @@ def sidecar_id(layout: Layout) -> str:
     return "" if "\r" in text else text.partition("\n")[0]
 
 
-def record(layout: Layout, private: Store, pid: int, agent: int | None = None) -> None:
+def record(
+    layout: Layout, private: Store, pid: int, agents: Sequence[Identity] = (), conversation: str = ""
+) -> None:
     """Note which process has that pid now, so that a later one with the same pid is not taken for it.
 
-    `agent` is the session's process, when a checkout's script has put another into the lock.
+    `agents` is for a pid that is a server's or a hook's: the session lasts while any of them runs.
     """
     try:
         stored = private.load(_RECORD, _SHAPE, repair=True) or {}
@@ -53,10 +58,30 @@ def record(layout: Layout, private: Store, pid: int, agent: int | None = None) -
         "started": identity.started,
         "host": kernel.host(),
         "namespace": kernel.pid_namespace(),
-        "agent": list((agent and table.identify(agent)) or ()) or None,
+        "agents": list(map(list, agents)),
+        "conversation": conversation,
     }
     if not fields.items() <= stored.items() or not _record_is_current(layout):
         private.save(_RECORD, fields)
+
+
+def recorded_session(layout: Layout, holder: Holder) -> tuple[list[Identity], str]:
+    """The `agents` that still run, and the `conversation`, that were given to `record` for this holder."""
+    stored = (_load_record(layout, holder.pid) if holder.recorded else None) or {}
+    return list(filter(table.is_live, _agents_in(stored))), str(stored.get("conversation", ""))
+
+
+def _load_record(layout: Layout, pid: int) -> dict[str, Any] | None:
+    with suppress(NewerFormatError):
+        if (stored := Store.of(layout.state).load(_RECORD, _SHAPE)) and stored["pid"] == pid:
+            return stored
+    return None
+
+
+def _agents_in(stored: dict[str, Any]) -> list[Identity]:
+    """0.2.0 stored at most one, as `agent`."""
+    listed = stored.get("agents")
+    return sorted(identities(listed if isinstance(listed, list) else [stored.get("agent")]))
 
 
 def _record_is_current(layout: Layout) -> bool:
@@ -71,101 +96,94 @@ def examine(layout: Layout) -> Holder | None:
     """None when the lock names nobody. Changes nothing."""
     if not (pid := lock_pid(layout)):
         return None
-    since = time.time()
+    path, since = layout.in_state(LOCK), time.time()
     with suppress(OSError):
-        since = os.stat(layout.in_state(LOCK)).st_mtime
-    stored = None
-    with suppress(NewerFormatError):
-        stored = Store.of(layout.state).load(_RECORD, _SHAPE)
-    unknown, path = Holder(pid, "unknown", since), layout.in_state(LOCK)
-    if stored and stored["pid"] == pid:
-        found = _by_record(unknown, stored, path)
-        if found.standing == "live" or _record_is_current(layout):
-            return found
+        since = os.stat(path).st_mtime
+    unknown = Holder(pid, "unknown", since)
+    if stored := _load_record(layout, pid):
+        holder = _by_record(unknown, stored, path)
+        if holder.standing == "live" or _record_is_current(layout):
+            return holder
     return _by_appearance(unknown, path)
 
 
 def is_same(one: Holder | None, other: Holder | None) -> bool:
-    """Whether nobody took the lock between two looks at it."""
+    """Whether nobody took the lock between two examinations of it."""
     if one and other:
         return (one.pid, one.since, one.recorded) == (other.pid, other.since, other.recorded)
     return one == other
 
 
-def vouched_for(found: Holder) -> Holder:
-    """Once a checkout's script has called it live. That knows harnesses that we do not."""
-    return found._replace(standing="live") if found.standing == "not a harness" else found
+def vouched_for(holder: Holder) -> Holder:
+    """For a holder that a checkout's script has called live. The script knows harnesses that we do not."""
+    return holder._replace(standing="live") if holder.standing == "not a harness" else holder
 
 
 def _by_record(unknown: Holder, stored: dict[str, Any], path: str) -> Holder:
     boot, ours, theirs = kernel.boot_id(), kernel.pid_namespace(), stored.get("namespace")
-    named = Identity(unknown.pid, stored["started"])
-    sessions = [*identities([stored.get("agent")]), named]
+    sessions = _agents_in(stored) or [Identity(unknown.pid, stored["started"])]
     if boot != stored["boot"] and not kernel.is_this_host(host := stored.get("host", kernel.host())):
         return unknown._replace(doubt=f"it took the lock on another machine or in a container ({host})")
     if boot and stored["boot"] and boot != stored["boot"]:
-        return _ended(unknown)
+        return _ended(unknown, unknown.pid)
 
-    # The first release recorded no namespace, so its holder is looked for both here and below.
+    # 0.1.0 recorded no namespace, so its holder is looked for both here and below.
     if not theirs or theirs == ours:
         for session in sessions:
-            if table.is_live(session) and isinstance(seen := sight.look(session.pid), Seen):
-                return _with(unknown, "live", seen)._replace(recorded=True)
+            if table.is_live(session) and isinstance(seen := sight.inspect(session.pid), Seen):
+                return _described(unknown, "live", seen)._replace(recorded=True)
     if not theirs or theirs != ours:
         for session in sessions:
             for pid in sight.known_inside_as(session.pid):
-                if table.is_live(session._replace(pid=pid)) and isinstance(seen := sight.look(pid), Seen):
-                    return _with(unknown, "live", seen)._replace(recorded=True)
+                if table.is_live(session._replace(pid=pid)) and isinstance(seen := sight.inspect(pid), Seen):
+                    return _described(unknown, "live", seen)._replace(recorded=True)
 
-    in_sight = (theirs == ours or sight.sees_into(theirs)) if theirs else not sight.written_outside(path)
+    if theirs:
+        in_sight = theirs == ours or sight.sees_into(theirs)
+    else:
+        in_sight = not sight.written_outside(path, unknown.pid)
     if not in_sight or sight.table_is_foreign():
         return unknown._replace(doubt=_ELSEWHERE)
-    if any(sight.look(session.pid) == "hidden" for session in sessions):
-        return _hidden(unknown)
-    return _ended(unknown)
+    if any(sight.inspect(session.pid) == "hidden" for session in sessions):
+        return unknown._replace(doubt=_HIDDEN)
+    return _ended(unknown, sessions[0].pid)
 
 
 def _by_appearance(unknown: Holder, path: str) -> Holder:
     """With no record, names and wall-clock times are all that there is."""
-    if sight.written_outside(path):
+    if sight.written_outside(path, unknown.pid):
         return unknown._replace(doubt=_ELSEWHERE)
-    seen = sight.look(unknown.pid)
-    if seen == "hidden":
-        return _hidden(unknown)
-    if not isinstance(seen, Seen):
-        found = unknown._replace(standing="gone")
-    elif kind_of(seen.command) and not is_ours(seen.command):
-        found = _with(unknown, "reused pid" if seen.began_after(unknown.since) else "live", seen)
-    elif seen.command.is_runtime and not seen.command.argv:
-        return _hidden(unknown)
-    else:
-        found = _with(unknown, "not a harness", seen)
+    seen = sight.inspect(unknown.pid)
+    if seen == "hidden" or (isinstance(seen, Seen) and seen.command.is_runtime and not seen.command.argv):
+        return unknown._replace(doubt=_HIDDEN)
+    if isinstance(seen, Seen) and kind_of(seen.command) and not is_ours(seen.command):
+        if seen.began_after(unknown.since):
+            return _described(unknown, "unknown", seen)._replace(doubt=_YOUNGER)
+        return _described(unknown, "live", seen)
 
-    for pid in sight.known_inside_as(unknown.pid) if found.standing != "live" else ():
-        inner = sight.look(pid)
+    for pid in sight.known_inside_as(unknown.pid):
+        inner = sight.inspect(pid)
         if isinstance(inner, Seen) and agent_of(inner.command) and not inner.began_after(unknown.since):
             doubt = f"a coding agent has that pid in a container or sandbox (pid {pid} here)"
-            return _with(unknown, "unknown", inner)._replace(doubt=doubt)
-    return found
+            return _described(unknown, "unknown", inner)._replace(doubt=doubt)
+    if isinstance(seen, Seen):
+        return _described(unknown, "not a harness", seen)
+    return unknown._replace(standing="gone")
 
 
-def _ended(unknown: Holder) -> Holder:
-    """The recorded process is no more, whoever has its pid now."""
-    seen = sight.look(unknown.pid)
-    found = (
-        _with(unknown, "reused pid", seen) if isinstance(seen, Seen) else unknown._replace(standing="gone")
-    )
-    return found._replace(recorded=True)
+def _ended(unknown: Holder, session_pid: int) -> Holder:
+    """The recorded session is no more, whoever has the lock's pid now."""
+    ended = unknown._replace(standing="gone", recorded=True)
+    if session_pid != unknown.pid:
+        return ended._replace(seen_as=session_pid)
+    seen = sight.inspect(unknown.pid)
+    return _described(ended, "reused pid", seen) if isinstance(seen, Seen) else ended
 
 
-def _hidden(unknown: Holder) -> Holder:
-    return unknown._replace(doubt="it exists, but the system does not let this user look at it")
-
-
-def _with(holder: Holder, standing: Standing, seen: Seen) -> Holder:
+def _described(holder: Holder, standing: Standing, seen: Seen) -> Holder:
     return holder._replace(
         standing=standing,
-        command=seen.shown,
+        command=program_of(seen.command),
         age=max(0.0, time.time() - seen.created),
         directory=seen.directory,
         suspended=seen.stopped,

@@ -8,7 +8,7 @@ from fmstart.home import files, store
 from fmstart.home.layout import Layout
 from fmstart.home.store import NewerFormatError, Store
 from fmstart.lock import holder
-from fmstart.lock import native as lock
+from fmstart.lock import native as ownership
 from fmstart.lock.harness import Caller
 
 COMPLETION = ".session-start-complete"
@@ -44,10 +44,10 @@ def record_baseline(layout: Layout, pid: int, agents_hash: str) -> None:
 
 def startup_complete(layout: Layout, caller: Caller) -> bool:
     path = layout.in_state(COMPLETION)
-    found = holder.examine(layout)
-    if not found or not files.is_plain_file(path):
+    current = holder.examine(layout)
+    if not current or not files.is_plain_file(path):
         return False
-    return files.first_line(path) == str(found.pid) and lock.is_ours(layout, caller, found)
+    return files.first_line(path) == str(current.pid) and ownership.is_ours(layout, caller, current)
 
 
 def agents_drifted(layout: Layout, pid: int | None) -> bool:

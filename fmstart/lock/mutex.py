@@ -23,7 +23,7 @@ class Mutex:
         """`despite` is a holder to take it from. Raises OSError when the directory cannot be written."""
         if self._create():
             return True
-        seen = self._look()
+        seen = self._link_and_pid()
         if not self._is_stale(despite):
             return False
         # A dead stealer's own link is stolen in the same way, one level down.
@@ -31,7 +31,7 @@ class Mutex:
         if not steal.try_acquire():
             return False
         try:
-            if self._look() != seen or not self._is_stale(despite):
+            if self._link_and_pid() != seen or not self._is_stale(despite):
                 return False
             self._clear()
             return self._create(stealing=True)
@@ -39,11 +39,11 @@ class Mutex:
             steal.release()
 
     def release(self) -> None:
-        if self._owner and self._look() == (self._owner, os.getpid()):
+        if self._owner and self._link_and_pid() == (self._owner, os.getpid()):
             self._clear()
         self._owner = ""
 
-    def _look(self) -> tuple[str, int | None]:
+    def _link_and_pid(self) -> tuple[str, int | None]:
         try:
             target = os.path.join(os.path.dirname(self.path), os.readlink(self.path))
         except OSError:
@@ -55,8 +55,8 @@ class Mutex:
             # Free, yet we could not take it: only a stealer can be in the way, and it may be dead.
             return os.path.lexists(self.path + STEAL)
         if pid := self.holder():
-            ended = pid == os.getpid() or sight.look(pid) in ("gone", "zombie")
-            return pid == despite or (ended and not sight.written_outside(self.path))
+            ended = pid == os.getpid() or sight.inspect(pid) in ("gone", "zombie")
+            return pid == despite or (ended and not sight.written_outside(self.path, pid))
         patience = max(2, files.whole_number(os.environ.get("FM_LOCK_STALE_AFTER", "")) or 0)
         return store.age_of(self.path) >= patience
 
@@ -68,7 +68,7 @@ class Mutex:
                 file.write(f"{os.getpid()}\n")
             with suppress(FileExistsError):
                 os.symlink(owner, self.path)
-            if self._look()[0] == owner:
+            if self._link_and_pid()[0] == owner:
                 if stealing or not os.path.lexists(self.path + STEAL):
                     self._owner = owner
                 else:
@@ -79,7 +79,7 @@ class Mutex:
         return self._owner == owner
 
     def _clear(self) -> None:
-        target = self._look()[0]
+        target = self._link_and_pid()[0]
         if os.path.isdir(self.path) and not target:
             _remove_owner(self.path)
             return

@@ -1,4 +1,4 @@
-"""The session lock, taken natively, with the same files and mutex as firstmate's own script."""
+"""Whether the lock is the caller's, and taking and releasing it with the files and mutex of `fm-lock.sh`."""
 
 import fcntl
 import os
@@ -6,16 +6,20 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
+import psutil
+
 from fmstart.home import files, meta, store
 from fmstart.home.layout import Layout
 from fmstart.home.store import Store
-from fmstart.lock import advice, holder, stuck
+from fmstart.lock import advice, holder, shared_server, stuck
 from fmstart.lock.harness import Caller
 from fmstart.lock.holder import LOCK, SIDECAR
 from fmstart.lock.mutex import Mutex
 from fmstart.model import Holder
 from fmstart.pending.work import try_flock
+from fmstart.process import table
 from fmstart.process.deadline import Deadline
+from fmstart.process.table import Identity
 
 NO_HARNESS = "cannot locate harness process in ancestry"
 HELD = "another live firstmate session holds the lock"
@@ -23,33 +27,69 @@ SANDBOXED = "this command runs in a sandbox, whose PID namespace hides every ses
 
 
 class RefusedError(Exception):
-    def __init__(self, cause: str, found: Holder | None = None, way_out: Sequence[str] = ()) -> None:
+    def __init__(self, cause: str, current: Holder | None = None, remedy: Sequence[str] = ()) -> None:
         super().__init__(cause)
-        self.holder = found
-        self.way_out = tuple(way_out)
+        self.holder = current
+        self.remedy = tuple(remedy)
 
 
 def acquired_line(pid: int | None) -> str:
     return f"lock acquired: harness pid {pid}"
 
 
-def is_ours(layout: Layout, caller: Caller, found: Holder | None) -> bool:
-    if not found or found.is_another:
+def is_ours(layout: Layout, caller: Caller, current: Holder | None) -> bool:
+    if not current or current.is_another:
         return False
+    if caller.server:
+        return _is_ours_under_a_server(layout, caller, current)
     same_session = bool(caller.session_id) and caller.session_id == holder.sidecar_id(layout)
-    return found.process in caller.run or (same_session and found.standing == "live")
+    return current.process in caller.run or (same_session and current.standing == "live")
+
+
+def is_same_conversation(layout: Layout, caller: Caller, current: Holder | None) -> bool:
+    if not current or current.is_another or not caller.conversation:
+        return False
+    return caller.conversation == holder.recorded_session(layout, current)[1]
+
+
+def _is_ours_under_a_server(layout: Layout, caller: Caller, current: Holder) -> bool:
+    """A client keeps the lock into a new conversation, as after /clear, if it is surely the caller."""
+    held_by, conversation = holder.recorded_session(layout, current)
+    if conversation and caller.conversation and (conversation == caller.conversation or not caller.prompted):
+        return conversation == caller.conversation
+    if held_by:
+        clients = _client_identities(caller)
+        return len(clients) == 1 and clients == held_by
+    # The lock names only the server, so it is the caller's only where no other session can have taken it.
+    open_here = shared_server.clients_of(caller._replace(prompted=False))
+    return current.process == caller.anchor and len(open_here) == 1
+
+
+def _client_identities(caller: Caller) -> list[Identity]:
+    return [client.identity for client in shared_server.clients_of(caller)]
+
+
+def record(layout: Layout, private: Store, caller: Caller, pid: int, ours: Holder | None) -> None:
+    """Put the caller on record as the holder of a lock that names `pid`. `ours` is the lock that it had."""
+    agents, conversation = holder.recorded_session(layout, ours) if ours else ([], "")
+    agents = agents or _client_identities(caller)
+    if not agents and caller.anchor and pid != caller.anchor and not (ours and ours.pid == pid):
+        agents = list(filter(None, [table.identify(caller.anchor)]))
+    if caller.conversation or caller.prompted:
+        conversation = caller.conversation
+    holder.record(layout, private, pid, agents, conversation)
 
 
 def acquire(layout: Layout, private: Store, caller: Caller, deadline: Deadline) -> int:
     """The pid that the lock names, now that it is ours. Raises RefusedError."""
     try:
         os.makedirs(layout.state, exist_ok=True)
-        refuse_a_sandbox(layout, caller)
+        refuse_if_unfit(layout, caller)
         if caller.anchor is None:
-            raise RefusedError(NO_HARNESS, way_out=advice.unidentified(caller))
+            raise RefusedError(NO_HARNESS, remedy=advice.unidentified(caller))
         # Before the mutex too, so that a refused session changes nothing.
         if (ours := refuse_if_held(layout, caller)) and stuck.find(layout, stuck.ACQUIRE):
-            return ours
+            return ours.pid
         with taking_turns(layout, deadline), _exclusive(layout, deadline):
             return _take(layout, private, caller, caller.anchor)
     except OSError as error:
@@ -69,34 +109,66 @@ def release(layout: Layout, expected: Holder | None, deadline: Deadline) -> None
         raise RefusedError(f"cannot change {layout.in_state(LOCK)}: {files.cause_of(error)}") from None
 
 
-def refuse_a_sandbox(layout: Layout, caller: Caller) -> None:
+def refuse_if_unfit(layout: Layout, caller: Caller) -> None:
+    """For the callers that may not take even a free lock."""
     if caller.sandboxed:
-        named = (
-            f"The lock names pid {pid}, which cannot be seen from here."
-            if (pid := holder.lock_pid(layout))
-            else ""
-        )
-        raise RefusedError(SANDBOXED, way_out=[*filter(None, [named]), *advice.SANDBOXED])
+        pid = holder.lock_pid(layout)
+        named = [f"The lock names pid {pid}, which cannot be seen from here."] if pid else []
+        raise RefusedError(SANDBOXED, remedy=[*named, *advice.SANDBOXED])
+    if (task := _task_of(layout, caller)) and not is_ours(layout, caller, holder.examine(layout)):
+        cause = f"this agent works in the worktree of task {task}, so it is not the fleet's supervisor"
+        raise RefusedError(cause, remedy=advice.WORKER)
 
 
-def refuse_if_held(layout: Layout, caller: Caller) -> int | None:
-    """The lock's pid when it is already ours; None when it is free to take."""
-    found = holder.examine(layout)
-    if found and is_ours(layout, caller, found):
-        return found.pid
-    if found and found.standing == "live":
-        session = holder.sidecar_id(layout)
-        raise RefusedError(f"{HELD} (pid {found.pid}{f', session {session}' if session else ''})", found)
-    if found and found.standing == "unknown":
-        raise RefusedError(
-            f"cannot tell whether the lock's holder (pid {found.pid}) is live: {found.doubt}", found
-        )
+def _task_of(layout: Layout, caller: Caller) -> str:
+    """The task in whose worktree the caller's agent was started, wherever its shell has gone since."""
+    folders = set()
+    if caller.server:
+        folders = {shared_server.conversation_folder(caller)}
+        if not (caller.prompted or shared_server.clients_of(caller)):
+            # A command that comes from no session in this folder may be any worker's.
+            folders |= {client.folder for client in shared_server.all_clients(caller)}
+    elif caller.anchor:
+        with suppress(*table.GONE):
+            folders = {shared_server.folder_of(psutil.Process(caller.anchor), caller.harness)}
+    home = os.path.realpath(layout.home)
+    with suppress(OSError):
+        for folder in folders - {"", home, os.path.realpath(layout.root)}:
+            for task in meta.list_ids(layout.state).tasks:
+                text = files.read(layout.in_state(f"{task}.meta"), meta.META_LIMIT).text
+                worktree = meta.parse(text).values.get("worktree", "").rstrip("/")
+                # A worktree that holds the home says nothing of the agents in it.
+                if _is_in(folder, worktree) and not _is_in(home, worktree):
+                    return task
+    return ""
+
+
+def _is_in(folder: str, worktree: str) -> bool:
+    # Only a likely path is resolved, because one on a lost mount would hang the start.
+    likely = os.path.basename(worktree) in folder.split("/") or os.path.isfile(f"{folder}/.git")
+    usable = likely and os.path.isabs(worktree) and "\0" not in worktree
+    return usable and f"{folder}/".startswith(f"{os.path.realpath(worktree)}/")
+
+
+def refuse_if_held(layout: Layout, caller: Caller) -> Holder | None:
+    """The holder when the lock is already ours; None when it is free to take."""
+    current = holder.examine(layout)
+    if not current or is_ours(layout, caller, current):
+        return current
+    if current.standing == "live":
+        session = f", session {named}" if (named := holder.sidecar_id(layout)) else ""
+        cause = f"{HELD} (pid {current.process if caller.server else current.pid}{session})"
+        may_be_ours = current.process in (caller.anchor, *(pid for pid, _ in _client_identities(caller)))
+        raise RefusedError(cause, current, [advice.same_server(caller.server)] if may_be_ours else [])
+    if current.standing == "unknown":
+        cause = f"cannot tell whether the lock's holder (pid {current.pid}) is live: {current.doubt}"
+        raise RefusedError(cause, current)
     return None
 
 
 def refuse_if_stuck(layout: Layout) -> None:
-    if found := stuck.find(layout, stuck.ACQUIRE):
-        raise RefusedError(f"the lock's mutex is stuck (pid {found[0].pid})")
+    if mutexes := stuck.find(layout, stuck.ACQUIRE):
+        raise RefusedError(f"the lock's mutex is stuck (pid {mutexes[0].pid})")
 
 
 @contextmanager
@@ -147,8 +219,9 @@ def _take(layout: Layout, private: Store, caller: Caller, anchor: int) -> int:
     if (content := files.read(path)).state == "unreadable":
         raise RefusedError(f"session lock is unreadable: {path}: {content.cause}")
     ours = refuse_if_held(layout, caller)
-    pid = ours or anchor
-    holder.record(layout, private, pid)
+    clients = _client_identities(caller)
+    pid = ours.pid if ours else clients[0].pid if len(clients) == 1 else anchor
+    record(layout, private, caller, pid, ours)
     # The sidecar goes first: a leftover id would let the previous session claim the new lock.
     if caller.session_id:
         store.write_atomic(sidecar, f"{caller.session_id}\n".encode())

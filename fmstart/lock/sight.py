@@ -1,7 +1,6 @@
 """Whether a pid that another process wrote down means the same to us, and what we can see of it."""
 
 import os
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,6 +9,7 @@ from typing import Literal, NamedTuple
 import psutil
 
 from fmstart.harnesses import Command
+from fmstart.home import files
 from fmstart.lock.harness import command_of, is_sandbox
 from fmstart.process import kernel, table
 
@@ -17,6 +17,10 @@ _FIRST_NAMESPACE = "pid:[4026531836]"
 """Linux gives this number to the namespace that holds all the others."""
 _CLOCK_SLACK = 60
 """Seconds. A file's time and a process's are both wall-clock times, and clocks get adjusted."""
+_NAMESPACE_SLACK = 1
+"""Seconds. A file that was written this soon after our namespace began may be older than the namespace."""
+_CLOCK_BOOTTIME = 7
+"""Linux's number for the clock of processes' start times. Some builds of Python have no name for it."""
 
 Absence = Literal["gone", "zombie", "hidden"]
 
@@ -27,15 +31,11 @@ class Seen(NamedTuple):
     stopped: bool
     directory: str
 
-    @property
-    def shown(self) -> str:
-        return " ".join(self.command.argv).strip() or self.command.name
-
     def began_after(self, moment: float) -> bool:
         return self.created > moment + _CLOCK_SLACK
 
 
-def look(pid: int) -> Seen | Absence:
+def inspect(pid: int) -> Seen | Absence:
     """A `hidden` process exists, but the system tells us nothing of it."""
     with suppress(*table.GONE, ValueError, OverflowError):
         process = psutil.Process(pid)
@@ -71,18 +71,34 @@ def table_is_foreign() -> bool:
     return False
 
 
-def written_outside(path: str) -> bool:
-    """Whether the file's writer cannot have been in our PID namespace, and may still be running."""
+def written_outside(path: str, pid: int) -> bool:
+    """Whether the process that a file names may be running outside our PID namespace."""
     if not is_confined():
         return False
-    first = look(1)
+    first = inspect(1)
     if table_is_foreign() or (isinstance(first, Seen) and is_sandbox(first.command)):
         return True
     with suppress(OSError):
-        if sys.platform == "linux" and (identity := table.identify(1)):
-            booted = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
-            return booted < os.lstat(path).st_ctime < booted + identity.started
+        absent = signal_reaches(pid) is None
+        if identity := table.identify(1):
+            # In this order, so that a delay between the two readings can only make the namespace younger.
+            uptime = time.clock_gettime(_CLOCK_BOOTTIME)
+            booted, written = time.time() - uptime, os.lstat(path).st_ctime
+            if written < booted - _NAMESPACE_SLACK:
+                return False
+            if written < booted + identity.started + _NAMESPACE_SLACK * absent:
+                return True
+        return absent and _never_given_out(pid)
     return False
+
+
+def _never_given_out(pid: int) -> bool:
+    """A namespace counts its pids up from 1. A higher one than its last shows that it has started over."""
+    last, limit = (
+        files.whole_number(files.first_line(f"/proc/sys/kernel/{name}"))
+        for name in ("ns_last_pid", "pid_max")
+    )
+    return bool(last and limit and last < pid < limit and max(_pids(), default=0) <= last)
 
 
 def sees_into(other: str) -> bool:

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from fmstart.home.layout import Layout
 from fmstart.lock import sight
-from fmstart.lock.harness import agent_of, is_ours
+from fmstart.lock.harness import agent_of, is_ours, program_of
 from fmstart.lock.mutex import STEAL, Mutex
 from fmstart.lock.sight import Seen
 from fmstart.model import StuckMutex, Trouble
@@ -24,24 +24,24 @@ _OVERDUE = 15 * 60
 def find(layout: Layout, names: tuple[str, ...] = _ALL) -> list[StuckMutex]:
     """Those among the named that waiting will not free. Changes nothing."""
     paths = (layout.in_state(name + ending) for name in names for ending in (STEAL, ""))
-    return [found for path in paths if os.path.lexists(path) and (found := _examine(Mutex(path)))]
+    return [stuck for path in paths if os.path.lexists(path) and (stuck := _examine(Mutex(path)))]
 
 
-def clear(found: StuckMutex) -> bool:
+def clear(stuck: StuckMutex) -> bool:
     """As a contender would, so that a new holder's mutex is never removed. Raises OSError."""
-    mutex = Mutex(found.path)
+    mutex = Mutex(stuck.path)
     try:
-        return mutex.try_acquire(despite=found.pid)
+        return mutex.try_acquire(despite=stuck.pid)
     finally:
         mutex.release()
 
 
 def clear_exited(layout: Layout) -> None:
     """The scripts take a mutex over from a pid that has gone, but a zombie still answers their signal."""
-    for found in find(layout):
-        if found.trouble == "exited":
+    for stuck in find(layout):
+        if stuck.trouble == "exited":
             with suppress(OSError):
-                clear(found)
+                clear(stuck)
 
 
 def _examine(mutex: Mutex) -> StuckMutex | None:
@@ -51,9 +51,9 @@ def _examine(mutex: Mutex) -> StuckMutex | None:
         return None
     if not (pid := mutex.holder()):
         return None
-    seen, age = sight.look(pid), max(0.0, time.time() - taken)
+    seen, age = sight.inspect(pid), max(0.0, time.time() - taken)
     trouble: Trouble
-    if sight.written_outside(mutex.path):
+    if sight.written_outside(mutex.path, pid):
         return StuckMutex(mutex.path, pid, "out of sight", age)
     if not isinstance(seen, Seen):
         return StuckMutex(mutex.path, pid, "exited", age) if seen == "zombie" else None
@@ -70,4 +70,4 @@ def _examine(mutex: Mutex) -> StuckMutex | None:
         trouble = "overdue"
     else:
         return None
-    return StuckMutex(mutex.path, pid, trouble, age, seen.shown)
+    return StuckMutex(mutex.path, pid, trouble, age, program_of(command))

@@ -15,6 +15,7 @@ class Holder(NamedTuple):
     since: float
     """When the lock was written, in seconds since the epoch."""
     command: str = ""
+    """Its program, without arguments."""
     age: float = 0.0
     """Seconds that the process has run."""
     directory: str = ""
@@ -22,7 +23,7 @@ class Holder(NamedTuple):
     recorded: bool = False
     """Our record of who took the lock decided its standing, not only names and clocks."""
     seen_as: int | None = None
-    """The session's pid here, when the lock has its pid in a container, or a hook's."""
+    """The session's pid here, when the lock has its pid in a container, a hook's or a server's."""
     server: str = ""
     """What it is, when it serves many sessions and outlives them."""
     doubt: str = ""

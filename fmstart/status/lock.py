@@ -9,7 +9,7 @@ from fmstart.home import files
 from fmstart.home.layout import LOCK_SCRIPT, Layout
 from fmstart.home.redact import Redactor
 from fmstart.lock import advice, holder, stuck
-from fmstart.lock import native as lock
+from fmstart.lock import native as ownership
 from fmstart.lock.harness import ancestors, identify_caller
 from fmstart.model import StuckMutex
 from fmstart.pending.script import Script, ScriptResult
@@ -46,12 +46,13 @@ def examine_fully(layout: Layout) -> LockState:
         result = with_pool(ask, _SCRIPT_BOUND + 30, latch, env)
     held, answer = replies.lock_status(result)
     failure = f"{LOCK_SCRIPT} status {result.trouble or 'gave no answer that fmstart understands'}"
-    state, found = state._replace(script=Redactor(layout).scrub(answer or failure)), state.holder
-    if state.word != "stale" or held is False:
+    state, current = state._replace(script=Redactor(layout).scrub(answer or failure)), state.holder
+    # The script sees only the daemon that has outlived the session.
+    if state.word != "stale" or held is False or (current and current.seen_as):
         return state
     if held:
-        return state._replace(word="held", holder=found and holder.vouched_for(found))
-    ended = found and (found.recorded or found.standing == "gone")
+        return state._replace(word="held", holder=current and holder.vouched_for(current))
+    ended = current and (current.recorded or current.standing == "gone")
     return state if ended else state._replace(word="unknown", cause=failure)
 
 
@@ -60,12 +61,12 @@ def _own_view(layout: Layout) -> LockState:
     state = LockState(
         "stale", path, redactor.scrub(holder.examine(layout)), stuck=redactor.scrub(stuck.find(layout))
     )
-    if found := state.holder:
-        if found.standing == "unknown":
-            return state._replace(word="unknown", cause=f"pid {found.pid} may be live; {found.doubt}")
-        if found.standing != "live":
+    if current := state.holder:
+        if current.standing == "unknown":
+            return state._replace(word="unknown", cause=f"pid {current.pid} may be live; {current.doubt}")
+        if current.standing != "live":
             return state
-        ours = not found.server and lock.is_ours(layout, identify_caller(ancestors()), found)
+        ours = ownership.is_ours(layout, identify_caller(ancestors()), current)
         return state._replace(word="held", ours=ours)
     content = files.read(path)
     if content.state == "unreadable" or os.path.islink(path):
@@ -130,8 +131,8 @@ def _release_lock(layout: Layout, state: LockState, force: bool, confirm: Callab
     try:
         # A signal must not leave the mutex taken.
         with cancellable():
-            lock.release(layout, state.holder, Deadline(_MUTEX_WAIT))
-    except lock.RefusedError as error:
+            ownership.release(layout, state.holder, Deadline(_MUTEX_WAIT))
+    except ownership.RefusedError as error:
         raise OperatorError(f"the lock was not released: {error}. See `fmstart lock`.") from None
     if live and not live.server:
         return f"Released the lock. Its holder, pid {live.process}, is still running: end that session."

@@ -4,10 +4,11 @@ import json
 import os
 import shlex
 import shutil
+import signal
 import time
 
 from tests.support.reading import part
-from tests.support.world import wait_for
+from tests.support.world import running, wait_for
 
 BANNER = "●  READ-ONLY SESSION - FLEET LOCK OWNERSHIP WAS NOT VERIFIED"
 WHOLE = {"FM_SESSION_START_MAX_BYTES": "0"}
@@ -73,3 +74,25 @@ def take_mutex(world, name, pid, age=0):
 def said(done):
     """A command's output, unwrapped."""
     return " ".join((done.out + done.err).split())
+
+
+class Daemon:
+    """Codex's shared daemon: it runs the hooks and tools of its clients, and none of them is its parent."""
+
+    def __init__(self, world, holding=None):
+        """`holding` is a file for it to keep open, as it does each conversation's transcript."""
+        self.world = world
+        self.shell = world.shell("codex", arguments=["app-server", "--managed-daemon"])
+        if holding:
+            self.shell.source(f"exec 9<{holding}")
+        self._codex = program(world, "client/codex")
+
+    def open(self, folder=None):
+        """A client's process."""
+        client = self.world.shell().start(self._codex, "-c", "sleep 1000 >&- & echo; wait; exit", cwd=folder)
+        wait_for(lambda: client.out, "the client")
+        return client.pid
+
+    def quit(self, client):
+        os.kill(client, signal.SIGKILL)
+        wait_for(lambda: not running(client), "the client to end")

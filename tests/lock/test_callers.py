@@ -15,6 +15,7 @@ from tests.lock.kit import BANNER, harness_of, holder, program, session
         ("node", "tools/opencode-bridge.js"),
         ("home/claude/bin/uv", "start"),
         ("claude-hooks", "start"),
+        ("claude-notify", "start"),
     ],
 )
 def test_a_helper_with_an_agents_name_in_its_command_line_is_passed_over(world, runner, script):
@@ -53,6 +54,7 @@ def test_a_launcher_of_two_sessions_does_not_make_them_one(world):
         ("copilot run", "copilot"),
         ("node lib/@github/copilot/index.js", "copilot"),
         ("kimi-code run", "kimi"),
+        ("claude.exe run", "claude"),
     ],
 )
 def test_an_agent_is_recognised_however_it_is_run(world, argv, kind):

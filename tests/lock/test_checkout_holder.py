@@ -74,7 +74,7 @@ def test_a_holder_that_only_the_real_checkout_knows_needs_force(world, peer, fms
     assert fmstart("lock").lines[0] == f"The lock is held by pid {newcomer.pid}"
     assert fmstart("lock", "release").status == 1
     text = lock_text(world.digest())
-    assert "Work in that session" in text and "stale" not in text
+    assert "Work in that session" in text and "is stale" not in text
     assert fmstart("lock", "release", "--force", stdin="y\n").status == 0
     assert not (world.state / ".lock").exists()
 
@@ -113,3 +113,8 @@ def test_our_record_alone_is_enough_to_need_force(world, checkout, fmstart):
 def test_a_dead_holder_of_the_real_checkout_is_released_without_force(world, peer, fmstart):
     world.write("state/.lock", f"{dead_pid(world)}\n")
     assert fmstart("lock", "release").out == "Released the stale lock.\n"
+
+
+def test_a_fork_whose_lock_holds_a_name_is_believed(world, checkout):
+    checkout.script(LOCK, 'echo captain >"$state/.lock"; echo "lock acquired: captain"')
+    assert lock_text(world.digest()) == "lock acquired: captain"

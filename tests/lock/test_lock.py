@@ -7,7 +7,7 @@ import pytest
 
 from fmstart.lock.mutex import Mutex
 from fmstart.process.table import identify
-from tests.lock.kit import BANNER, WHOLE, dead_pid, holder, lock_text
+from tests.lock.kit import BANNER, WHOLE, dead_pid, holder, lock_text, program, session, take_mutex
 from tests.support.reading import is_whole
 from tests.support.world import wait_for
 
@@ -39,7 +39,7 @@ def test_a_refusal_explains_its_holder(world):
     text = lock_text(world.digest())
     assert BANNER in text
     assert f"another live firstmate session holds the lock (pid {other.pid})" in text
-    assert "/codex -c" in text
+    assert "/codex" in text
     assert ", in /:" in text
     assert "suspended" not in text
     os.kill(other.pid, signal.SIGSTOP)
@@ -91,11 +91,39 @@ def test_a_reused_pid_is_reclaimed_by_its_record(world, field):
     assert BANNER not in world.digest().lines
 
 
-@pytest.mark.parametrize(("lock_age", "taken"), [(3600, True), (5, False)])
-def test_without_a_record_a_holder_that_started_well_after_the_lock_is_a_reused_pid(world, lock_age, taken):
+@pytest.mark.parametrize(("lock_age", "doubted"), [(3600, True), (5, False)])
+def test_without_a_record_the_clock_cannot_prove_that_an_agent_is_not_the_holder(world, lock_age, doubted):
     path = world.write("state/.lock", f"{world.shell('codex').pid}\n")
     os.utime(path, (time.time() - lock_age,) * 2)
-    assert (BANNER not in world.digest().lines) == taken
+    text = lock_text(world.digest())
+    assert BANNER in text and ("reused pid" in text) == doubted
+
+
+@pytest.mark.parametrize("argv", ["codex run --api-key=hunter2", "node bin/gemini --api-key hunter2"])
+def test_no_argument_of_another_process_is_shown_or_stored(world, fmstart, argv):
+    other = session(world, *argv.split())
+    take_mutex(world, ".wake-queue.lock", other.pid, age=3600)
+    shown = [world.digest().out, world.digest("--format", "json").out, fmstart("lock", "release").err]
+    shown += [fmstart(*words.split()).out for words in ("lock", "lock --json", "doctor", "status --json")]
+    assert all(f"/{argv.split()[0]}" in text for text in shown[:2])
+    stored = [
+        path.read_text() for top in (world.state, world.tmp) for path in top.rglob("*") if path.is_file()
+    ]
+    assert not [text for text in shown + stored if "hunter2" in text]
+
+
+@pytest.mark.parametrize("agent", ["cd trees/fix/src; claude run", "codex run -C trees/fix"])
+def test_an_agent_at_work_in_a_tasks_worktree_is_read_only(world, any_home, agent):
+    (world.dir / "trees/fix/src").mkdir(parents=True)
+    (world.dir / "linked").symlink_to("trees")
+    world.task("fix-login", "note: for the supervisor", worktree=world.dir / "linked/fix")
+    move, _, words = agent.rpartition("; ")
+    name, script, *flags = words.split()
+    body = f"(cd {world.home}; exec {world.commands}/fm-session-start); exit"
+    command = f"{move or ':'}; exec {program(world, name)} -c '{body}' {script} {' '.join(flags)}"
+    text = lock_text(world.shell().run("/bin/sh", "-c", command, env=WHOLE, cwd=world.dir))
+    assert BANNER in text and "worktree of task fix-login" in text
+    assert not (world.state / ".lock").exists()
 
 
 def test_a_trusted_session_id_keeps_the_lock_across_processes(world):

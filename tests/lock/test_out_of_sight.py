@@ -3,10 +3,12 @@
 import json
 import os
 import subprocess
+import sys
 
 import pytest
 
 from tests.lock.kit import BANNER, WHOLE, dead_pid, edit_record, holder, lock_text, program, said, take_mutex
+from tests.support.faults import faulty_script
 from tests.support.reading import is_whole
 from tests.support.world import wait_for
 
@@ -100,6 +102,22 @@ def test_a_holder_in_a_container_is_found_from_outside(world, container, fmstart
     assert (BANNER not in world.digest().lines) == SEES_EVERYTHING
 
 
+def test_a_python_with_no_name_for_the_boot_clock_takes_a_stale_lock_in_a_container(world, unshare):
+    start = faulty_script(world, "del time.CLOCK_BOOTTIME")
+    body = f"sleep 1.1; sh -c 'echo $$' >state/.lock; {sys.executable} {start}; exit"
+    digest = world.shell().run(*unshare, program(world, "claude"), "-c", body, env=WHOLE)
+    assert lock_text(digest) == "lock acquired: harness pid 1"
+
+
+@pytest.mark.parametrize(("delay", "pid"), [(0, "$(sh -c 'echo $$')"), (1.1, "30000")])
+def test_a_lock_written_as_a_container_began_or_with_a_pid_that_it_never_had_stays(
+    world, unshare, delay, pid
+):
+    body = f"sleep {delay}; echo {pid} >state/.lock; {world.commands}/fmstart lock release; exit"
+    refused = world.shell().run(*unshare, "sh", "-c", body)
+    assert refused.status == 1 and "PID namespace" in said(refused)
+
+
 def test_a_holder_on_another_machine_needs_force(world, fmstart):
     world.digest()
     world.agent.close()
@@ -122,7 +140,14 @@ def test_a_restart_of_this_machine_ends_every_holder(world):
 def test_the_releases_record_still_decides(world, alive):
     other = world.shell("codex")
     other.run("fm-session-start")
-    edit_record(world, namespace=None, host=None, **({} if alive else {"started": 0.5}))
+    edit_record(
+        world,
+        namespace=None,
+        host=None,
+        agents=None,
+        conversation=None,
+        **({} if alive else {"started": 0.5}),
+    )
     assert json.loads((world.state / ".fmstart/holder.json").read_text()).keys() == {
         *("format", "pid", "boot", "started")
     }

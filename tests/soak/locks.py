@@ -7,7 +7,7 @@ import sys
 from typing import NamedTuple
 
 from tests.clients.sandbox import UNSHARE, obstacle
-from tests.lock.kit import BANNER, WHOLE, edit_record, program, take_mutex
+from tests.lock.kit import BANNER, WHOLE, Daemon, edit_record, program, take_mutex
 from tests.support.reading import is_whole
 from tests.support.stand_ins import AUGUST, Checkout
 from tests.support.world import COMMANDS, World, wait_for
@@ -35,9 +35,24 @@ def contest(programs, commands, fault, checkout):
     try:
         if checkout:
             Checkout(world, AUGUST)
-        return _play(world, fault)
+        return (_share_a_daemon if "daemon" in fault else _play)(world, fault)
     finally:
         world.close()
+
+
+def _share_a_daemon(world, fault):
+    daemon = Daemon(world)
+
+    def start(shell):
+        return shell.start("fm-session-start", "--source", "startup", env=WHOLE)
+
+    client = daemon.open()
+    first = start(daemon.shell).finish()
+    if outlived := "outlived" in fault:
+        daemon.quit(client)
+    daemon.open()
+    rivals = [rival.finish() for rival in [start(daemon.shell), start(world.shell("claude"))]]
+    return _outcome(int(owns(first) and not outlived), [first], rivals)
 
 
 def _play(world, fault):
@@ -82,6 +97,10 @@ def _play(world, fault):
                 world.shell().run(OPERATOR, "lock", "release")
 
     rivals = [world.shell(name).start(*command, env=WHOLE) for name in ("claude", "codex")]
-    starts += [rival.finish() for rival in rivals]
+    return _outcome(owners, starts, [rival.finish() for rival in rivals])
+
+
+def _outcome(owners, earlier, rivals):
+    starts = [*earlier, *rivals]
     digests = "\n".join(start.out + start.err for start in starts)
     return Outcome(owners + sum(map(owns, rivals)), all(map(is_whole, starts)), digests)

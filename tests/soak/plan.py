@@ -22,6 +22,8 @@ GARBAGE = (
 )
 # What the first session's lock is like when a second session starts.
 LOCKS = (
+    "sessions share a daemon",
+    "a daemon has outlived the holder",
     "holder has exited",
     "holder's pid is reused",
     "holder is stopped",

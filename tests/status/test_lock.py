@@ -27,7 +27,7 @@ def test_views(snapshot, columns, monkeypatch):
         LockState("held", path, live),
         LockState("held", path, live._replace(suspended=True)),
         LockState("stale", path, Holder(4242, "gone", 0)),
-        LockState("stale", path, live._replace(standing="reused pid")),
+        LockState("stale", path, live._replace(standing="reused pid", recorded=True)),
         LockState("unreadable", path, cause="Permission denied"),
     ]
     views = "\n".join(drawn(lock_view(state, 7200), columns) for state in states)

@@ -120,7 +120,7 @@ class Shell:
     It is orphaned, so that a real coding agent running these tests is not among its ancestors.
     """
 
-    def __init__(self, world, name, user=None):
+    def __init__(self, world, name, user=None, arguments=()):
         self.world = world
         self.user = user
         program = Path(tempfile.mkdtemp(prefix="shell-", dir=world.dir)) / name
@@ -128,8 +128,9 @@ class Shell:
         program.symlink_to(shutil.which("bash"))
         commands, self._commands = os.pipe()
         loop = 'while IFS= read -r job; do . "$job"; done'
+        orphan = 'exec 3<&0; "$0" -c "$@" <&3 3<&- >/dev/null 2>&1 & echo $!'
         launcher = subprocess.run(
-            ["/bin/sh", "-c", 'exec 3<&0; "$0" -c "$1" <&3 3<&- >/dev/null 2>&1 & echo $!', program, loop],
+            ["/bin/sh", "-c", orphan, program, loop, *arguments],
             stdin=commands,
             stdout=subprocess.PIPE,
             env=world.env,
@@ -164,6 +165,11 @@ class Shell:
         (folder / "job").write_bytes(os.fsencode(shlex.join(map(str, job)) + " </dev/null &\n"))
         os.write(self._commands, f"{folder / 'job'}\n".encode())
         return Start(folder)
+
+    def source(self, code):
+        """Run shell code in the long-lived process itself, before whatever is started next."""
+        job = self.world.write(Path(tempfile.mkdtemp(dir=self.world.dir)) / "job", code)
+        os.write(self._commands, f"{job}\n".encode())
 
     def run(self, *args, **options):
         return self.start(*args, **options).finish()
@@ -205,8 +211,8 @@ class World:
         self.harness = "claude"
         self._agent = None
 
-    def shell(self, name="bash", user=None):
-        self._shells.append(Shell(self, name, user))
+    def shell(self, name="bash", user=None, arguments=()):
+        self._shells.append(Shell(self, name, user, arguments))
         return self._shells[-1]
 
     @property

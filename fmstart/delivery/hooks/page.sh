@@ -16,13 +16,23 @@ exec 2>/dev/null
 [ "${FMSTART_OFF:-0}" != 0 ] && [ -n "$FM_SCRIPT_DIR" ] && exit 0
 [ -n "${NO_MISTAKES_GATE+set}" ] && [ "$FM_GATE_REFUSE_BYPASS" != 1 ] && exit 0
 # Codex also runs hooks in a subfolder, where the checkout's own hook does nothing.
-[ "$1" = rest ] && [ ! -x bin/fm-sessionstart-run.sh ] && exit 0
+# In a linked worktree it runs the main tree's handler, whose FM_SCRIPT_DIR is not this home's.
+if [ "$1" = rest ]; then
+  [ -x bin/fm-sessionstart-run.sh ] || exit 0
+  export FM_SCRIPT_DIR="$PWD/bin"
+fi
+payload=
 [ -t 0 ] || while read -r line || [ -n "$line" ]; do
-  case $line in *'"cursor_version"'*) exit 0 ;; esac
-  source=${line#*\"source\"}
-  [ "$source" = "$line" ] || case ${source#*\"} in resume\"* | reload\"* | fork\"*) exit 0 ;; esac
-  line=
+  payload=$payload$line line=
 done
+case $payload in *'"cursor_version"'*) exit 0 ;; esac
+source=${payload#*\"source\"}
+[ "$source" = "$payload" ] || case ${source#*\"} in resume\"* | reload\"* | fork\"*)
+  # Under a daemon, the checkout's own hook takes every resumed session for the lock's holder.
+  [ "$1" = rest ] && printf %s "$payload" | "${0%/*}/fm-sessionstart-run" --after-checkout
+  exit 0
+  ;;
+esac
 
 # The same folder as Store.temporary's.
 umask 077
@@ -31,6 +41,20 @@ case $TMPDIR in /*) [ ${#TMPDIR} -lt 150 ] && [ -w "$TMPDIR" ] && base=$TMPDIR ;
 folder=$base/fmstart-$(id -u)
 [ -d "$folder" ] || mkdir "$folder"
 [ -O "$folder" ] && [ ! -L "$folder" ] || exit 0
+# A checkout's own hook does not pass the payload on, so payload.py takes this copy, while we are here.
+copy=$folder/payloads/$$
+case ${FM_SCRIPT_DIR:+checkout}:$1 in checkout:2 | checkout:rest)
+  [ -d "${copy%/*}" ] || mkdir "${copy%/*}"
+  printf %s "$payload" >"$copy"
+  ;;
+esac
+# A subagent gets no digest.
+case $payload in *'"agent_id":"'[!\"]* | *'"agent_id": "'[!\"]*)
+  tenths=0
+  while [ -f "$copy" ] && [ $((tenths += 1)) -le 150 ]; do sleep 0.1; done
+  exit 0
+  ;;
+esac
 [ -d "$folder/pages" ] || mkdir "$folder/pages"
 fifo=$folder/pages/$$.$1.$CLAUDE_CODE_SESSION_ID
 mkfifo "$fifo" || exit 0

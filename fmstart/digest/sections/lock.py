@@ -11,8 +11,8 @@ from fmstart.digest.text.safe import escape, quote
 from fmstart.digest.text.styles import Styled
 from fmstart.harnesses import named
 from fmstart.home import files
-from fmstart.lock import advice, marks, stuck
-from fmstart.lock import native as lock
+from fmstart.lock import advice, marks, shared_server, stuck
+from fmstart.lock import native as ownership
 from fmstart.model import Digest, Document, Lock
 
 _KIND = "lock line(s)"
@@ -25,10 +25,9 @@ def _collect(schedule: Schedule) -> Lock:
     agents_hash = marks.file_hash(marks.agents_path(layout)) if starting else ""
 
     claim = schedule.lock()
-    # Scrubbed before a command line is cut short, which could leave half a secret.
-    other, mutexes = schedule.redactor.scrub(claim.holder), schedule.redactor.scrub(stuck.find(layout))
+    other, mutexes = claim.holder, stuck.find(layout)
     lines = [*claim.lines, *(advice.about(other) if other else ()), *map(advice.stuck_line, mutexes)]
-    if claim.pid and caller.server and claim.pid == caller.anchor:
+    if claim.pid and caller.server and not shared_server.clients_of(caller):
         lines.append(advice.shared(caller.server, claim.pid))
     agents, skills = _outdated_agents(schedule), _compacted_skills(schedule)
     return Lock(
@@ -66,7 +65,7 @@ def _items(record: Lock, title: str, _digest: Digest) -> Iterator[Item]:
     # The compact text opens with the lock's state and the banner's first lines, so those need no rank.
     if record.held:
         for text in map(escape, record.lines):
-            usual = text == lock.acquired_line(record.pid)
+            usual = text == ownership.acquired_line(record.pid)
             yield Item([Styled(text, "good")]) if usual else items.line(text, _KIND, title, Rank.LOCK)
     else:
         yield from _read_only(record, title)

@@ -8,8 +8,8 @@ from fmstart.drivers.protocol import Claim, Tools
 from fmstart.home import disk, files, store
 from fmstart.home.layout import LOCK_SCRIPT
 from fmstart.lock import advice, holder, sight, stuck
-from fmstart.lock import native as lock
-from fmstart.lock.harness import agent_of, ancestors, holder_kind, kind_of, server_of
+from fmstart.lock import native as ownership
+from fmstart.lock.harness import agent_of, ancestors, holder_kind, kind_of, program_of, server_of
 from fmstart.lock.mutex import Mutex
 from fmstart.model import Holder
 from fmstart.pending.script import Script, ScriptResult
@@ -27,54 +27,57 @@ def take(tools: Tools, scripts: Scripts) -> Claim:
     if full := disk.why_full(layout.state):
         return Claim(caller.kind, cause=f"error: {full}")
     try:
-        lock.refuse_a_sandbox(layout, caller)
-        with lock.taking_turns(layout, tools.deadline):
-            found = holder.examine(layout)
-            if found and lock.is_ours(layout, caller, found) and stuck.find(layout, stuck.ACQUIRE):
-                return Claim(caller.kind, found.pid, (lock.acquired_line(found.pid),))
-            notes = _prepare(tools, found)
+        ownership.refuse_if_unfit(layout, caller)
+        with ownership.taking_turns(layout, tools.deadline):
+            current = holder.examine(layout)
+            ours = current if ownership.is_ours(layout, caller, current) else None
+            if ours and stuck.find(layout, stuck.ACQUIRE):
+                return Claim(caller.kind, ours.pid, (ownership.acquired_line(ours.pid),))
+            notes = _prepare(tools, current)
             if not (call := scripts.lock()):
-                raise lock.RefusedError(f"{layout.script(LOCK_SCRIPT)} has gone")
+                raise ownership.RefusedError(f"{layout.script(LOCK_SCRIPT)} has gone")
             claim = _judge(tools, call)
-            if claim.pid:
-                claim = _record(tools, claim, claim.pid)
+            if claim.pid and claim.pid == holder.lock_pid(layout):
+                claim = _record(tools, claim, claim.pid, ours)
                 stuck.clear_exited(layout)
             return claim._replace(lines=(*claim.lines, *notes))
-    except lock.RefusedError as refusal:
+    except ownership.RefusedError as refusal:
         return Claim.refused(caller.kind, refusal, _READ_ONLY)
 
 
-def _prepare(tools: Tools, found: Holder | None) -> list[str]:
+def _prepare(tools: Tools, current: Holder | None) -> list[str]:
     """Raises RefusedError where the script would let a second session in, or would stall."""
     layout, caller = tools.request.layout, tools.request.caller
-    if (found and _script_would_take(found)) or stuck.find(layout, stuck.ACQUIRE):
-        lock.refuse_if_held(layout, caller)
+    if (current and _script_would_take(current)) or stuck.find(layout, stuck.ACQUIRE):
+        ownership.refuse_if_held(layout, caller)
         stuck.clear_exited(layout)
-        lock.refuse_if_stuck(layout)
-    # To the script, any agent with that pid is the holder, and so is a zombie.
-    misleading = found and (found.recorded if found.standing == "reused pid" else found.standing == "gone")
-    if not (found and misleading and caller.anchor and sight.look(found.pid) != "gone"):
+        ownership.refuse_if_stuck(layout)
+    # To the script, any agent with that pid is the holder, and so is a zombie or a daemon.
+    misleading = current and current.standing in ("reused pid", "gone")
+    if not (current and misleading and caller.anchor and sight.inspect(current.pid) != "gone"):
         return []
     try:
-        lock.release(layout, found, tools.deadline.part(0.3, 30))
-    except lock.RefusedError:
-        if holder.is_same(holder.examine(layout), found):
+        ownership.release(layout, current, tools.deadline.part(0.3, 30))
+    except ownership.RefusedError:
+        if holder.is_same(holder.examine(layout), current):
             raise
         return []
-    return [f"LOCK_RECLAIMED: the session that took the lock as pid {found.pid} had ended."]
+    if current.seen_as:
+        return []  # Usual between the sessions of a daemon.
+    return [f"LOCK_RECLAIMED: the session that took the lock as pid {current.pid} had ended."]
 
 
-def _script_would_take(found: Holder) -> bool:
+def _script_would_take(current: Holder) -> bool:
     """Whether the script could miss this holder, or wrongly take it for the caller."""
-    if found.standing != "live":
-        return found.standing == "unknown"
+    if current.standing != "live":
+        return current.standing == "unknown"
     if (
-        found.seen_as
-        or not sight.signal_reaches(found.pid)
-        or not isinstance(seen := sight.look(found.pid), sight.Seen)
+        current.seen_as
+        or not sight.signal_reaches(current.pid)
+        or not isinstance(seen := sight.inspect(current.pid), sight.Seen)
     ):
         return True
-    above = any(command.pid == found.pid for command in ancestors())
+    above = any(command.pid == current.pid for command in ancestors())
     return bool(agent_of(seen.command)) and (above or not holder_kind(seen.command))
 
 
@@ -88,10 +91,13 @@ def _judge(tools: Tools, call: Script) -> Claim:
         return claim._replace(cause="error: the lock script took fmstart itself for the harness")
     if result.status == 1 and result.lines:
         return _refused(tools, result)
-    if result.status is None and lock.is_ours(layout, caller, holder.examine(layout)):
+    if result.status is None and ownership.is_ours(layout, caller, holder.examine(layout)):
         # Newer scripts wait for this session's own network worker, even when the lock is already its own.
         already = f"the lock already names this session (pid {pid})"
         return Claim(caller.kind, pid, (*result.lines, *result.notices, already))
+    if not result.trouble and not pid and files.read(layout.in_state(holder.LOCK)).text.strip():
+        # Some forks name the holder by other means than a pid.
+        return claim._replace(pid=caller.anchor or os.getppid())
     if result.trouble or not pid:
         cause = f"error: {result.name} {result.trouble or 'left no pid in the lock'}"
         mutex = Mutex(layout.in_state(*stuck.ACQUIRE))
@@ -104,7 +110,7 @@ def _judge(tools: Tools, call: Script) -> Claim:
 def _refused(tools: Tools, result: ScriptResult) -> Claim:
     layout, caller = tools.request.layout, tools.request.caller
     *lines, cause = result.lines
-    found = None
+    current = None
     match replies.refusal(cause):
         case "no harness" if caller.anchor:
             failed = f"{LOCK_SCRIPT} failed to find the agent, which is {caller.kind} (pid {caller.anchor})"
@@ -112,9 +118,9 @@ def _refused(tools: Tools, result: ScriptResult) -> Claim:
         case "no harness":
             lines += advice.unidentified(caller)
         case "held":
-            if found := holder.examine(layout):
-                found = holder.vouched_for(found)
-    return Claim(caller.kind, None, tuple(lines), cause, found)
+            if current := holder.examine(layout):
+                current = holder.vouched_for(current)
+    return Claim(caller.kind, None, tuple(lines), cause, current)
 
 
 def _why_not_found(tools: Tools) -> str:
@@ -132,23 +138,28 @@ def _why_not_found(tools: Tools) -> str:
     return "it does not recognise that agent. Update the checkout, or use an agent that it knows."
 
 
-def _record(tools: Tools, claim: Claim, pid: int) -> Claim:
+def _record(tools: Tools, claim: Claim, pid: int, ours: Holder | None) -> Claim:
     """Put the holder on record, and check the script's choice against ours."""
-    layout, caller, agent = tools.request.layout, tools.request.caller, None
+    layout, caller = tools.request.layout, tools.request.caller
     lineage = [] if pid == caller.anchor else ancestors()
     pids = [command.pid for command in lineage]
+    # Whether the script chose a process that stands for the session as well as our choice does.
+    trusted = pid != caller.anchor and pid not in pids
     if pid in pids:
         chosen = lineage[pids.index(pid)]
         if not holder_kind(chosen) and caller.anchor not in pids[: pids.index(pid)]:
-            claim = claim._replace(unfamiliar=True)
+            claim, trusted = claim._replace(unfamiliar=True), True
         elif pid in caller.run and not server_of(chosen):
             # A launcher lasts as long as its session, but it may have launched others.
-            agent = None if agent_of(chosen) else caller.anchor
+            trusted = bool(agent_of(chosen))
         elif caller.anchor or not kind_of(chosen):
-            agent, what = caller.anchor, server_of(chosen) or chosen.script or chosen.title
+            what = server_of(chosen) or program_of(chosen)
             claim = claim._replace(lines=(*claim.lines, advice.misnamed(pid, what, caller)))
     try:
-        holder.record(layout, tools.store, pid, agent)
+        if trusted and not caller.server:
+            holder.record(layout, tools.store, pid)
+        else:
+            ownership.record(layout, tools.store, caller, pid, ours)
     except OSError as error:
         note = f"the lock's holder could not be put on record: {files.cause_of(error)}"
         claim = claim._replace(lines=(*claim.lines, note))

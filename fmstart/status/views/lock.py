@@ -43,7 +43,7 @@ class LockState(NamedTuple):
         if not holder:
             return "stale: it names no process" if self.word == "stale" else "held, says the checkout"
         if self.word == "stale":
-            return f"stale: pid {holder.pid} {_WHY_STALE[holder.standing]}"
+            return f"stale: pid {holder.process} {_WHY_STALE[holder.standing]}"
         if holder.standing != "live":
             return f"held, says the checkout, but pid {holder.pid} {_WHY_STALE[holder.standing]}"
         return f"held by pid {holder.process}{', which is suspended' if holder.suspended else ''}"
@@ -55,7 +55,7 @@ class LockState(NamedTuple):
         if self.ours:
             return f"That is this session. To hand the fleet over, end it, or run {advice.FORCE}."
         if self.holder and (self.word == "held" or self.holder.standing in ("reused pid", "unknown")):
-            return advice.way_out(self.holder, script_says_held=self.word == "held")
+            return advice.remedy(self.holder, script_says_held=self.word == "held")
         if self.word in ("held", "unknown"):
             return f"If no session is steering this fleet, run {advice.FORCE}."
         clear = ", or clear it with `fmstart lock release`" if self.word == "stale" else ""

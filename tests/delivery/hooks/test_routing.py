@@ -67,7 +67,7 @@ def test_the_last_source_wins_and_only_an_empty_one_lets_stdin_decide(world, che
 
 
 @pytest.mark.parametrize(
-    ("text", "source", "from_cursor"),
+    ("text", "source", "unwanted"),
     [
         ('{"a": {"source" :\n "fork"}, "source": "clear"}', "fork", False),
         ('{"cwd": "source", "source": "clear", "cut sho', "clear", False),
@@ -78,8 +78,8 @@ def test_the_last_source_wins_and_only_an_empty_one_lets_stdin_decide(world, che
         pytest.param("[" * 100_000, "", False, id="deep"),
     ],
 )
-def test_payloads(text, source, from_cursor):
-    assert payload.parse(text)[:2] == (source, from_cursor)
+def test_payloads(text, source, unwanted):
+    assert payload.parse(text)[:2] == (source, unwanted)
 
 
 def test_a_payload_that_is_already_there_is_read_however_late(world):

@@ -38,7 +38,7 @@ def holder(world, august):
 
 def test_a_refusal_gives_the_holders_age_directory_and_command_and_the_way_out(world, holder):
     banner = refusal(world)
-    assert re.search(rf"Holder: pid {holder.pid}, running for \d+[sm], in /: \S+/codex -c ", banner)
+    assert re.search(rf"Holder: pid {holder.pid}, running for \d+[sm], in /: \S+/codex\n", banner)
     assert "Work in that session" in banner
 
 
