@@ -107,15 +107,17 @@ def test_a_survivor_with_no_tie_left_is_found_through_the_journal(world, cli):
     assert not running(command)
 
 
-@pytest.mark.parametrize("difference", [None, "start time", "machine"])
+@pytest.mark.parametrize("difference", [None, "start time", "machine", "host name"])
 def test_a_journal_ends_only_the_very_process_that_it_names(world, difference):
     pid = world.shell().pid
     named = [pid, table.identify(pid).started + (difference == "start time")]
     machine = "another host" if difference == "machine" else kernel.machine()
+    if difference == "host name":
+        machine = f"on-another-network.local {machine.partition(' ')[2]}"
     fields = {"format": 1, "machine": machine, "wrapper": [pid, -1], "child": named, "processes": [named]}
     world.write("state/.fmstart/runs/old.json", json.dumps(fields))
     assert said(world.digest(), KILLED)
-    assert running(pid) == bool(difference)
+    assert running(pid) == (difference in ("start time", "machine"))
 
 
 def test_what_a_killed_start_had_consumed_is_printed_once_even_after_a_second_kill(world, checkout):

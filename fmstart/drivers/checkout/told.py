@@ -57,7 +57,7 @@ class Told:
         outcomes = not is_older(home.layout)
         # A drain prints a result without passing it, and so does one that is killed.
         beyond = place._replace(shown=max(place.shown, passed))
-        ahead = log.untold(beyond, log.size, outcomes, questions=False) if printed.mention(log.task) else []
+        ahead = log.untold(beyond, log.size, outcomes, questions=True) if printed.mention(log.task) else []
         end = log.size if any(printed.have(log.task, line) for line in ahead) else passed
         if end <= place.shown:
             return []

@@ -157,6 +157,29 @@ def test_an_unknown_warning_after_the_decisions_is_news(world, august):
     assert "t1 blocked" not in report(world)
 
 
+@pytest.mark.parametrize(
+    ("heading", "line"),
+    [("OPEN DECISIONS (still open):", "blocked: on what?"), ("STATUS OUTCOME BACKSTOP (new):", "done: it")],
+)
+def test_a_late_line_that_the_drain_prints_without_passing_it_is_told_once(world, september, heading, line):
+    world.task("t1", "working: on", window=None)
+    september.script(DRAIN, f"""echo '{line}' >>"$state/t1.status"; echo '{heading}'; echo 't1 {line}'""")
+    world.digest()
+    september.settle()
+    assert (len(late_wakes(world)), report(world).count(f"t1 {line}")) == (1, 1)
+
+
+def test_a_note_that_the_agents_own_drain_gave_is_not_told_again(world, august):
+    gate = Gate(august)
+    world.digest()
+    wait_for(gate.reached.exists)
+    add_note(world, "late")
+    log = (world.state / "crew.status").stat()
+    world.write("state/.status-presentation-cursor", f"crew\t{log.st_dev}:{log.st_ino}\t{log.st_size}\n")
+    gate.open()
+    assert late_wakes(world) == []
+
+
 def test_a_wake_that_only_the_drain_has_seen_is_news(world, august):
     row = "1700000000\t1\tcheck\tstartup-network\tcheck: finished"
     august.extend(NETWORK, f"""[ $1 != harvest ] || echo '{row}' >>"$state/.wake-queue" """)

@@ -113,6 +113,9 @@ def test_unfinished_work_restarts_in_full_once_its_commands_have_ended(world, ne
     network.clone("app", behind=1)
     worker, job, gh = held_worker(world, network)
     kill_together(job, worker)
+    # As on a Mac that has joined another network, the host's name has changed.
+    renamed = f"elsewhere.local {network.record['machine'].partition(' ')[2]}"
+    world.write("state/.fmstart/network.json", json.dumps(network.record | {"machine": renamed}))
     assert said(world.digest("--reemit"), "RECOVERY") == [RESTARTED]
     assert not running(gh)
     network.release()
