@@ -19,6 +19,8 @@ exec 2>/dev/null
 # In a linked worktree it runs the main tree's handler, whose FM_SCRIPT_DIR is not this home's.
 if [ "$1" = rest ]; then
   [ -x bin/fm-sessionstart-run.sh ] || exit 0
+  # Each worktree opts in by itself.
+  grep -q fm-sessionstart-page .codex/config.toml || exit 0
   export FM_SCRIPT_DIR="$PWD/bin"
 fi
 payload=
