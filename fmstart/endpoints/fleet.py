@@ -9,6 +9,7 @@ from fmstart.endpoints.server import Server
 from fmstart.endpoints.witness import Sighting, TaskReport, survey
 from fmstart.home.layout import Layout
 from fmstart.model import Activity, Endpoint
+from fmstart.model.fleet import has_own_home
 from fmstart.process import teardown
 from fmstart.process.deadline import Deadline
 from fmstart.process.jobs import Job, Pool
@@ -139,9 +140,7 @@ class Reads:
         socket_of = getattr(registry.built_in(backend), "socket", None)
         if verdict.state == "dead" and not worktree and socket_of:
             server = backend, socket_of(self._target(task))
-        return TaskReport(
-            verdict, worktree, meta.get("harness", ""), meta.get("kind") == "secondmate", server
-        )
+        return TaskReport(verdict, worktree, meta.get("harness", ""), has_own_home(meta), server)
 
     def _target(self, task: str) -> Target:
         meta, layout = self._metas[task], self._layout

@@ -129,15 +129,13 @@ class Server:
         opening = job.value or Opening(failed=_failure_of(job))
         trouble = opening.failed and opening.failed.trouble
         if opening.failed and trouble == "timeout":
-            if cut_short:
-                opening = opening._replace(failed=_OUT_OF_TIME)
+            failed = (_OUT_OF_TIME if cut_short else opening.failed)._replace(hung=True)
+            opening = opening._replace(failed=failed)
             if not any(reading.replied for reading in self.readings.values()):
                 self._hung += 1
             if self._listing_need == "suffices" or not self._built_in:
                 # It was the first step of every read.
-                self._unread = (_OUT_OF_TIME if cut_short else opening.failed or _NOT_ANSWERING)._replace(
-                    hung=True
-                )
+                self._unread = failed
         elif not self._built_in:
             self._at_once = min(opening.at_once or WIDTH, WIDTH)
         if trouble == "limited" and self._pool.make_room():
@@ -148,7 +146,7 @@ class Server:
 
     def _take(self, opening: Opening, target: Target) -> None:
         """Late or not, the reads that have not begun can use an opening, and so can those that lacked it."""
-        timed_out = opening.failed and opening.failed.trouble in ("timeout", "skipped")
+        timed_out = opening.failed and opening.failed.hung
         if (opening.failed or opening.unfit) and not timed_out and self._tries < _OPENINGS:
             self._open(target)
         if opening.listing or not self._openings_running:
@@ -164,7 +162,7 @@ class Server:
             self.waiting.appendleft(target)
         elif shared.failed:
             if self.readings[target.id].trouble:
-                self.readings[target.id] = shared.failed._replace(hung=shared.failed.trouble == "timeout")
+                self.readings[target.id] = shared.failed
         else:
             self._parked.append(target)
             hedge = bool(self._openings_running)
@@ -186,6 +184,7 @@ class Server:
             if self._hung >= width and self._a_follow_up_hung and self._follow_ups:
                 self._follow_ups, self._hung = False, 0
             elif self._hung >= width and needs_no_calls and width < WIDTH:
+                # No slot is left for panes, but the listing still gives the verdicts.
                 self._quiet.clear()
             elif self._hung >= width:
                 self.readings[self.waiting.popleft().id] = self._unread

@@ -126,9 +126,11 @@ def _attention(task: Task, facts: Facts) -> Attention | None:
         return None
     if task.worktree_gone:
         return Attention.of("no-worktree", worktree_trouble(task))
-    if endpoint.runs_in:
-        return Attention.of("misplaced", f"its agent runs in {endpoint.runs_in}, outside its worktree")
-    return _stuck(task, facts.now)
+    stuck = _stuck(task, facts.now)
+    if not endpoint.runs_in:
+        return stuck
+    misplaced = f"its agent runs in {endpoint.runs_in}, outside its worktree"
+    return Attention.of("stuck", stuck.why, misplaced) if stuck else Attention.of("misplaced", misplaced)
 
 
 def _without_agent(task: Task, facts: Facts) -> Attention:

@@ -16,7 +16,7 @@ from tests.backends.test_plugins import install_plugin
 from tests.backends.test_real_tmux import IDLE_SHELL, pane
 from tests.lock.kit import WHOLE, edit_record
 from tests.support.reading import endpoint, verdicts
-from tests.support.world import having, running, wait_for
+from tests.support.world import age, having, running, wait_for
 
 
 @pytest.fixture
@@ -267,7 +267,11 @@ def test_an_agent_that_runs_outside_its_worktree(world, tmux, tree, program):
     assert {task: e.runs_in for task, e in facts(world).items() if e.runs_in} == {
         "astray": str(tree("project"))
     }
-    assert "hunter2" not in world.digest().out
+    digest = world.digest().out
+    assert f"its agent runs in {tree('project')}" in digest and "hunter2" not in digest
+    world.task("astray", "working: on it", worktree=tree("astray"))
+    age(world.state / "astray.status", 9)
+    assert f"stuck: astray (silent for 9h; its agent runs in {tree('project')}" in world.digest().out
 
 
 def test_a_server_that_has_lost_its_socket_may_hold_the_window(world, tmux):
