@@ -128,7 +128,7 @@ def test_a_long_cause_of_a_refused_lock_is_not_lost(deliver):
 
 
 def test_pages_that_cannot_hold_everything_hold_what_matters_and_count_the_rest(deliver):
-    tasks = [*fleet(300), task("z-dead", "dead")]
+    tasks = [*fleet(500), task("z-dead", "dead")]
     ready = [row(f"ready-{n}", "x" * 200) for n in range(300)]
     got = deliver(digest(tasks=[*tasks, *fleet(300, name="u")], ready=ready, context=[BULK]), 10_000, pages=2)
     pages = "".join(got.pages)
@@ -136,7 +136,7 @@ def test_pages_that_cannot_hold_everything_hold_what_matters_and_count_the_rest(
     assert "PAGE 1 of 3." in got.text and "need not read" not in got.text
     rest = omissions(got.pages[-1], got.full)
     one_line = omissions(got.pages[-1], got.full, "shortened")["task(s)"]
-    assert one_line.count + pages.count("\nendpoint: ") == 601
+    assert one_line.count + pages.count(" ---\n") == 801
     assert rest["file, data/learnings.md"].lines == BULK.lines
 
 

@@ -51,15 +51,13 @@ def test_a_block_says_each_thing_once_and_keeps_what_the_agent_acts_on(deliver):
     odd = made("odd", harness="codex", window="other:3", pr="https://example.com/pull/1", forks_key="1")
     odd = with_tail(odd, "working: old", "working: b", "  more of b", "note: n", "note: n", "working: a")
     odd = odd._replace(meta_lines=[*odd.meta_lines, "ask me first  (not key=value; ignored)"])
-    got = deliver(digest(tasks=[*map(made, "abcd"), odd], context=[LEARNINGS]), 10_000, pages=8)
-    assert block(got, "a") == [
-        "worktree=<trees>/a project=./projects/shop mode=direct-PR yolo=off",
-        "endpoint: alive",
-        "working: on it",
-    ]
+    tasks = [*map(made, "abcd"), odd, made("lost", state="dead")]
+    got = deliver(digest(tasks=tasks, context=[LEARNINGS]), 10_000, pages=8)
+    assert block(got, "a") == ["project=shop mode=direct-PR yolo=off", "working: on it"]
+    assert block(got, "lost")[0] == "worktree=<trees>/lost project=shop mode=direct-PR yolo=off"
+    assert block(got, "lost")[1].startswith("endpoint: dead")
     assert block(got, "odd") == [
-        "worktree=<trees>/odd project=./projects/shop harness=codex mode=direct-PR yolo=off "
-        "pr=https://example.com/pull/1 forks_key=1",
+        "project=shop harness=codex mode=direct-PR yolo=off pr=https://example.com/pull/1 forks_key=1",
         "ask me first  (not key=value; ignored)",
         "endpoint: alive (backend=tmux window=other:3)",
         "working: b",
@@ -68,7 +66,11 @@ def test_a_block_says_each_thing_once_and_keeps_what_the_agent_acts_on(deliver):
         "working: a",
     ]
     legend = re.search(r"(?m)^Work under way.*", got.pages[0])[0]
-    for words in ("harness=claude kind=ship", "<trees>/ is /var/lib/worktrees/", "state/<id>.meta"):
+    for words in (
+        "endpoint alive, harness=claude, kind=ship",
+        "<trees>/ is /var/lib/worktrees/",
+        "state/<id>.meta",
+    ):
         assert words in legend
     assert "spawn_gen=s1.2.3" in got.full
 

@@ -10,7 +10,8 @@ from fmstart.model import Decision, Log, Orphan, Task
 from fmstart.model.lines import LINE_CAP, TRUNCATED, cap, note_of, verb_of
 
 _BOOKKEEPING = {"endpoint_task_id", "tasktmp", "spawn_gen", "control_relaunch_tx", "traceparent", "effort"}
-_IN_THE_VERDICT = {"window", "backend"}
+_WHERE_IT_RUNS = {"window", "backend", "remote_backend", "remote_herdr_session", "remote_target"}
+"""The verdict says as much of this as the agent needs."""
 _OFTEN_ALIKE = ("harness", "kind", "model")
 """Not `mode` or `yolo`: they say what the agent may merge, so each task states its own."""
 _UNSET = ("", "default")
@@ -56,15 +57,11 @@ class Blocks:
             and value.isascii()
             and value.isprintable()
         }
-        usual = " ".join(f"{key}={value}" for key, value in self._usual.items())
-        self._legend = "".join(
-            [
-                "Work under way: title, meta, endpoint, status tail. ",
-                f"Unless a task says otherwise: {usual}. " if usual else "",
-                f"{_TREES} is {trees} and " if trees else "",
-                "./ is the home. Usual windows, bookkeeping keys and older progress are only in "
-                "state/<id>.meta and .status.",
-            ]
+        usual = "".join(f", {key}={value}" for key, value in self._usual.items())
+        self._legend = (
+            f"Work under way. Unless a task says otherwise: endpoint alive{usual}. "
+            f"{f'{_TREES} is {trees}, ' * bool(trees)}./ is the home, and projects are in ./projects/. "
+            "Worktrees of running tasks and older progress are only in state/<id>.meta and .status."
         )
 
     def of(self, task: Task, name: str, why: str) -> Lean:
@@ -74,12 +71,13 @@ class Blocks:
             f"backend={endpoint.backend} window={endpoint.window}" if endpoint.window and not usual else ""
         )
         detail = " - ".join(filter(None, [where, why]))
+        verdict = f"endpoint: {endpoint.state}" + (f" ({detail})" if detail else "")
         lines = [
             *filter(None, [task.title and quote(cap(task.title))]),
             *items.marker(task.meta_state, task.meta_cause),
             *filter(None, [quote(self._meta(task))]),
             *(quote(line) for line in task.meta_lines if line.partition("=")[0].lower() not in task.meta),
-            escape(f"endpoint: {endpoint.state}" + (f" ({detail})" if detail else "")),
+            *([] if usual and not detail else [escape(verdict)]),
             *([quote(task.headline)] if task.status_tail and task.headline not in task.status_tail else []),
             *_tail(task.status, [self._unless_listed(task, line) for line in task.status_tail]),
         ]
@@ -94,12 +92,16 @@ class Blocks:
         words, key_of_path = [], dict[str, str]()
         for key, value in task.meta.items():
             # A backend's own ids are for its adapter.
-            if key in _BOOKKEEPING | _IN_THE_VERDICT or key.startswith(f"{task.endpoint.backend}_"):
+            if key in _BOOKKEEPING | _WHERE_IT_RUNS or key.startswith(f"{task.endpoint.backend}_"):
+                continue
+            # The scripts find a worktree themselves. The agent needs it only to rescue a lost task's work.
+            if key == "worktree" and task.endpoint.state == "alive" and not task.endpoint.shell_only:
                 continue
             if value == self._usual[key] if key in self._usual else value in _UNSET:
                 continue
             first = key_of_path.setdefault(value, key) if value.startswith("/") else key
-            words.append(f"{key}={self._shortened(value) if first == key else f'<{first}>'}")
+            short = self._shortened(value) if first == key else f"<{first}>"
+            words.append(f"{key}={short.removeprefix('./projects/') if key == 'project' else short}")
         return " ".join(words)
 
     def _shortened(self, value: str) -> str:
