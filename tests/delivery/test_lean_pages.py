@@ -12,7 +12,9 @@ ANNOTATION = "wake annotation: unread wake-EVENT since last drain, not current s
 
 
 def with_tail(made, *tail):
-    return made._replace(status_tail=list(tail), status=made.status._replace(last=tail[-1]))
+    return made._replace(
+        status_tail=list(tail), headline=tail[-1], status=made.status._replace(last=tail[-1])
+    )
 
 
 def block(got, name):

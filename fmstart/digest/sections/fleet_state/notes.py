@@ -33,19 +33,26 @@ def _for_whom(digest: Digest) -> str:
 
 def attention_lines(digest: Digest) -> list[str]:
     """A line for all the tasks that need the same step, worst first, and then what the workers are doing."""
-    alike: dict[tuple[str, str], list[str]] = defaultdict(list)
+    alike: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
     for task in sorted(digest.fleet.tasks if digest.fleet else (), key=lambda task: task.urgency):
         if task.attention and task.case not in _TOLD_ELSEWHERE:
             pointer = " `fmstart status <id>` has the steps." * advice.can_relaunch(task)
             evidence = f" ({task.attention.why})" * (task.case in _WITH_EVIDENCE)
-            alike[task.label, advice.next_step(task) + pointer].append(task.id + evidence)
+            alike[task.label, advice.next_step(task) + pointer][task.id] = evidence
         elif task.phase == "unproven":
-            alike[missing_proof(task), "It is not finished: tell it to go on."].append(task.id)
+            alike[missing_proof(task), "It is not finished: tell it to go on."][task.id] = ""
     lines = [
-        escape(f"ATTENTION: {label}: {listed(names, _MOST_NAMED)}. {_for_whom(digest)}{step}")
-        for (label, step), names in alike.items()
+        escape(f"ATTENTION: {label}: {_named(evidences)}. {_for_whom(digest)}{step}")
+        for (label, step), evidences in alike.items()
     ]
     return [*lines, *(_workers(digest.fleet) if digest.fleet else ())]
+
+
+def _named(evidences: dict[str, str]) -> str:
+    """The tasks, each with its evidence. Evidence that they all share is said once."""
+    if len(shared := set(evidences.values())) == 1:
+        return listed(list(evidences), _MOST_NAMED) + shared.pop()
+    return listed([name + evidence for name, evidence in evidences.items()], _MOST_NAMED)
 
 
 def _workers(fleet: Fleet) -> list[str]:
