@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from itertools import pairwise
 
 from fmstart.model.lines import TRUNCATED
 from fmstart.model.wakes import ACKNOWLEDGEMENT, DECISION_LINE
@@ -54,13 +55,16 @@ def news_in(output: list[str], shown: Iterable[str], queue_known: bool) -> list[
     met: Counter[tuple[str, str]] = Counter()
     news: list[str] = []
     heading = banner = ""
-    for line in filter(str.strip, output):
+    for before, line in pairwise(["", *filter(str.strip, output)]):
         heading = line if re.match(_HEADING, line) else heading
         # A banner's text holds ages, so it is known by its title.
         banner = (banner or (line if line.strip("●━ ") else "")) if line.startswith("●") else ""
         if line.startswith("●"):
             is_new = bool(banner) and _plain(banner) not in known
         elif re.match(_NO_NEWS, line) or line.startswith(ACKNOWLEDGEMENT):
+            is_new = False
+        elif before.startswith("WARNING:") and re.match(_NO_NEWS, before) and _plain(line) in known:
+            # A fork's guard adds the same remark to each reminder.
             is_new = False
         elif re.match(_ROW, line):
             is_new = not (rows_stay and queue_known) and _plain(line) not in known

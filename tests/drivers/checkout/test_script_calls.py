@@ -15,6 +15,7 @@ from tests.support.stand_ins import (
     AUGUST,
     BOOTSTRAP,
     DRAIN,
+    GUARD,
     HANG,
     HARNESS,
     LOCK,
@@ -254,3 +255,13 @@ pattern='a(b)'; [[ ab =~ $pattern ]]; echo "match ${BASH_REMATCH[1]} before fm-l
     script = write_digest_script(world, after_context=code)
     ours = part(world.digest(), "SEEN")
     assert (ours, len(ours)) == (part(world.agent.run(script), "SEEN"), 6)
+
+
+def test_a_remark_that_a_forks_guard_adds_to_each_reminder_queues_no_wake(world, august):
+    reminder = "echo 'WARNING: queued wakes pending - see to them.'; echo 'Carry on.'"
+    august.script(GUARD, f'{reminder}; if [ -n "$1" ]; then {reminder}; fi')
+    write_digest_script(world)
+    row = queue_wake(world)
+    assert "Carry on." in world.digest().lines
+    august.settle()
+    assert (world.state / ".wake-queue").read_text() == f"{row}\n"
