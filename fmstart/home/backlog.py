@@ -206,12 +206,13 @@ def _row(entry: _Entry, tags: backlog_tags.Tags, open_ids: set[str]) -> Row:
         tags.title,
         (values["kind"] if "kind" in values else _leading_kind(tags.title)) or "task",
         values.get("repo", ""),
-        [blocker for blocker in tags.blockers if blocker in open_ids],
+        [edge.id for edge in tags.edges if edge.kind == "blocked-by" and edge.id in open_ids],
         hold.get("hold-kind", ""),
         _hold_reason(hold.get("hold", "")),
         hold.get("hold-until", ""),
         entry.line,
         entry.state == "in_flight" and _needs_task(entry.text),
+        [edge for edge in tags.edges if edge.reason],
     )
 
 

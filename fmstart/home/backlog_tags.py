@@ -7,6 +7,8 @@ text a fixed number of times, because a pattern anchored at the end would be qua
 import re
 from typing import NamedTuple
 
+from fmstart.model.fleet import Edge
+
 ID = r"[A-Za-z0-9][A-Za-z0-9._-]*+"
 HOLD_KINDS = ("captain", "external", "load", "parked", "future")
 
@@ -20,10 +22,10 @@ class Tags(NamedTuple):
     title: str
     values: dict[str, str]
     """By tag name. The rightmost of a repeated tag wins."""
-    blockers: list[str]
+    edges: list[Edge]
 
 
-class _Edge(NamedTuple):
+class _Marker(NamedTuple):
     start: int
     colon_end: int
     reason_owner: int
@@ -32,51 +34,51 @@ class _Edge(NamedTuple):
 
 def split(text: str) -> Tags:
     values: dict[str, str] = {}
-    blockers = []
-    edges = _edges(text)
+    edges = []
+    markers = _markers(text)
     end = len(text)
     while True:
         while end and text[end - 1].isspace():
             end -= 1
-        while edges and edges[-1].start >= end:
-            edges.pop()
-        if edges and (edge := _trailing_edge(text, edges[-1], end)):
-            end, target = edge
-            if text.startswith("blocked-by", end):
-                blockers.append(target)
+        while markers and markers[-1].start >= end:
+            markers.pop()
+        if markers and (trailing := _trailing_edge(text, markers[-1], end)):
+            start, target = trailing
+            edges.append(Edge(text[start : text.index(":", start)], target[1], text[target.end() : end]))
+            end = start
         elif text.endswith(")", 0, end) and (tag := _trailing_bracket(text, end - 1)):
             end, name, value = tag
             values.setdefault(name, value.strip())
         else:
-            return Tags(text[:end].strip(), values, blockers[::-1])
+            return Tags(text[:end].strip(), values, edges[::-1])
 
 
-def _edges(text: str) -> list[_Edge]:
-    edges: list[_Edge] = []
+def _markers(text: str) -> list[_Marker]:
+    markers: list[_Marker] = []
     owner = reason_start = -1
     for marker in _MARKER.finditer(text):
         start, colon_end = marker.span()
         if text[start - 1 : start].isspace() and text[colon_end : colon_end + 1].isspace():
             # An edge that stands free ends the reason before it, unless it is that reason's first word.
-            owner = edges[-1].start if start == reason_start else -1
+            owner = markers[-1].start if start == reason_start else -1
         target = _TARGET.match(text, colon_end)
         reason_start = target.end() if target and target[2] and target.end() < len(text) else -1
         if owner < 0 <= reason_start:
             owner = start
-        edges.append(_Edge(start, colon_end, owner))
-    return edges
+        markers.append(_Marker(start, colon_end, owner))
+    return markers
 
 
-def _trailing_edge(text: str, last: _Edge, end: int) -> tuple[int, str] | None:
+def _trailing_edge(text: str, last: _Marker, end: int) -> tuple[int, re.Match[str]] | None:
     """The start and target of the edge that reaches `end`."""
     if last.reason_owner >= 0:
         target = _TARGET.match(text, text.index(":", last.reason_owner) + 1, end)
         if target and target[2]:
-            return last.reason_owner, target[1]
+            return last.reason_owner, target
     if text[end - 1] == ")":
         return None
     target = _TARGET.fullmatch(text, last.colon_end, end)
-    return (last.start, target[1]) if target else None
+    return (last.start, target) if target else None
 
 
 def _trailing_bracket(text: str, close: int) -> tuple[int, str, str] | None:

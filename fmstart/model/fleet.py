@@ -72,6 +72,15 @@ class Afk(NamedTuple):
     """The contract says that the captain is present, with or without a daemon."""
 
 
+class Edge(NamedTuple):
+    """A row's tie to another, such as `blocked-by: x - waits for the schema`."""
+
+    kind: str
+    """`blocked-by`, `parent` or `discovered-from`."""
+    id: str
+    reason: str
+
+
 class Row(NamedTuple):
     id: str
     state: str
@@ -87,6 +96,8 @@ class Row(NamedTuple):
     line: int
     needs_task: bool = False
     """It is in flight, and firstmate expects a worker for it."""
+    edges: list[Edge] = []  # noqa: RUF012
+    """Those that give a reason."""
 
 
 class Groups(NamedTuple):

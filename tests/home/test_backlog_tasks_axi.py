@@ -153,3 +153,22 @@ def test_a_followup_that_tasks_axi_wrote_is_read(world, tasks_axi):
     [theirs] = table(tasks_axi("ready"), "ready_public_followups")
     assert theirs.pop("delivery_state") == "ready"
     assert [as_listed(row, theirs) for row in groups().public_ready] == [theirs]
+
+
+def test_the_reason_that_tasks_axi_reads_for_an_edge_is_kept(world, tasks_axi):
+    rows = ["x - Schema", "a - Build blocked-by: x - waits for the schema", "b - Ship parent: a - one half"]
+    rows += ["c - Test blocked-by: gone - needs (a) box blocked-by: x blocked-by: a - and (repo: this)"]
+    world.write("data/backlog.md", "## Queued\n" + "".join(f"- [ ] {row}\n" for row in rows))
+    world.write("data/learnings.md", "padding\n" * 2000)
+    # tasks-axi prints no reason, but writes each row anew from what it read.
+    tasks_axi("render")
+    lines = [
+        "- a - Build (blocked-by: x - waits for the schema)",
+        "- b - Ship (parent: a - one half)",
+        "- c - Test (blocked-by: x) (was blocked-by: gone - needs (a) box) "
+        "(blocked-by: a - and (repo: this))",
+    ]
+    for budget in ("0", "10000"):
+        assert {*lines} <= {*world.digest("--max-bytes", budget).lines}
+    [row, _] = json.loads(world.digest("--format", "json").out)["fleet"]["backlog"]["groups"]["blocked"]
+    assert row["edges"] == [{"kind": "blocked-by", "id": "x", "reason": "waits for the schema"}]

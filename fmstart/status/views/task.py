@@ -107,6 +107,7 @@ def _hold_lines(row: Row, name: str, width: int) -> Iterator[Text]:
         "Held": f"{row.hold_reason} ({row.hold_kind or 'no kind'}); it does not wait on you now",
         "Until": row.hold_until,
         "Behind": ", ".join(row.blocked_by),
+        "Why": "; ".join(f"{edge.id}: {edge.reason}" for edge in row.edges if edge.id in row.blocked_by),
         "Project": row.repo,
     }
     return _lines(name, row.title, [(label, [text(value)]) for label, value in fields.items()], width)

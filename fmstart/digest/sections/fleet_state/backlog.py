@@ -14,6 +14,7 @@ from fmstart.model import Backlog, Finding, Fleet, Row
 from fmstart.model.lines import cap
 
 BACKLOG = "data/backlog.md"
+_MOST_REASONS = 20
 
 
 def collect(schedule: Schedule) -> Backlog:
@@ -116,10 +117,12 @@ def backlog_items(fleet: Fleet, heading: str) -> Iterator[Item]:
 
 
 def _row(row: Row, untagged: tuple[str, ...] = ()) -> str:
+    explained = {edge.id for edge in row.edges if edge.kind == "blocked-by"}
+    cleared = explained.difference(row.blocked_by)
     tags = {
         "kind": "" if row.kind == "task" else row.kind,
         "repo": row.repo,
-        "blocked-by": ",".join(row.blocked_by),
+        "blocked-by": ",".join(blocker for blocker in row.blocked_by if blocker not in explained),
         "hold": row.hold_reason,
         "hold-kind": row.hold_kind,
         "hold-until": row.hold_until,
@@ -128,4 +131,9 @@ def _row(row: Row, untagged: tuple[str, ...] = ()) -> str:
         ", ".join(cap(text) for text in untagged if text not in ("", "task")),
         *(f"{name}: {cap(text)}" for name, text in tags.items() if text),
     ]
+    for kind, other, reason in row.edges[:_MOST_REASONS]:
+        was = "was " if kind == "blocked-by" and other in cleared else ""
+        notes.append(f"{was}{kind}: {cap(f'{other} - {reason}')}")
+    if more := len(row.edges[_MOST_REASONS:]):
+        notes.append(f"{more} more on line {row.line}")
     return " ".join([f"- {row.id} - {cap(row.title)}", *(f"({note})" for note in notes if note)])
