@@ -8,6 +8,8 @@ from pathlib import Path
 
 from benchmarks.fleet import Sample, fleet, medians
 from benchmarks.rows import Row, ratio
+from fmstart.home.files import MIB
+from fmstart.home.layout import CONTEXT_FILES
 from fmstart.home.settings import Settings
 from tests.support.world import age
 
@@ -92,6 +94,21 @@ def memory(programs: Path, _rounds: int) -> Iterator[Row]:
     yield Row(case, f"{peak:.1f} MB, in {sample.seconds:.2f} s", "at most 50 MB", peak <= 50)
 
 
+def context(programs: Path, _rounds: int) -> Iterator[Row]:
+    with fleet(programs, 1) as home:
+        for number, name in enumerate(CONTEXT_FILES):
+            line = ("x\n", "ab\n")[number % 2]
+            home.world.write(f"data/{name}", line * (MIB // len(line)))
+        for form in (["--max-bytes", "0"], ["--max-bytes", "10000"], ["--format", "json"]):
+            sample = home.time([home.world.commands / "fm-session-start", *form])
+            assert "STAGE FAILED" not in sample.out and "TRUNCATED -" not in sample.out
+            assert len(sample.out) > 5 * MIB or "omitted: 1 file, data/learnings.md" in sample.out
+            peak, seconds = sample.peak_bytes / 1e6, sample.processor_seconds
+            case = f"Five 1 MiB context files of 2-byte lines, `{' '.join(form)}`"
+            measured = f"{peak:.0f} MB, {seconds:.2f} s of processor time"
+            yield Row(case, measured, "under 100 MB and 2 s", peak < 100 and seconds < 2)
+
+
 def thousand(programs: Path, _rounds: int) -> Iterator[Row]:
     with fleet(programs, 1000, dead_every=10) as home:
         sample = home.digest()
@@ -100,4 +117,4 @@ def thousand(programs: Path, _rounds: int) -> Iterator[Row]:
     )
 
 
-CASES = {case.__name__: case for case in (standalone, panes, pages, hung, memory, thousand)}
+CASES = {case.__name__: case for case in (standalone, panes, pages, hung, memory, context, thousand)}

@@ -4,6 +4,7 @@ Nothing here takes the lock or changes the home. Every function may be called fr
 fork, so a new interpreter makes them.
 """
 
+import json
 import os
 from collections.abc import Callable, Mapping
 from datetime import date
@@ -70,7 +71,8 @@ def render(digest: Digest, *, max_bytes: int = 0, color: bool = False) -> str:
 
 def to_json(digest: Digest) -> dict[str, Any]:
     """The object that `--format json` prints."""
-    return as_json.document(digest)
+    data: dict[str, Any] = json.loads(as_json.dumps(as_json.document(digest)))
+    return data
 
 
 def hook_budget(harness: str) -> int:

@@ -1,14 +1,14 @@
 """The compact text: what matters most within a budget, and where to read the rest."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
 from fmstart.digest import full
 from fmstart.digest.sections import fleet_state, next_step, read_once
 from fmstart.digest.text import banners
 from fmstart.digest.text.budget import Budget
-from fmstart.digest.text.items import DECISION, SHARES, TASK, WAKE, Item, Lean, Rank, line, lines_of
+from fmstart.digest.text.items import DECISION, SHARES, TASK, WAKE, Item, Lean, Rank, line
 from fmstart.digest.text.safe import clip, size
 from fmstart.digest.text.styles import style_of
 from fmstart.lock.native import acquired_line
@@ -53,7 +53,7 @@ class Outline:
         first, below = headings[0], self._below
         return first not in below or (first == next(reversed(below)) and below[first].ends_at(headings[1:]))
 
-    def add(self, headings: Headings, lines: list[str]) -> None:
+    def add(self, headings: Headings, lines: Sequence[str]) -> None:
         node = self
         for heading in headings:
             node = node._below.get(heading) or node._below.setdefault(heading, Outline())
@@ -112,7 +112,9 @@ def _owed(item: Item) -> str:
 
 def whole_within(budget: Budget, pieces: list[Item]) -> list[str]:
     """The full text. Empty if that does not fit."""
-    lines = budget.fold(lines_of(pieces))
+    if sum(size(item.lines) for item in pieces) > budget.size:
+        return []
+    lines = budget.fold([text for item in pieces for text in item.lines])
     return lines if budget.holds(lines) else []
 
 
@@ -147,6 +149,8 @@ class Compact:
         for index, level in self._steps:
             item, before = self._items[index], self._shown.get(index, -1)
             if level < before or (self._with_pages and (item.repeated or item.forms[level].echo)):
+                continue
+            if size(item.forms[level].lines) > max(room, BULKY):
                 continue
             cost = self._budget.cost([*outline.openers(item.headings), *item.forms[level].lines])
             cost -= self._budget.cost(item.forms[before].lines) if before >= 0 else 0
@@ -202,7 +206,7 @@ class Compact:
             outline.add(item.headings if item.heading else (), self._form(index))
         return self._budget.fold(outline.lines())
 
-    def _form(self, index: int) -> list[str]:
+    def _form(self, index: int) -> Sequence[str]:
         return self._items[index].forms[self._shown[index]].lines
 
     def _place(self, index: int) -> tuple[bool, tuple[float, ...], int]:

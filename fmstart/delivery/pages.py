@@ -1,6 +1,6 @@
 """Pages: what the compact text left out, for further hooks. They arrive shuffled, so each stands alone."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from fmstart.delivery.compact import BULKY, Compact, Headings, Outline
@@ -44,7 +44,7 @@ class _Binder:
                 rest.append(index)
         return rest
 
-    def _add(self, lines: list[str], headings: Headings) -> bool:
+    def _add(self, lines: Sequence[str], headings: Headings) -> bool:
         """All of it, or none."""
         count, free = len(self.pages), self._free
         if size(lines) > free + sum(self._rooms[count:]):

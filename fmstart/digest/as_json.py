@@ -1,6 +1,7 @@
 """The digest as one JSON object. docs/digest.schema.json describes it."""
 
 import json
+import os
 from typing import Any
 
 from fmstart.digest.sections import SECTIONS
@@ -20,6 +21,7 @@ from fmstart.model import (
     Truncation,
     advice,
 )
+from fmstart.model.files import PackedLines
 
 SCHEMA = 1
 _RENAMED: dict[tuple[type, str], str] = {
@@ -89,8 +91,21 @@ def document(digest: Digest) -> dict[str, Any]:
 
 
 def dumps(value: object) -> str:
-    # ASCII only, so that no control character or undecodable file name gets out as it is.
-    return json.dumps(value, indent=2) + "\n"
+    """ASCII only, so that no control character or undecodable file name gets out as it is."""
+    # Indenting a million short lines would take seconds and quadruple them, so packed ones go in afterwards.
+    packed: list[PackedLines] = []
+    mark = os.urandom(16).hex()
+
+    def put_off(lines: PackedLines) -> str:
+        packed.append(lines)
+        return mark
+
+    first, *rest = json.dumps(value, indent=2, default=put_off).split(f'"{mark}"')
+    parts = [first]
+    for lines, after in zip(packed, rest, strict=True):
+        batches = (json.dumps(batch, separators=(",", ":"))[1:-1] for batch in lines.batches())
+        parts += ["[", ",".join(batches), "]", after]
+    return "".join([*parts, "\n"])
 
 
 def hook_reply(harness: str, text: str) -> str:

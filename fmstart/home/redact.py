@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from fmstart.home import dotenv, files, secret_spans, store
 from fmstart.home.layout import Layout
 from fmstart.home.secret_spans import CUT_MARKS, Span, is_ordinary, is_random, is_secret_value, kind_of
+from fmstart.model.files import PackedLines
 
 T = TypeVar("T")
 
@@ -70,6 +71,8 @@ class Redactor:
             return self._scrub_text(value)
         if isinstance(value, list):
             return self._scrub_list(value)
+        if type(value) is PackedLines:
+            return PackedLines(self._scrub_text(value.text))
         if isinstance(value, dict):
             return {key: self._scrub_field(key, item) for key, item in value.items()}
         if isinstance(value, tuple) and hasattr(value, "_fields"):

@@ -1,12 +1,15 @@
 """Each limit on input, tried under a cap on memory and on processor time."""
 
+import json
 import os
+import re
 import threading
 from pathlib import Path
 
 import pytest
 
 from fmstart.home import decisions, files, status
+from fmstart.home.layout import CONTEXT_FILES
 from tests.support.reading import endpoint, entry, is_whole, part
 
 KIB, MIB = 1024, 1024 * 1024
@@ -43,6 +46,18 @@ def test_a_file_is_read_up_to_its_limit_and_no_further(world, capped, name, limi
     for size in (limit + 1, 1024 * MIB):
         os.truncate(path, size)
         assert capped().lines.count(f"UNREADABLE (larger than {label})") == 1
+
+
+def test_five_full_context_files_of_short_lines(world, capped):
+    count = MIB // 3 - 20
+    for name in CONTEXT_FILES:
+        world.write(f"data/{name}", "ab\n" * count + "AFK\r\nGH_TOKEN=abc\n")
+    assert capped().out.count("ab\n" * count + "> AFK\nGH_TOKEN=[redacted]\n") == 5
+    compact = capped(env={"FM_SESSION_START_MAX_BYTES": "10000"}).out
+    first, last = re.search(r"omitted: 1 file, data/learnings.md: lines (\d+)-(\d+)", compact).groups()
+    assert int(last) - int(first) == count + 1
+    for file in json.loads(world.digest("--format", "json").out)["context"]["files"]:
+        assert file["lines"] == ["ab"] * count + ["AFK", "GH_TOKEN=[redacted]"]
 
 
 def test_a_1_gb_log_gives_its_tail_and_says_that_it_was_not_folded(world, capped):

@@ -1,5 +1,6 @@
 """How much text a reader takes."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from fmstart.digest.text.safe import size
@@ -23,7 +24,7 @@ class Budget(NamedTuple):
         """They have been folded."""
         return size(lines) <= self.size and not 0 < self.lines < len(lines)
 
-    def cost(self, lines: list[str]) -> int:
+    def cost(self, lines: Sequence[str]) -> int:
         """What they take of `size` once folded. A short line takes its share of `lines`, if that is more."""
         lines = self.fold(lines)
         if not self.lines:
@@ -31,12 +32,12 @@ class Budget(NamedTuple):
         least = -(-self.size // self.lines)
         return sum(max(least, len(line.encode()) + 1) for line in lines)
 
-    def fold(self, lines: list[str]) -> list[str]:
+    def fold(self, lines: Sequence[str]) -> list[str]:
         """Splits those that are too wide, and keeps a wake's fields apart where its tabs would be lost."""
         if self.drops_tabs:
             lines = [line.replace("\t", " ") for line in lines]
         if not self.width:
-            return lines
+            return list(lines)
         folded = []
         for line in lines:
             while len(data := line.encode()) > self.width:

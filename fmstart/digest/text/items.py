@@ -1,6 +1,6 @@
 """The pieces that both texts are made of. The full text is all of them; the compact one chooses."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import IntEnum, auto
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ from fmstart.digest.text.safe import clip, escape
 from fmstart.digest.text.styles import Styled, style_of
 from fmstart.model import FileState
 from fmstart.model.engine import Level
+from fmstart.model.files import PackedLines
 
 TASK, WAKE, DECISION, ROW = "task(s)", "wake(s)", "open decision(s)", "backlog line(s)"
 """Kinds of item that the compact text treats in ways of their own."""
@@ -58,7 +59,7 @@ SHARES = {rank: 1.0 for rank in Rank if Rank.ALARM <= rank <= Rank.HEALTHY} | {
 
 class Form(NamedTuple):
     rank: Rank
-    lines: list[str]
+    lines: Sequence[str]
     echo: bool = False
     """It repeats a part of the item's block, so it is not worth showing when a page brings that."""
 
@@ -66,13 +67,13 @@ class Form(NamedTuple):
 class Lean(NamedTuple):
     """An item without what the agent never acts on."""
 
-    lines: list[str]
+    lines: Sequence[str]
     headings: tuple[str, ...] = ()
     """Further ones, below the item's own."""
 
 
 class Item(NamedTuple):
-    lines: list[str]
+    lines: Sequence[str]
     """In the full text."""
     kind: str = ""
     """What an omission calls it. Empty for layout, and for what the compact text says in its own way."""
@@ -117,7 +118,7 @@ def subsection(title: str) -> Item:
     return Item(["", Styled(title, "title"), Styled("-" * 80, "dim")], opens=("subsection", title))
 
 
-def block(lines: list[str], kind: str, heading: str, rank: Rank) -> Item:
+def block(lines: Sequence[str], kind: str, heading: str, rank: Rank) -> Item:
     """Shown whole or not at all."""
     return Item(lines, kind, heading, (Form(rank, lines),))
 
@@ -146,7 +147,9 @@ def marker(state: FileState, cause: str) -> list[str]:
 
 
 def lines_of(items: Iterable[Item]) -> list[str]:
-    return [text for item in items for text in item.lines]
+    """For printing: packed lines stay one string."""
+    each = ([item.lines.text] if type(item.lines) is PackedLines else item.lines for item in items)
+    return [text for lines in each for text in lines]
 
 
 def text_of(items: Iterable[Item]) -> str:

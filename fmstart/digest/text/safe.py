@@ -1,7 +1,9 @@
 """Keeping foreign text as text: it can neither drive a terminal nor pass for a line of the digest's own."""
 
 import re
+from collections.abc import Sequence
 
+from fmstart.model.files import PackedLines
 from fmstart.model.lines import shorten
 
 _UNSAFE = r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2060-\u2069\ud800-\udfff]"
@@ -29,6 +31,7 @@ _OWN_PREFIXES = (
     "SUPERVISION OPERATING",
     "OPEN DECISIONS",
     "UNREAD STATUS",
+    "ATTENTION:",
     "BACKEND DOWN",
     "IN FLIGHT WITHOUT",
     "UNREADABLE (",
@@ -83,6 +86,17 @@ def quote(line: str) -> str:
     return f"> {line}" if lookalike else line
 
 
+def quote_all(lines: Sequence[str]) -> Sequence[str]:
+    if not isinstance(lines, PackedLines):
+        return list(map(quote, lines))
+    texts = []
+    for batch in lines.batches():
+        # Short lines repeat, so each distinct one is quoted once.
+        quoted = {line: quote(line) for line in set(batch)}
+        texts.append("\n".join(map(quoted.__getitem__, batch)))
+    return PackedLines("\n".join(texts))
+
+
 def _as_seen(line: str) -> str:
     """Without the characters that take no room, and with each space and wide letter in its plain form."""
     import unicodedata  # Most digests are all ASCII.
@@ -95,8 +109,10 @@ def _as_seen(line: str) -> str:
     return unicodedata.normalize("NFKC", line.translate(unseen))
 
 
-def size(lines: list[str]) -> int:
+def size(lines: Sequence[str]) -> int:
     """In UTF-8 bytes, newlines included."""
+    if type(lines) is PackedLines:
+        return lines.size
     return len("\n".join(lines).encode()) + 1 if lines else 0
 
 
