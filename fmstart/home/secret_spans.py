@@ -46,7 +46,8 @@ _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ01234567
 _PIECE = r"[A-Z]?[a-z]++|[A-Z]+(?![a-z])|\d++"
 _BARE = r"""(?:[^\s"'`&;,\\]++|\\(?![n"])|[&;,](?![\w .\[\]-]{1,30}=|\s))"""
 """A stretch of an unquoted value. The next parameter of a URL or a connection string ends the value."""
-_JUDGED = 200
+_IN_A_TOKEN = r"[\w+/=-]++|[.@](?=\w)"
+_JUDGED = 100
 """How many characters of a value decide whether it is a secret."""
 
 
@@ -77,7 +78,9 @@ def _is_word(piece: str) -> bool:
 
 def is_random(value: str) -> bool:
     """It, or some run of its letters and digits, was made by a machine and not spelled by a person."""
-    runs = {run: re.findall(_PIECE, run) for run in _runs(value[:_JUDGED])}
+    if not re.search(r"[A-Za-z0-9]{8}|[a-z0-9][A-Z]", value := value[:_JUDGED]):
+        return False
+    runs = {run: re.findall(_PIECE, run) for run in re.findall(r"[A-Za-z0-9]++", value)}
     for run, pieces in runs.items():
         if len(run) >= 8 and not run.isalpha():
             if len(run) >= 16 or len(pieces) >= 4:
@@ -86,7 +89,7 @@ def is_random(value: str) -> bool:
             return True
     # Base64 can have so many separators that no run is long.
     changes = sum(len(pieces) - 1 for pieces in runs.values())
-    return changes >= max(6, len(value[:_JUDGED]) / 5) and not value.islower()
+    return changes >= max(6, len(value) / 5) and not value.islower()
 
 
 def is_ordinary(value: str) -> bool:
@@ -97,9 +100,10 @@ def is_ordinary(value: str) -> bool:
         return True
     if re.fullmatch(r"[\w:~.-]*+(?:/[\w.-]*+)++|[\w.-]+\.[a-z]{2,5}", value):
         return not is_random(value)
-    pieces = re.findall(_PIECE, value) if value.isascii() else re.findall(r"\w++", value)
-    plain = re.fullmatch(r"(?:[^\W\d]|[ .'-])++", value)
-    return bool(plain) and len(pieces) <= 2 and all(map(_is_word, pieces))
+    if not re.fullmatch(r"(?:[^\W\d]|[ .'-]){1,40}+", value):
+        return False
+    pieces = re.findall(_PIECE if value.isascii() else r"\w++", value)
+    return len(pieces) <= 2 and all(map(_is_word, pieces))
 
 
 def is_secret_value(kind: Kind, value: str) -> bool:
@@ -160,19 +164,15 @@ def _tokens(text: str) -> Iterator[Span]:
         if not start.lastindex:
             yield start.span()
         elif start.start() >= done:
-            body = _stretch(r"[\w+/=-]++|[.@](?=\w)", text, start.end(), _JUDGED)
+            body = _stretch(_IN_A_TOKEN, text, start.end(), _JUDGED)
             own = body if start[1] else body.partition("/")[0]
             if start[1]:
-                secret = is_random(own) or any(len(run) >= 6 and not is_ordinary(run) for run in _runs(own))
+                secret = is_random(own) or not all(map(is_ordinary, re.findall(r"[A-Za-z0-9]{6,}+", own)))
             else:
                 secret = len(body) >= 20 and is_random(own) and (len(own) >= 32 or not own.islower())
             if secret or (text.startswith(CUT_MARKS, start.end() + len(body)) and is_random(body)):
-                done = start.end() + len(_stretch(r"[\w+/=-]++|[.@](?=\w)", text, start.end(), len(text)))
+                done = start.end() + len(_stretch(_IN_A_TOKEN, text, start.end(), len(text)))
                 yield start.start(), done
-
-
-def _runs(text: str) -> list[str]:
-    return re.findall(r"[A-Za-z0-9]++", text)
 
 
 def _stretch(part: str, text: str, start: int, most: int) -> str:

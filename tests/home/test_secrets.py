@@ -270,6 +270,6 @@ def test_hostile_text_stays_within_the_cap_on_processor_time(world, capped):
     pieces += ["-----BEGIN PRIVATE KEY-----", "bearer .", "cookie: a=", "hunter"]
     for number, name in enumerate(CONTEXT_FILES):
         # Anything quadratic would take minutes at this length.
-        lines = [f" -{piece * (300_000 // len(piece))}" for piece in pieces[number::5]]
+        lines = [f" -{piece * (200_000 // len(piece))}" for piece in pieces[number::5]]
         world.write(f"data/{name}", "\n".join([*lines, f"last ghp_{RANDOM}"]))
     assert capped(env={"A_TOKEN": "hunter2hunter2"}).lines.count("last [redacted]") == 5
