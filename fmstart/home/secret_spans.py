@@ -46,7 +46,8 @@ _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ01234567
 _PIECE = r"[A-Z]?[a-z]++|[A-Z]+(?![a-z])|\d++"
 _BARE = r"""(?:[^\s"'`&;,\\]++|\\(?![n"])|[&;,](?![\w .\[\]-]{1,30}=|\s))"""
 """A stretch of an unquoted value. The next parameter of a URL or a connection string ends the value."""
-_IN_A_TOKEN = r"[\w+/=-]++|[.@](?=\w)"
+_IN_A_TOKEN = r"[\w+/=-]++|\.(?=\w)"
+_IN_AN_ADDRESS = rf"{_IN_A_TOKEN}|@"
 _JUDGED = 100
 """How many characters of a value decide whether it is a secret."""
 
@@ -164,15 +165,21 @@ def _tokens(text: str) -> Iterator[Span]:
         if not start.lastindex:
             yield start.span()
         elif start.start() >= done:
-            body = _stretch(_IN_A_TOKEN, text, start.end(), _JUDGED)
-            own = body if start[1] else body.partition("/")[0]
-            if start[1]:
-                secret = is_random(own) or not all(map(is_ordinary, re.findall(r"[A-Za-z0-9]{6,}+", own)))
-            else:
-                secret = len(body) >= 20 and is_random(own) and (len(own) >= 32 or not own.islower())
-            if secret or (text.startswith(CUT_MARKS, start.end() + len(body)) and is_random(body)):
-                done = start.end() + len(_stretch(_IN_A_TOKEN, text, start.end(), len(text)))
+            part = _IN_AN_ADDRESS if start[0].endswith("/") else _IN_A_TOKEN
+            body = _stretch(part, text, start.end(), _JUDGED)
+            is_cut = text.startswith(CUT_MARKS, start.end() + len(body))
+            if _is_a_tokens_body(body, distinct=bool(start[1])) or (is_cut and is_random(body)):
+                done = start.end() + len(_stretch(part, text, start.end(), len(text)))
                 yield start.start(), done
+
+
+def _is_a_tokens_body(body: str, distinct: bool) -> bool:
+    if distinct:
+        runs = re.findall(r"[A-Za-z0-9]{6,}+", body)
+        return is_random(body) or not all(map(is_ordinary, runs)) or (body[:3].isdigit() and len(body) > 9)
+    name = body.partition("/")[0]
+    is_dense = name.isalnum() or not name.islower()
+    return len(body) >= 20 and is_dense and is_random(name)
 
 
 def _stretch(part: str, text: str, start: int, most: int) -> str:
@@ -245,8 +252,8 @@ def _named_values(text: str, lower: str) -> Iterator[Span]:
         if place.link == ">":
             part = r"[^<\s]++" if place.before == "<" else "(?!)"
         value = _stretch(part, text, start, _JUDGED)
-        ends_line = text[start + len(value) : start + len(value) + 1] in ("", "\n")
-        if _is_secret_there(place, kind, value if quoted else _unpunctuated(value), quoted, ends_line):
+        rest = text[start : start + 2 * _JUDGED].partition("\n")[0]
+        if _is_secret_there(place, kind, value if quoted else _unpunctuated(value), quoted, rest):
             value = _stretch(part, text, start, len(text))
             done = start + len(value if quoted else _unpunctuated(value))
             yield start, done
@@ -256,8 +263,11 @@ def _unpunctuated(value: str) -> str:
     return value.rstrip(".,:;?)]}")
 
 
-def _is_secret_there(place: _Place, kind: Kind, value: str, quoted: bool, ends_line: bool) -> bool:
-    """The more the place looks like code and the less like a sentence, the less the value has to show."""
+def _is_secret_there(place: _Place, kind: Kind, value: str, quoted: bool, rest: str) -> bool:
+    """The more the place looks like code and the less like a sentence, the less the value has to show.
+
+    `rest` is the line from the value on.
+    """
     name, link = place.name, place.link
     if _is_placeholder(value) or value[0] == " " or ("://" in value and kind == "maybe"):
         return False
@@ -272,7 +282,9 @@ def _is_secret_there(place: _Place, kind: Kind, value: str, quoted: bool, ends_l
         return False  # Code that fetches the secret.
     if is_code:
         is_path = value.startswith(("/", "~/", "./")) and is_ordinary(value)
-        return not is_path and not (kind == "token" and value.isdigit() and len(value) < 6)
+        is_choice = link == "=" and is_ordinary(value) and re.search(r"\?(?!\S)| or ", rest)
+        is_count = value.isdigit() and len(value) < 6
+        return not is_path and not (kind == "token" and (is_choice or is_count))
     if is_spaced and not (is_flag and link == " "):
         if re.fullmatch(r"[\da-f]{7,12}|[\da-f]{40}", value):
             return False  # A commit.
@@ -280,9 +292,10 @@ def _is_secret_there(place: _Place, kind: Kind, value: str, quoted: bool, ends_l
         return is_secret_value("maybe", value) or (kind == "password" and bool(is_mixed))
     if is_flag:
         longest_word = 4 if kind == "password" else 9
-        is_prose = value.isalpha() and value.islower() and (len(value) <= longest_word or _is_prose(value))
+        is_word = value.isalpha() and value.islower() and not kind_of(value)
+        is_prose = is_word and (len(value) <= longest_word or _is_prose(value))
         return not is_prose and (value[0].isalnum() or not is_ordinary(value)) and value[:2] != "--"
-    if kind == "password" and ends_line and len(value) > 4 and value.isalnum():
+    if kind == "password" and (value == rest or value.isdigit()) and len(value) > 4 and value.isalnum():
         return not _is_prose(value.lower())
     return not is_ordinary(value)
 
