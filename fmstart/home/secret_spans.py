@@ -132,6 +132,9 @@ def _is_placeholder(value: str) -> bool:
 
 def spans(text: str) -> Iterator[Span]:
     """In no order. They may overlap, and none holds a line end."""
+    if not text.isascii():
+        for typeset, plain in zip("\xa0“”‘’", " \"\"''", strict=True):
+            text = text.replace(typeset, plain)
     if len(text) >= 12:
         yield from _tokens(text)
     if "PRIVATE KEY" in text:
@@ -252,7 +255,7 @@ def _named_values(text: str, lower: str) -> Iterator[Span]:
         if place.link == ">":
             part = r"[^<\s]++" if place.before == "<" else "(?!)"
         value = _stretch(part, text, start, _JUDGED)
-        rest = text[start : start + 2 * _JUDGED].partition("\n")[0]
+        rest = text[start : start + 2 * _JUDGED].partition("\n")[0].rstrip()
         if _is_secret_there(place, kind, value if quoted else _unpunctuated(value), quoted, rest):
             value = _stretch(part, text, start, len(text))
             done = start + len(value if quoted else _unpunctuated(value))

@@ -249,6 +249,11 @@ def test_forms_and_places_of_secrets_and_text_that_only_resembles_them(scrub, li
     assert scrub(re.sub("[«»]", "", line)) == expected == scrub(expected)
 
 
+def test_text_as_an_editor_saves_it(scrub):
+    lines = ["password: swordfish  ", "“token”:\xa0“abc”"]
+    assert scrub(lines) == ["password: [redacted]  ", "“token”:\xa0“[redacted]”"]
+
+
 def test_a_private_key_is_hidden_whole_or_in_part(scrub):
     begin, end = (f"-----{word} OPENSSH PRIVATE KEY-----" for word in ("BEGIN", "END"))
     gone = "[redacted]"
