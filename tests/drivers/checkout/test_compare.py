@@ -51,11 +51,15 @@ def test_a_fork_loses_nothing_and_its_own_home_is_left_alone(world, fork):
 def test_a_lost_section_fact_and_state_file_are_each_listed(world, fork):
     done = compare(world, env=NATIVE, files={**NO_BACKLOG, "data/handoff.md": "Half done.\n"})
     assert done.status == 1
-    assert listed(done, "lost") == [
+    # The stand-in's captions of status tails are its own words too.
+    assert [line for line in listed(done, "lost") if "status tail (in " not in line] == [
         "section WEATHER",
         "fact WEATHER: Gales in Fastnet.",
+        "fact READ-ONCE CONTRACT: Don't read any of this a second time.",
+        f"fact task chisel: working: its window has vanished{' far' * 90}",
         "section data/handoff.md",
         "fact data/handoff.md: Half done.",
+        "fact NEXT STEP: Now get to work.",
         "state file state/.tally: only the script wrote it",
     ]
 
@@ -64,7 +68,7 @@ def test_a_line_that_the_detached_drain_finds_later_is_not_lost(world, august):
     write_digest_script(world)
     august.extend(DRAIN, "echo 'QUOTA LOW: 7 left'")
     done = compare(world)
-    assert (done.status, done.lines[0].split(",")[0]) == (0, "engine: native")
+    assert (done.status, done.lines[0].split(",")[0]) == (0, "engine: script")
     assert "fact WAKE QUEUE: comes after the digest, by a wake: QUOTA LOW: 7 left" in listed(done, "differs")
     assert "state file state/.wake-queue" in listed(done, "added")
 
