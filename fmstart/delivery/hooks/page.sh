@@ -65,7 +65,7 @@ mkfifo "$fifo" || exit 0
 digest_is_coming() {
   ps -A -ww -o pid= -o ppid= -o args= | awk -v client="${CLAUDE_PID:-$PPID}" -v parent="$PPID" '
     { above[$1] = $2 }
-    /fm-session(start-run|-start)([.]sh)?([ ";)]|$)/ { digests[$1] = 1 }
+    /fm-session(start-run|-start)([.]sh)?([ ";)]|$)|fmstart-hook-/ { digests[$1] = 1 }
     END {
       for (digest in digests)
         for (steps = 0; steps < 20 && digest in above; steps++)
