@@ -17,8 +17,7 @@ from fmstart.home import files, store
 from fmstart.home.layout import NETWORK_STATUS, Layout
 from fmstart.home.redact import Redactor
 from fmstart.home.store import NewerFormatError, Store
-from fmstart.lock import holder
-from fmstart.lock import native as lock
+from fmstart.lock import holder, ownership
 from fmstart.model.lines import verb_of
 from fmstart.pending import spool
 from fmstart.pending.script import Script
@@ -38,7 +37,7 @@ class Report(NamedTuple):
 
 
 def holds_lock(request: Request) -> bool:
-    return lock.is_ours(request.layout, request.caller, holder.examine(request.layout))
+    return ownership.is_ours(request.layout, request.caller, holder.examine(request.layout))
 
 
 def deliver(request: Request, wait: bool) -> str:

@@ -11,7 +11,7 @@ from fmstart.digest.text.budget import Budget
 from fmstart.digest.text.items import DECISION, SHARES, TASK, WAKE, Item, Lean, Rank, line
 from fmstart.digest.text.safe import clip, size
 from fmstart.digest.text.styles import style_of
-from fmstart.lock.native import acquired_line
+from fmstart.lock.ownership import acquired_line
 from fmstart.model import Digest
 
 BULKY = 600

@@ -39,6 +39,7 @@ _LEFT_OUT: set[tuple[type, str]] = {
     (Task, "result"),
     (Lock, "agents_hash"),
     (Lock, "engine"),
+    (Lock, "confirmed"),
     (Engine, "usual"),
     (Block, "verdicts"),
     (Row, "needs_task"),

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 from fmstart.drivers.request import Request
 from fmstart.home.snapshot import Snapshot
 from fmstart.home.store import Store
-from fmstart.lock.native import RefusedError
+from fmstart.lock.ownership import RefusedError, acquired_line
 from fmstart.model import Endpoint, Engine, Finding, Holder, Network, Supervision, Timing, Wakes
 from fmstart.pending.journal import Journal
 from fmstart.process.deadline import Deadline
@@ -35,6 +35,12 @@ class Claim(NamedTuple):
     unfamiliar: bool = False
     """The lock script found a harness that we do not know."""
     engine: Engine | None = None
+    confirmed: bool = False
+    """The first of `lines` only says that the lock was acquired."""
+
+    @classmethod
+    def acquired(cls, harness: str, pid: int) -> "Claim":
+        return cls(harness, pid, (acquired_line(pid),), confirmed=True)
 
     @classmethod
     def refused(cls, harness: str, error: RefusedError, ending: str = "") -> "Claim":

@@ -4,7 +4,7 @@ from fmstart.home.layout import LOCK_SCRIPT
 from fmstart.lock import sight
 from fmstart.lock.harness import Caller
 from fmstart.model import Holder, StuckMutex, Trouble
-from fmstart.model.lines import cap
+from fmstart.model.lines import cap, duration
 
 FORCE = "`fmstart lock release --force`"
 SANDBOXED = [
@@ -32,13 +32,6 @@ def unidentified(caller: Caller) -> list[str]:
         f"Cannot identify this session: no coding agent is among its parent processes.{confined}",
         "Start the digest from inside the agent. To look at the fleet by hand, use `fmstart status`.",
     ]
-
-
-def duration(seconds: float) -> str:
-    for unit, size in (("d", 86400), ("h", 3600), ("m", 60)):
-        if seconds >= size:
-            return f"{int(seconds // size)}{unit}"
-    return f"{max(0, int(seconds))}s"
 
 
 def describe(holder: Holder) -> str:

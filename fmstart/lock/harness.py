@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import pairwise
 from typing import NamedTuple
 
 import psutil
@@ -31,6 +32,15 @@ def command_of(process: psutil.Process) -> Command:
     with suppress(*GONE):
         argv = process.cmdline()
     return Command(process.pid, process.name(), argv)
+
+
+def folder_of(process: psutil.Process, harness: Harness) -> str:
+    """The folder that an agent was started for. Empty when the system hides it."""
+    with suppress(*GONE):
+        words = [part for word in process.cmdline() for part in word.split("=", 1)]
+        named = (value for flag, value in pairwise(words) if flag in harness.signs.folder_flags)
+        return os.path.realpath(os.path.join(process.cwd(), next(named, "")))
+    return ""
 
 
 def is_ours(command: Command) -> bool:

@@ -7,8 +7,7 @@ from contextlib import suppress
 from fmstart.home import files, store
 from fmstart.home.layout import Layout
 from fmstart.home.store import NewerFormatError, Store
-from fmstart.lock import holder
-from fmstart.lock import native as ownership
+from fmstart.lock import holder, ownership
 from fmstart.lock.harness import Caller
 
 COMPLETION = ".session-start-complete"

@@ -10,14 +10,13 @@ import os
 import time
 from contextlib import suppress
 from functools import cache
-from itertools import pairwise
 from typing import NamedTuple
 
 import psutil
 
 from fmstart.harnesses import Command, Harness
 from fmstart.home import files
-from fmstart.lock.harness import Caller, agent_of, command_of, server_of
+from fmstart.lock.harness import Caller, agent_of, command_of, folder_of, server_of
 from fmstart.process import table
 from fmstart.process.table import GONE, Identity
 
@@ -29,15 +28,6 @@ _DRAWING_PAUSE = 0.3
 class Client(NamedTuple):
     identity: Identity
     folder: str
-
-
-def folder_of(process: psutil.Process, harness: Harness) -> str:
-    """The folder that an agent was started for. Empty when the system hides it."""
-    with suppress(*GONE):
-        words = [part for word in process.cmdline() for part in word.split("=", 1)]
-        named = (value for flag, value in pairwise(words) if flag in harness.signs.folder_flags)
-        return os.path.realpath(os.path.join(process.cwd(), next(named, "")))
-    return ""
 
 
 @cache

@@ -78,3 +78,5 @@ class Lock(NamedTuple):
     """Whether this home may publish to firstmate's own repository, in a checkout that says."""
     engine: Engine | None = None
     """None where no checkout's scripts are run."""
+    confirmed: bool = False
+    """The first of `lines` only says that the lock was acquired."""

@@ -14,7 +14,7 @@ from fmstart.model import Digest, Holder
 from fmstart.process.deadline import Deadline
 from fmstart.process.jobs import Job, Pool
 from fmstart.process.signals import Latch
-from fmstart.status import homes, lock, oversight, remote
+from fmstart.status import homes, lock_state, oversight, remote
 from fmstart.status.errors import OperatorError
 from fmstart.status.records import Notice, Oversight, Overview, Secondmate, gaps_of, requests_of, worst_first
 from fmstart.status.running import cancellable, meanwhile, read_fleet, with_pool
@@ -88,7 +88,7 @@ def _read_extra_facts(
     layout: Layout, reach: Reach, pool: Pool
 ) -> tuple[Oversight, Holder | None, list[Secondmate]]:
     """What no section of the digest holds."""
-    state = lock.examine(layout)
+    state = lock_state.examine(layout)
     seen = Redactor(layout).scrub(oversight.read(layout, os.environ, state.word, state.holder))
     return seen, state.holder if seen.lock in ("held", "unknown") else None, _secondmates(layout, reach, pool)
 

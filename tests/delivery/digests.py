@@ -18,7 +18,7 @@ from fmstart.model.judgement import Facts, judge
 from fmstart.model.lines import Event
 
 ACK = "WAKE_ACK_REQUIRED: run bin/fm-wake-drain.sh --ack-through 9 --recovery-generation 7"
-HELD = r.Lock(True, 4242, "claude", "", ["lock acquired: harness pid 4242"])
+HELD = r.Lock(True, 4242, "claude", "", ["lock acquired: harness pid 4242"], confirmed=True)
 
 
 def task(name, state="alive", last="working: on it", note="", modified=1.0, **keys):

@@ -5,8 +5,9 @@ import time
 import psutil
 import pytest
 
+from fmstart.cli.commands.lock import lock_view
 from fmstart.model import Holder
-from fmstart.status.views.lock import LockState, lock_view
+from fmstart.status.lock_state import LockState
 from tests.status.drawing import drawn
 from tests.support.world import running, wait_for
 

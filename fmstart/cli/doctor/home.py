@@ -9,8 +9,7 @@ from fmstart.home.layout import LOCK_SCRIPT, Layout
 from fmstart.home.settings import CHOICES, ENGINE, NUMBERS, PREFIX, Settings
 from fmstart.lock import advice
 from fmstart.model import Bootstrap, Digest
-from fmstart.status import lock
-from fmstart.status.views.lock import LockState
+from fmstart.status.lock_state import LockState, examine_fully
 from fmstart_backends import registry
 
 _MOST_LINES = 10
@@ -55,7 +54,7 @@ def _state(layout: Layout) -> Finding:
 
 
 def fleet_lock(layout: Layout) -> list[Finding]:
-    state = lock.examine_fully(layout)
+    state = examine_fully(layout)
     stuck = [Finding("FAIL", "mutex", advice.describe_stuck(one), advice.unstick(one)) for one in state.stuck]
     return [_lock(state), *stuck]
 

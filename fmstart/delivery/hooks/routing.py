@@ -6,8 +6,7 @@ from fmstart.delivery.hooks.payload import Payload
 from fmstart.drivers.request import Request
 from fmstart.home.layout import Layout
 from fmstart.home.settings import Options
-from fmstart.lock import holder, marks
-from fmstart.lock import native as ownership
+from fmstart.lock import holder, marks, ownership
 from fmstart.lock.harness import Caller, ancestors, kind_of
 
 NUDGED = ("resume", "reload", "fork")

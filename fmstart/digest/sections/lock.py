@@ -12,7 +12,6 @@ from fmstart.digest.text.styles import Styled
 from fmstart.harnesses import named
 from fmstart.home import files
 from fmstart.lock import advice, marks, shared_server, stuck
-from fmstart.lock import native as ownership
 from fmstart.model import Digest, Document, Lock
 
 _KIND = "lock line(s)"
@@ -42,6 +41,7 @@ def _collect(schedule: Schedule) -> Lock:
         agents_hash,
         schedule.role(),
         claim.engine,
+        claim.confirmed,
     )
 
 
@@ -64,8 +64,8 @@ def _compacted_skills(schedule: Schedule) -> list[str] | None:
 def _items(record: Lock, title: str, _digest: Digest) -> Iterator[Item]:
     # The compact text opens with the lock's state and the banner's first lines, so those need no rank.
     if record.held:
-        for text in map(escape, record.lines):
-            usual = text == ownership.acquired_line(record.pid)
+        for index, text in enumerate(map(escape, record.lines)):
+            usual = record.confirmed and index == 0
             yield Item([Styled(text, "good")]) if usual else items.line(text, _KIND, title, Rank.LOCK)
     else:
         yield from _read_only(record, title)

@@ -7,8 +7,7 @@ from fmstart.drivers.checkout.scripts import Scripts
 from fmstart.drivers.protocol import Claim, Tools
 from fmstart.home import disk, files, store
 from fmstart.home.layout import LOCK_SCRIPT
-from fmstart.lock import advice, holder, sight, stuck
-from fmstart.lock import native as ownership
+from fmstart.lock import advice, holder, ownership, sight, stuck
 from fmstart.lock.harness import agent_of, ancestors, holder_kind, kind_of, program_of, server_of
 from fmstart.lock.mutex import Mutex
 from fmstart.model import Holder
@@ -32,7 +31,7 @@ def take(tools: Tools, scripts: Scripts) -> Claim:
             current = holder.examine(layout)
             ours = current if ownership.is_ours(layout, caller, current) else None
             if ours and stuck.find(layout, stuck.ACQUIRE):
-                return Claim(caller.kind, ours.pid, (ownership.acquired_line(ours.pid),))
+                return Claim.acquired(caller.kind, ours.pid)
             notes = _prepare(tools, current)
             if not (call := scripts.lock()):
                 raise ownership.RefusedError(f"{layout.script(LOCK_SCRIPT)} has gone")
@@ -104,7 +103,7 @@ def _judge(tools: Tools, call: Script) -> Claim:
         if result.status is None and (busy := mutex.holder()):
             cause += f"; {mutex.path} stayed busy (pid {busy})"
         return claim._replace(cause=cause)
-    return claim._replace(pid=pid)
+    return claim._replace(pid=pid, confirmed=claim.lines[:1] == (ownership.acquired_line(pid),))
 
 
 def _refused(tools: Tools, result: ScriptResult) -> Claim:

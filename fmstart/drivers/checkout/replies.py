@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from fmstart.lock import native as lock
+from fmstart.lock import ownership
 from fmstart.model import Finding, Severity
 from fmstart.model.sections import SUPERVISION_TITLE
 from fmstart.pending.script import ScriptResult
@@ -16,7 +16,7 @@ def harness(result: ScriptResult) -> str:
 
 
 def refusal(line: str) -> Literal["no harness", "held", "other"]:
-    return "no harness" if lock.NO_HARNESS in line else "held" if lock.HELD in line else "other"
+    return "no harness" if ownership.NO_HARNESS in line else "held" if ownership.HELD in line else "other"
 
 
 def lock_status(result: ScriptResult) -> tuple[bool | None, str]:

@@ -10,7 +10,7 @@ from fmstart.endpoints.fleet import backend_of, is_local
 from fmstart.home import afk, relay, unread
 from fmstart.home.snapshot import Snapshot
 from fmstart.home.store import NewerFormatError
-from fmstart.lock import native as lock
+from fmstart.lock import ownership
 from fmstart.model import Finding, Network, Supervision, Timing, Wakes
 from fmstart.pending import spool
 from fmstart.pending.spool import Spools
@@ -38,10 +38,10 @@ class Standalone:
     def _acquire(self) -> Claim:
         caller = self._request.caller
         try:
-            pid = lock.acquire(self._layout, self._store, caller, self._deadline.part(0.3, 30))
-        except lock.RefusedError as error:
+            pid = ownership.acquire(self._layout, self._store, caller, self._deadline.part(0.3, 30))
+        except ownership.RefusedError as error:
             return Claim.refused(caller.kind, error)
-        return Claim(caller.kind, pid, (lock.acquired_line(pid),))
+        return Claim.acquired(caller.kind, pid)
 
     def start_network(self, claim: Claim) -> None:
         bounds = self._request.settings.network_timeout, self._request.settings.endpoint_timeout

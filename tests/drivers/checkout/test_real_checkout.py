@@ -164,14 +164,14 @@ def test_the_native_lock_and_the_script_give_one_owner(world, peer):
 import os, time
 from fmstart.home.layout import resolve
 from fmstart.process.deadline import Deadline
-from fmstart.lock import harness, native as lock
+from fmstart.lock import harness, ownership
 from fmstart.home.store import Store
 layout, caller = resolve(), harness.identify_caller(harness.ancestors())
 print(file=open("{ready}", "a"), flush=True)
 while not os.path.exists("{gate}"):
     time.sleep(0.005)
 time.sleep(float(os.environ["DELAY"]))
-print("lock acquired: harness pid", lock.acquire(layout, Store.of(layout.state), caller, Deadline(60)))
+print("lock acquired: harness pid", ownership.acquire(layout, Store.of(layout.state), caller, Deadline(60)))
 """
     with open(peer / "bin/fm-wake-lib.sh", "a") as library:
         library.write(f"\necho >>{ready}; until [ -e {gate} ]; do sleep 0.005; done\n")

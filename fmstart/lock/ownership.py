@@ -12,7 +12,7 @@ from fmstart.home import files, meta, store
 from fmstart.home.layout import Layout
 from fmstart.home.store import Store
 from fmstart.lock import advice, holder, shared_server, stuck
-from fmstart.lock.harness import Caller
+from fmstart.lock.harness import Caller, folder_of
 from fmstart.lock.holder import LOCK, SIDECAR
 from fmstart.lock.mutex import Mutex
 from fmstart.model import Holder
@@ -61,8 +61,9 @@ def _is_ours_under_a_server(layout: Layout, caller: Caller, current: Holder) -> 
         clients = _client_identities(caller)
         return len(clients) == 1 and clients == held_by
     # The lock names only the server, so it is the caller's only where no other session can have taken it.
-    open_here = shared_server.clients_of(caller._replace(prompted=False))
-    return current.process == caller.anchor and len(open_here) == 1
+    if conversation or current.process != caller.anchor:
+        return False
+    return len(shared_server.clients_of(caller._replace(prompted=False))) == 1
 
 
 def _client_identities(caller: Caller) -> list[Identity]:
@@ -130,7 +131,7 @@ def _task_of(layout: Layout, caller: Caller) -> str:
             folders |= {client.folder for client in shared_server.all_clients(caller)}
     elif caller.anchor:
         with suppress(*table.GONE):
-            folders = {shared_server.folder_of(psutil.Process(caller.anchor), caller.harness)}
+            folders = {folder_of(psutil.Process(caller.anchor), caller.harness)}
     home = os.path.realpath(layout.home)
     with suppress(OSError):
         for folder in folders - {"", home, os.path.realpath(layout.root)}:
