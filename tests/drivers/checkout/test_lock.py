@@ -18,14 +18,14 @@ NAMES = [".claude/tools", "my-codex-env", "pi/tools"]
 READ_ONLY = "READ-ONLY SESSION - FLEET LOCK OWNERSHIP WAS NOT VERIFIED"
 
 
-def refusal(world):
+def refusal(world, cause="another live firstmate session holds the lock"):
     before = (world.state / ".lock").read_text()
     digest = world.digest()
     assert is_whole(digest)
     assert (world.state / ".lock").read_text() == before
     banner = "\n".join(line for line in digest.lines if line.startswith("●"))
     assert READ_ONLY in banner
-    assert "another live firstmate session holds the lock" in banner
+    assert cause in banner
     return banner
 
 
@@ -48,11 +48,11 @@ def test_a_suspended_holder_is_called_so(world, holder):
     assert "suspended" in refusal(world)
 
 
-def test_a_holder_much_younger_than_the_lock_is_a_reused_pid(world, holder):
+def test_a_holder_much_younger_than_the_lock_may_be_a_reused_pid(world, holder):
     os.utime(world.state / ".lock", (time.time() - 3600,) * 2)
-    banner = refusal(world)
+    banner = refusal(world, "cannot tell whether the lock's holder")
     assert "reused pid" in banner
-    assert "fmstart lock release" in banner
+    assert "fmstart lock release --force" in banner
 
 
 def test_a_session_that_cannot_be_identified_is_told_that_and_not_of_a_holder(world, holder):
