@@ -106,9 +106,6 @@ class Schedule:
         # Before the network worker, which can spawn agents that read it.
         marks.record_trace(layout, pid, self.request.env)
 
-    def role(self) -> list[str] | None:
-        return self.driver.role()
-
     def _finish_script(self, script: "OwnScript") -> None:
         """The later stages take their records from what it printed."""
         from fmstart.digest.script_text import wake_lines

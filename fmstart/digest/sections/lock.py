@@ -39,7 +39,7 @@ def _collect(schedule: Schedule) -> Lock:
         agents,
         skills,
         agents_hash,
-        schedule.role(),
+        schedule.driver.role(),
         claim.engine,
         claim.confirmed,
     )

@@ -108,9 +108,8 @@ class Answers:
             request = request._replace(settings=request.settings._replace(wakes="drain"))
         usual_env, pool.env = pool.env, {**pool.env, **self._changed(call)}
         try:
-            self.wakes = self._native.drain(self._tools._replace(request=request), self._claim).collect(
-                aids.look
-            )
+            drain = self._native.drain(self._tools._replace(request=request), self._claim)
+            self.wakes = drain.collect(aids.look)
         finally:
             pool.env = usual_env
         return Answer(aids.wake_lines(self.wakes))

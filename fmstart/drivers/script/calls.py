@@ -90,7 +90,7 @@ def answer_waiting(folder: str, answer: Callable[[CaughtCall], Answer | None]) -
         status = ""
         try:
             # A call that we fail to answer only has to run.
-            with suppress(OSError):
+            with suppress(Exception):
                 if reply := answer(_take_question(f"{fifo}.asked")):
                     with open(f"{fifo}.answer", "w", encoding="utf-8", errors="backslashreplace") as file:
                         file.writelines(f"{line}\n" for line in reply.lines)

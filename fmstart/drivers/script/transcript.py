@@ -88,6 +88,12 @@ def by_stage(found: list[Block]) -> dict[str, list[Block]]:
     return stages
 
 
+def may_hold_verdicts(block: Block) -> bool:
+    """Not a file, nor what another of the checkout's scripts printed."""
+    name = key(block)
+    return block.level == "task" or name == "FLEET STATE" or not (name in _STAGES or name.startswith("data/"))
+
+
 def shown_once(lines: list[str]) -> list[str]:
     """What another start may not print again. That includes every block that we do not know."""
     kept = [block for block in blocks(lines) if block.level != "task" and key(block) not in _PRINTED_AGAIN]

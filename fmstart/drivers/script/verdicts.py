@@ -6,10 +6,11 @@ Most scripts know only `alive` and `dead`, and a read that we did not catch gave
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
+from fmstart.drivers.script import transcript
 from fmstart.drivers.script.answers import EndpointRead
 from fmstart.model import Block, Endpoint
 
-_LABELLED = r"endpoint: (alive|dead|error) \("
+_LABELLED = r"endpoint[:=] ?(alive|dead|error)\b"
 _NEARBY = 3
 """A verdict that names no task comes within so many lines of its read."""
 
@@ -25,9 +26,8 @@ def correct(
     text_of: Callable[[str], str],
 ) -> None:
     """Changes the blocks, which are keyed by their first line's number. `text_of` gives a task's files."""
-    names = {endpoint.window: task for task, endpoint in endpoints.items()} | {
-        task: task for task in endpoints
-    }
+    windows = {endpoint.window: task for task, endpoint in endpoints.items() if endpoint.window}
+    names = windows | {task: task for task in endpoints}
     unplaced: dict[str, EndpointRead] = {}
     to_come = list(reversed(reads))
     for number, block, at in _lines(blocks):
@@ -41,8 +41,10 @@ def correct(
         owner = block.title if block.level == "task" and block.title in endpoints else ""
         if not (bare := _without_quotations(line, text_of(owner)) if owner else line):
             continue
-        named = [names[word] for word in _words(bare) if word in names]
-        if owner and (not named or endpoints[owner].window in _words(bare)):
+        # In a task's block, only another task's window shows that the line is not about this one.
+        among = windows if owner else names
+        named = [among[word] for word in _words(line) if word in among]
+        if owner and (not named or endpoints[owner].window in _words(line)):
             named = [owner]
         nearby = (read.task for read in reversed(unplaced.values()) if number < read.line + _NEARBY)
         if not (task := next(iter(named or nearby), None)):
@@ -60,14 +62,15 @@ def correct(
 
 
 def _lines(blocks: Mapping[int, Block]) -> Iterator[tuple[int, Block, int]]:
-    """Each line's number, block and place in it. A block that shows a file has no verdicts."""
+    """Each line's number, block and place in it."""
     for first, block in blocks.items():
-        if not block.title.startswith("data/"):
+        if transcript.may_hold_verdicts(block):
             yield from ((first + at, block, at) for at in range(len(block.lines)))
 
 
 def _words(line: str) -> list[str]:
-    return [word.strip(".:") for word in re.findall(r"[\w.:%@-]+", line)]
+    """Without the keys of `key=value` pairs."""
+    return [word.strip(".:") for word in re.findall(r"[\w.:%@-]++(?!=)", line)]
 
 
 def _without_quotations(line: str, files_text: str) -> str:

@@ -265,3 +265,23 @@ def test_a_remark_that_a_forks_guard_adds_to_each_reminder_queues_no_wake(world,
     assert "Carry on." in world.digest().lines
     august.settle()
     assert (world.state / ".wake-queue").read_text() == f"{row}\n"
+
+
+def test_a_verdict_is_not_taken_for_another_tasks_and_a_decision_keeps_its_words(world, three_tasks):
+    world.task("backend", "blocked [key=k]: far says endpoint: dead (again)")
+    write_digest_script(world, after_fleet='subsection MINE; echo "far endpoint=dead"')
+    digest = world.digest()
+    assert verdicts(digest) == {"backend": "dead", "up": "alive", "gone": "dead", "far": "unknown"}
+    assert "backend [key=k] blocked: far says endpoint: dead (again)" in digest.lines
+    assert part(digest, "MINE")[0] == "far endpoint=unknown"
+
+
+@pytest.mark.parametrize("engine", ["native", "script"])
+def test_a_lock_script_that_writes_a_name_is_believed(world, august, engine):
+    august.script(LOCK, 'echo "session-one" >"$state/.lock"; echo "lock acquired: session-one"')
+    write_digest_script(world)
+    queue_wake(world)
+    digest = world.digest(env={"FM_SESSION_START_ENGINE": engine})
+    assert ("READ-ONLY" in digest.out, ACK in digest.lines) == (False, True)
+    assert [line for line in digest.lines if "lock acquired" in line] == ["lock acquired: session-one"]
+    assert (world.state / ".lock").read_text() == "session-one\n"
