@@ -34,6 +34,7 @@ jobs:
         run: sudo apt-get update -qq && sudo apt-get install -y -qq tmux openssh-server
       - if: runner.os == 'macOS'
         run: brew install bash tmux
+      # It runs everything. `pytest -m "not slow"` is the quick suite, for use while you work.
       - name: The README's test command
         run: |
           # With CI set, a test whose program is missing fails. Only .ci/run installs them all.

@@ -278,10 +278,13 @@ def _is_secret_there(place: _Place, kind: Kind, value: str, quoted: bool, rest: 
     is_code = link in ("=", ">") or (quoted and (is_flag or not is_spaced))
     if kind == "maybe" or name.lower() in ("pass", "pw", "pwd"):
         in_url = link == "=" and place.before in ("?", "&", "#")
-        if link == "=" and (kind == "password" or in_url):
-            return not is_ordinary(value) and (kind == "password" or name != "key" or is_random(value))
+        if link == "=" and kind == "password":
+            return in_url or not is_ordinary(value)
+        if in_url and name != "key":
+            return not is_ordinary(value)
         return (is_code or is_flag or not (is_spaced or name.isalpha())) and is_secret_value("maybe", value)
-    if re.match(r"[A-Za-z_.]++[(\[]|[a-z_]++(?:\.[A-Za-z_]++)++$", value) and not quoted:
+    is_literal = quoted or is_flag or (link == "=" and name.isupper())
+    if not is_literal and re.match(r"[a-z_][A-Za-z_.]*+[(\[]|[a-z_]++(?:\.[A-Za-z_]++)++$", value):
         return False  # Code that fetches the secret.
     if is_code:
         is_path = value.startswith(("/", "~/", "./")) and is_ordinary(value)

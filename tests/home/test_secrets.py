@@ -239,6 +239,7 @@ PAGE_TOKEN=«@R@» REDIS_KEY=user:12
 --resolve-key a1b2c3d4e5 key=pending-reply-3fa9c2e1b7d04a55 API_AUTH=oauth2 INIT_PWD=/tmp/a1b2c3d4e5
 use API_KEY=header or API_KEY=query? LICENSE_KEY=per-seat, then? API_KEY=«a1b2c3d4» or PGPASSWORD=«postgres»?
 https://oauth2:«glpat-@R@»@h/a/b --token «mysecret» «sk-1234567890abcdefghij» {"password": «123456»}
+https://h/x?pwd=«swordfish»&a=1 DB_PASSWORD=«my.dog.rex» --password «pa(ss)1»
 it opens with -----BEGIN PRIVATE KEY----- and ends with -----END PRIVATE KEY-----
 """.replace("@R@", RANDOM)
 
