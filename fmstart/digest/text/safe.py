@@ -16,7 +16,6 @@ _OWN_PREFIXES = (
     "lock acquired",
     "omitted:",
     "shortened:",
-    "●",
     "=" * 40,
     "-" * 40,
     "WAKE_",
@@ -46,6 +45,7 @@ _FINDINGS = (
     *("LOCK_MISNAMED:", "LOCK_RECLAIMED:", "LOCK_SHARED:", "LOCK_STUCK:"),
 )
 """Labels that the agent acts on. Everyday ones, such as `WARNING:`, are left to the files."""
+_OPENINGS = {prefix[:2] for prefix in _OWN_PREFIXES + _FINDINGS}
 _OWN_LINES = {
     "LOCK",
     "HOME ROLE",
@@ -79,8 +79,8 @@ def quote(line: str) -> str:
     line = escape(line)
     bare = (line if line.isascii() else _as_seen(line)).strip()
     lookalike = (
-        bare.startswith(_OWN_PREFIXES)
-        or bare.startswith(_FINDINGS)
+        (bare[:2] in _OPENINGS and bare.startswith(_OWN_PREFIXES + _FINDINGS))
+        or bare[:1] == "●"
         or bare in _OWN_LINES
         or (bare[:4] == "--- " and bare[-4:] == " ---")
     )
@@ -88,14 +88,11 @@ def quote(line: str) -> str:
 
 
 def quote_all(lines: Sequence[str]) -> Sequence[str]:
-    if not isinstance(lines, PackedLines):
-        return list(map(quote, lines))
-    texts = []
-    for batch in lines.batches():
-        # Short lines repeat, so each distinct one is quoted once.
-        quoted = {line: quote(line) for line in set(batch)}
-        texts.append("\n".join(map(quoted.__getitem__, batch)))
-    return PackedLines("\n".join(texts))
+    if type(lines) is PackedLines:
+        return PackedLines("\n".join("\n".join(quote_all(batch)) for batch in lines.batches()))
+    # Short lines repeat, so each distinct one is quoted once.
+    quoted = {line: quote(line) for line in set(lines)}
+    return list(map(quoted.__getitem__, lines))
 
 
 def _as_seen(line: str) -> str:
