@@ -87,9 +87,11 @@ class Daemon:
             self.shell.source(f"exec 9<{holding}")
         self._codex = program(world, "client/codex")
 
-    def open(self, folder=None):
+    def open(self, folder=None, **env):
         """A client's process."""
-        client = self.world.shell().start(self._codex, "-c", "sleep 1000 >&- & echo; wait; exit", cwd=folder)
+        client = self.world.shell().start(
+            self._codex, "-c", "sleep 1000 >&- & echo; wait; exit", cwd=folder, env=env
+        )
         wait_for(lambda: client.out, "the client")
         return client.pid
 

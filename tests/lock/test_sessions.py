@@ -41,6 +41,7 @@ def test_two_sessions_of_one_daemon_give_one_owner_until_it_ends(world, hooks, f
 
     (world.dir / "elsewhere").mkdir()
     daemon.open(world.dir / "elsewhere")
+    daemon.open(CODEX_HOME=world.dir / "settings of another daemon")
     first = daemon.open()
     assert owns(start("one")) and owns(start("cleared", "clear"))
     second = daemon.open()
