@@ -1,4 +1,5 @@
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import pytest
 
@@ -8,11 +9,16 @@ from fmstart.digest.text import items
 from tests.delivery import digests
 
 
-class Delivery(NamedTuple):
+@dataclass
+class Delivery:
+    digest: object
     text: str
     pages: list[str]
-    full: str
     safe: bool
+
+    @cached_property
+    def full(self):
+        return items.text_of(full.digest_items(self.digest))
 
 
 @pytest.fixture
@@ -28,6 +34,6 @@ def deliver(tmp_path, monkeypatch):
         request = digests.request(home)
         request = request._replace(options=request.options._replace(max_bytes=budget))
         fitted = fit.fit(digest, request, fit.budget_of(request), mailbox.Mailbox(request.caller))
-        return Delivery(fitted.text, sent, items.text_of(full.digest_items(digest)), fitted.safe)
+        return Delivery(digest, fitted.text, sent, fitted.safe)
 
     return run
