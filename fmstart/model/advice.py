@@ -24,14 +24,12 @@ def next_step(task: Task, ask: str = "") -> str:
     if task.agent_gone and not task.worktree_gone and (trouble := worktree_trouble(task)):
         settle = order("settle whose the folder is, and see what its branch holds")
         return f"Neither relaunch it nor tear it down: {trouble}. {settle}"
-    relaunch = order(
-        "relaunch the task" + ", unless its validation still runs" * (task.mode == "no-mistakes")
-    )
+    relaunch = order("check its state, then relaunch it")
     steps = {
         "dead": f"{relaunch} Its work so far is in its worktree.",
         "secondmate-dead": order("relaunch this secondmate, which then takes up its own crew"),
         "unproven": f"Do not tear it down. {relaunch}",
-        "finished": f"Do not relaunch it. {order('tear it down once its work is read or merged')}",
+        "finished": f"Do not relaunch it. {order('tear it down once it is read or merged')}",
         "error": "It may still be running, so do not restart it. `fmstart doctor` checks its backend.",
         "failed": f"Read its log. {order('retry the task or tear it down')}",
         "api-error": f"Mend the cause, such as credit or a login. {order('tell the task to go on')}",

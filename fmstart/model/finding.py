@@ -9,6 +9,7 @@ Kind = Literal[
     "drain-required",
     "hint",
     "ignored-setting",
+    "misplaced",
     "missing-backend",
     "missing-tool",
     "no-task",

@@ -34,6 +34,8 @@ class Facts(NamedTuple):
     """Its log has a question that is not among its open decisions, because it does not parse."""
     promoted: bool = False
     """It was a scout when its last event was written."""
+    misplaced_with_others: bool = False
+    """Its agent is one of many that run in one wrong folder, which a finding tells once for them all."""
 
 
 def judge(task: Task, facts: Facts) -> Task:
@@ -127,7 +129,7 @@ def _attention(task: Task, facts: Facts) -> Attention | None:
     if task.worktree_gone:
         return Attention.of("no-worktree", worktree_trouble(task))
     stuck = _stuck(task, facts.now)
-    if not endpoint.runs_in:
+    if not endpoint.runs_in or facts.misplaced_with_others:
         return stuck
     misplaced = f"its agent runs in {endpoint.runs_in}, outside its worktree"
     return Attention.of("stuck", stuck.why, misplaced) if stuck else Attention.of("misplaced", misplaced)

@@ -1,6 +1,7 @@
 """One judgement of a task, as `status`, `--check`, JSON and the digest tell it."""
 
 import json
+import shutil
 import time
 
 import pytest
@@ -139,6 +140,22 @@ def test_worktrees_and_secondmates_are_checked_against_the_records(world, tmux, 
     assert "two" in needy["one"]["why"] and "one" in needy["two"]["why"]
     assert needy["adrift"]["why"] == "its worktree is gone"
     assert [(each["kind"], each["subject"]) for each in document["findings"]] == [("no-task", "docs")]
+
+
+def test_agents_outside_their_worktrees_are_told_once_if_they_share_a_folder(world, tmux, status):
+    (agent := world.dir / "claude").symlink_to(shutil.which("sleep"))
+    tmux.window("other")
+    for task, folder in {"a": world.tmp, "b": world.home, "c": world.home, "d": world.home}.items():
+        (world.dir / task).mkdir()
+        tmux("new-window", "-d", "-n", f"fm-{task}", "-c", folder, agent, "100000")
+        world.task(task, "working: on", worktree=world.dir / task, harness="claude")
+    age(world.state / "d.status", 5)
+    document = status()
+    cases = {task: needs["case"] for task, needs in attention(document).items() if needs}
+    assert cases == {"a": "misplaced", "d": "stuck"}
+    assert document["fleet"]["findings"] == [
+        f"OUTSIDE THEIR WORKTREES: the agents of b, c, d run in {world.home}"
+    ]
 
 
 def test_shell_only_with_a_longer_note(world, tmux, status):

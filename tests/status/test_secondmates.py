@@ -57,7 +57,7 @@ def test_advice_leads_to_the_worst_of_a_crew_and_asks_no_session_that_is_not_the
     above, below = advice()
     assert "`fmstart status mate/refund-ui`" in above and below.startswith("No session is open there")
     busy_fleet.digest("--home", busy_fleet.dir / "mate")
-    assert advice()[1].startswith("Have mate relaunch")
+    assert advice()[1].startswith("Have mate check its state, then relaunch")
 
 
 def test_homes_nest_and_a_loop_ends(world, status):

@@ -71,6 +71,7 @@ def task_lines(task: Task, overview: Overview, width: int) -> Iterator[Text]:
         (_COMMANDS, [text(command, "cyan") for command in advice.commands(task, overview)]),
         ("Endpoint", [Text.assemble(pieces.state_of(task), text(note and f": {note}"))]),
         ("Worker", [text(doing(task, overview.now))]),
+        ("Runs in", [text(task.endpoint.runs_in)]),
         ("Wakes", [pieces.wake_line(wake, overview) for wake in task.wakes]),
         ("PR", [text(link, "cyan")] if all(item.url != link for item in waiting) else []),
         (

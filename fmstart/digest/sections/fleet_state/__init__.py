@@ -28,7 +28,12 @@ def _collect(schedule: Schedule) -> Fleet:
     chosen, now = schedule.request.settings, 0 if home.portable else time.time()
     return Fleet(
         facts.judged_tasks(schedule, home, endpoints, whole_backlog, now),
-        [*outages, *backlog.rows_without_task(home, whole_backlog), *facts.secondmates_without_task(home)],
+        [
+            *outages,
+            *backlog.rows_without_task(home, whole_backlog),
+            *facts.secondmates_without_task(home),
+            *facts.misplaced_together(endpoints),
+        ],
         backlog.limited(whole_backlog, chosen.queued_limit),
         facts.orphans(home, chosen.status_tail),
         afk.read(home.layout),

@@ -12,10 +12,10 @@ from fmstart.home.decisions import Rules
 from fmstart.home.snapshot import Snapshot
 from fmstart.model import Backlog, Endpoint, Finding, Log, Orphan, Row, Task, Wake
 from fmstart.model.judgement import Facts, judge
-from fmstart.model.lines import Event
+from fmstart.model.lines import Event, listed
 
 _WAKE_FILES = (".status", ".turn-ended", ".check.sh")
-_MOST_RIVALS = 3
+_MOST_RIVALS = _SHARED_BY = 3
 _REGISTERED = r"[-*]\s+([A-Za-z0-9._-]+)\s+[-–—]\s.*[(;]\s*home:"
 
 
@@ -26,6 +26,7 @@ def judged_tasks(
         {row.id: row for row in (*backlog.groups.held, *backlog.groups.in_flight)} if backlog.groups else {}
     )
     wakes, tasks, facts = _wakes_by_key(home.queue.wakes), [], {}
+    crowded = _crowded_folders(endpoints)
     for name, (content, parsed) in home.metas.items():
         endpoint, fold = endpoints[name], home.folds[name]
         if content.state == "unreadable":
@@ -41,7 +42,7 @@ def judged_tasks(
             meta_modified=None if home.portable else status.modified(home.layout.in_state(f"{name}.meta")),
         )
         promoted = event.verb == "done" and _is_promoted(home, task)
-        facts[name] = Facts(event, now, bool(fold.unparsed), promoted)
+        facts[name] = Facts(event, now, bool(fold.unparsed), promoted, endpoint.runs_in in crowded)
         tasks.append(task)
     return [judge(task, facts[task.id]) for task in _with_worktrees(schedule, home, tasks)]
 
@@ -63,6 +64,24 @@ def secondmates_without_task(home: Snapshot) -> list[Finding]:
             )
             findings.append(Finding("no-task", "warning", name, text))
     return findings
+
+
+def misplaced_together(endpoints: dict[str, Endpoint]) -> list[Finding]:
+    return [
+        Finding(
+            "misplaced", "warning", folder, f"OUTSIDE THEIR WORKTREES: the agents of {names} run in {folder}"
+        )
+        for folder, tasks in _crowded_folders(endpoints).items()
+        if (names := listed(tasks, _SHARED_BY))
+    ]
+
+
+def _crowded_folders(endpoints: dict[str, Endpoint]) -> dict[str, list[str]]:
+    """The folders in which several agents run that belong elsewhere, with their tasks."""
+    tasks = defaultdict(list)
+    for name, endpoint in endpoints.items():
+        tasks[endpoint.runs_in].append(name)
+    return {folder: names for folder, names in tasks.items() if folder and len(names) >= _SHARED_BY}
 
 
 def _read_log(home: Snapshot, name: str, count: int) -> tuple[Log, list[str], Event]:
