@@ -1,5 +1,6 @@
 """The commands that `fmstart status` prints, run as they stand against the real checkout."""
 
+import shlex
 import shutil
 from pathlib import Path
 
@@ -21,8 +22,9 @@ def crew(world, peer, tmux):
         world.call("git", *arguments.split(), cwd=project)
     # firstmate keeps each task's temporary files in /tmp/fm-<id>.
     one, two, mate = names = [f"{world.dir.name}-{name}".replace("_", "x") for name in ("one", "two", "mate")]
-    for task, folder in ((one, "plain"), (two, "it's #S $HOME;")):
-        world.call("git", "worktree", "add", "-q", "--detach", tree := world.dir / folder, cwd=project)
+    folders = {one: "plain", two: "it's #S $HOME;", mate: "mate"}
+    for task in (one, two):
+        world.call("git", "worktree", "add", "-q", "--detach", tree := world.dir / folders[task], cwd=project)
         world.write(f"data/{task}/brief.md", "Do it.\n")
         meta = {"worktree": tree, "project": project, "harness": "claude", "mode": "direct-PR", "yolo": "off"}
         world.task(task, "working: on", endpoint_task_id=task, **meta)
@@ -32,7 +34,9 @@ def crew(world, peer, tmux):
     meta = {"worktree": home, "project": home, "home": home, "harness": "claude", "kind": "secondmate"}
     world.task(mate, "working: on", endpoint_task_id=mate, **meta)
     for task in names:
-        tmux.window(f"fm-{task}", (agent, "100000"))
+        tmux.window(
+            f"fm-{task}", ("sh", "-c", f"cd {shlex.quote(str(world.dir / folders[task]))} && exec claude")
+        )
     yield names
     for task in names:
         shutil.rmtree(Path("/tmp", f"fm-{task}"), ignore_errors=True)
@@ -52,7 +56,7 @@ def test_the_printed_commands_bring_back_a_lost_window_and_then_a_lost_server(
             world.call("sh", "-c", command, cwd="/")
         wait_for(lambda: not needy(), "every task to be back")
 
-    assert not needy()
+    wait_for(lambda: not needy())
     tmux("kill-window", "-t", f"firstmate:fm-{crew[0]}")
     wait_for(lambda: needy() == {crew[0]})
     recover()
