@@ -212,7 +212,9 @@ def test_nor_another_user_who_has_a_tmux_socket_of_their_own(world, tmux, tree, 
 def test_nothing_is_dead_when_the_look_fails(world, tmux, tree):
     tmux.task("live", worktree=tree("live"))
     world.task("a", worktree=tree("a"))
-    crash = "import os, psutil\npsutil.Process.cwd = lambda _: os.abort()"
+    # The lock reads folders too, in the digest's own process.
+    crash = "import os, psutil, sys\ncwd = psutil.Process.cwd\npsutil.Process.cwd = lambda process: "
+    crash += "os.abort() if 'witness' in sys._getframe(1).f_code.co_filename else cwd(process)"
     world.write(world.dir / "site/sitecustomize.py", crash)
     world.shell("codex")
     digest = world.digest(env={"PYTHONPATH": world.dir / "site"})
