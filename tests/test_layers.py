@@ -30,8 +30,7 @@ def test_each_package_imports_only_from_those_below_it():
             upward += [
                 (path.name, name) for name in imported_layers(path) - set(LAYERS[LAYERS.index(layer) :])
             ]
-    # The network worker reads remote homes as `status --all` does.
-    assert upward == [("worker.py", "status")]
+    assert upward == []
 
 
 def test_backends_import_nothing_from_fmstart():

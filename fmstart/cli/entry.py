@@ -34,7 +34,7 @@ def session_start() -> NoReturn:
 
 
 def resume() -> NoReturn:
-    _hook("delivery.deliver", "resume")
+    _hook("cli.session_start", "resume")
 
 
 def run() -> NoReturn:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
+from fmstart.cli.session_start import start
 from fmstart.delivery import deliver
 from fmstart.delivery.hooks import payload, routing
 from fmstart.delivery.hooks.eligibility import eligible_home, is_gate_agent, why_no_home
@@ -65,7 +66,7 @@ def run(argv: list[str]) -> int:
         options = Options(
             source=source, max_bytes=caller.harness.caps.raised, conversation=caller.conversation
         )
-        return deliver.start(where, options)
+        return start(where, options)
     return _route(where, caller, source, form)
 
 
@@ -133,7 +134,7 @@ def _caller(form: str) -> Caller:
 def _route(where: Layout, caller: Caller, source: str, form: str) -> int:
     if _read(lambda: routing.needs_digest(where, caller, source), form):
         options = _read(lambda: routing.digest_options(where, caller, source), form)
-        return deliver.start(where, options._replace(format=form))
+        return start(where, options._replace(format=form))
     return _say(_read(lambda: routing.nudge(where, caller), form), form)
 
 

@@ -1,16 +1,18 @@
 """`fm-session-start`."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 
 from fmstart import __version__
 from fmstart.cli import arguments
-from fmstart.delivery import deliver
+from fmstart.delivery import deliver, disguise
 from fmstart.delivery.output import emit
 from fmstart.digest.text.safe import escape
 from fmstart.home import files, layout
 from fmstart.home.fallback import hand_over_of, is_obsolete
 from fmstart.home.settings import Options
+from fmstart.process.jobs import Pool
 from fmstart.process.patience import within
 
 
@@ -29,13 +31,30 @@ def main(argv: list[str]) -> int:
             return snapshot_command.main(options)
         by_hand = options.source is None
         where = deliver.read_or_end(lambda: layout.resolve(options.home, climb=by_hand), options)
-        return deliver.start(where, options)
+        return start(where, options)
     except arguments.UsageError as error:
         _pass_to_the_script(argv)
         emit(2, f"fm-session-start: {escape(str(error))}\n{arguments.USAGE}")
     except layout.NoHomeError as error:
         emit(2, f"fm-session-start: {escape(str(error))}\n")
     return 2
+
+
+def start(where: layout.Layout, options: Options) -> int:
+    if where.checkout:
+        disguise.shed_harness_names(where, options)
+    return deliver.start(where, options, _ask_remote_homes)
+
+
+def resume(_argv: list[str]) -> int:
+    """Where a start goes on after `disguise` has replaced its process."""
+    return deliver.start(*disguise.restore(), _ask_remote_homes)
+
+
+def _ask_remote_homes(where: layout.Layout, pool: Pool, bound: int) -> Callable[[], list[str]] | None:
+    from fmstart.status import report  # Only the detached worker gets here, so no start waits for this.
+
+    return report.ask(where, pool, bound)
 
 
 def _upgrade_advice(scripts: str) -> str:

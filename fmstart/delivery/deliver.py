@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Literal, TypeVar
 
-from fmstart.delivery import disguise, fit, receipts, registration
+from fmstart.delivery import fit, receipts, registration
 from fmstart.delivery.collect import Run
 from fmstart.delivery.hooks import routing
 from fmstart.delivery.mailbox import Mailbox
@@ -23,7 +23,7 @@ from fmstart.digest.text.banners import banner_line, truncation_lines
 from fmstart.digest.text.budget import Budget
 from fmstart.digest.text.items import Item
 from fmstart.drivers.checkout.scripts import SWEEPERS
-from fmstart.drivers.request import Request
+from fmstart.drivers.request import AskRemoteHomes, Request
 from fmstart.home import files, settings
 from fmstart.home.layout import Layout
 from fmstart.home.settings import Options
@@ -47,20 +47,9 @@ def read_or_end(read: Callable[[], T], options: Options) -> T:
         os._exit(os.EX_OK)
 
 
-def start(layout: Layout, options: Options) -> int:
-    if layout.checkout:
-        disguise.shed_harness_names(layout, options)
-    return _start(layout, options)
-
-
-def resume(_argv: list[str]) -> int:
-    """Where a start goes on after `disguise` has replaced its process."""
-    return _start(*disguise.restore())
-
-
-def _start(layout: Layout, options: Options) -> int:
+def start(layout: Layout, options: Options, ask_remote_homes: AskRemoteHomes) -> int:
     try:
-        request = Request.of(layout, options)
+        request = Request.of(layout, options)._replace(ask_remote_homes=ask_remote_homes)
         if options.source is not None or _called_by_a_hook(request):
             request = _for_a_hook(request)
             options = request.options

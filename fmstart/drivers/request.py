@@ -4,13 +4,17 @@ import os
 import shlex
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from fmstart.home import settings
 from fmstart.home.layout import Layout
 from fmstart.home.settings import Options, Settings
 from fmstart.lock.harness import Caller, ancestors, identify_caller
+from fmstart.process.jobs import Pool
+
+AskRemoteHomes = Callable[[Layout, Pool, int], Callable[[], list[str]] | None]
+"""Starts asking the remote secondmates' hosts, each within so many seconds. Its result gives their lines."""
 
 
 class Request(NamedTuple):
@@ -26,6 +30,8 @@ class Request(NamedTuple):
     progress: bool = False
     probed_as: Layout | None = None
     """What the backends are told, where `layout` is a snapshot's and so has relative paths."""
+    ask_remote_homes: AskRemoteHomes | None = None
+    """For fmstart's own network worker. The commands supply it, since it is the work of `fmstart status`."""
 
     @classmethod
     def of(cls, layout: Layout, options: Options, env: Mapping[str, str] = os.environ) -> "Request":

@@ -1,12 +1,13 @@
 """What NETWORK CHECKS says of the remote secondmates' homes."""
 
+from collections.abc import Callable
 from functools import partial
 
 from fmstart.digest.text.safe import escape
 from fmstart.home.layout import Layout
 from fmstart.home.redact import Redactor
 from fmstart.model.lines import cap, listed
-from fmstart.process.jobs import Job, Pool
+from fmstart.process.jobs import Pool
 from fmstart.status import homes, remote
 from fmstart.status.records import Secondmate
 
@@ -14,28 +15,27 @@ _MOST_NAMED = 10
 _LONGEST_LINE = 1000
 
 
-class RemoteHomes:
-    """All hosts are asked at once, from the moment that this is made."""
+def ask(layout: Layout, pool: Pool, bound: int) -> Callable[[], list[str]] | None:
+    """Ask all hosts at once. Call the result once the pool has settled; it is None if there is no host."""
+    redactor = Redactor(layout)
+    asked = [
+        (
+            Secondmate(task, route.host, route.home),
+            pool.submit(partial(remote.read, task, task, route, bound, redactor), bound),
+        )
+        for task, route in homes.routes(layout).items()
+        if route.host
+    ]
 
-    def __init__(self, layout: Layout, pool: Pool, bound: int) -> None:
-        redactor = Redactor(layout)
-        self.asked: list[tuple[Secondmate, Job[Secondmate]]] = [
-            (
-                Secondmate(task, route.host, route.home),
-                pool.submit(partial(remote.read, task, task, route, bound, redactor), bound),
-            )
-            for task, route in homes.routes(layout).items()
-            if route.host
-        ]
-
-    def lines(self) -> list[str]:
-        """Once the pool has settled."""
-        mates = [job.value or remote.unanswered(secondmate, job) for secondmate, job in self.asked]
+    def lines() -> list[str]:
+        mates = [job.value or remote.unanswered(secondmate, job) for secondmate, job in asked]
         return [
             cap(escape(f"REMOTE_HOME: {mate.id} on {mate.host}: {news}"), _LONGEST_LINE)
             for mate in mates
             for news in _news(mate)
         ]
+
+    return lines if asked else None
 
 
 def _some(title: str, names: list[str]) -> list[str]:

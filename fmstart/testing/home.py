@@ -100,7 +100,9 @@ class Home:
         text = self._launcher.run(
             ["--max-bytes", "0"] * ("--source" not in flags) + [*flags], self._answers, harness
         )
-        text = re.sub(r"(?m)^(WAKE_ACK_REQUIRED: .*? run ).+?( ack --home )", r"\1fmstart\2", text)
+        text = re.sub(
+            r"(?m)^(WAKE_ACK_REQUIRED: .*? run ).+ ack --home .+ ", r"\1fmstart ack --home <home> ", text
+        )
         pids = "|".join(map(str, self._launcher.harness_pids))
         return re.sub(rf"\bpid ({pids})\b", "pid <pid>", text.replace(str(self.path), "<home>"))
 

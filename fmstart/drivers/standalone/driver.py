@@ -44,9 +44,8 @@ class Standalone:
         return Claim.acquired(caller.kind, pid)
 
     def start_network(self, claim: Claim) -> None:
-        bounds = self._request.settings.network_timeout, self._request.settings.endpoint_timeout
         try:
-            worker.start(self._layout, self._store, claim.full, *bounds)
+            worker.start(self._request, self._store, claim.full)
         except (OSError, NewerFormatError) as error:
             self._network_trouble = f"NETWORK_CHECKS: not started: {error}"
 

@@ -5,8 +5,8 @@ import time
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
+from fmstart.drivers.request import Request
 from fmstart.drivers.standalone import checks
-from fmstart.home.layout import Layout
 from fmstart.home.redact import Redactor
 from fmstart.home.store import Store
 from fmstart.pending.spool import UNDELIVERED, spool_name, write_lines
@@ -44,31 +44,30 @@ def _unfinished(worker: Work) -> WorkRecord | None:
         time.sleep(0.005)
 
 
-def start(layout: Layout, private: Store, clones: bool, bound: int, host_bound: int) -> None:
+def start(request: Request, private: Store, clones: bool) -> None:
     """Start a worker unless one is at work. Raises OSError or NewerFormatError."""
     with Work(private, _NAME, _NAME) as worker:
         unfinished = _unfinished(worker)
         # Its commands may have outlived it, and two fetches of one clone must not overlap.
         if (unfinished and worker.take_over(unfinished) is None) or not worker.take():
             return
-        record = new_record(bound, clones=clones or bool(unfinished and unfinished.details.get("clones")))
+        clones |= bool(unfinished and unfinished.details.get("clones"))
+        record = new_record(request.settings.network_timeout, clones=clones)
         # The worker inherits the flock, so there is no moment at which a second one could start.
-        checking = partial(_work, layout, worker, record, host_bound)
+        checking = partial(_work, request, worker, record)
         Detached(partial(worker.announce, record), checking, worker.lock)
     if unfinished:
         private.notices.append("RECOVERY: the last network checks never finished; they were started again")
 
 
-def _work(layout: Layout, worker: Work, record: dict[str, Any], host_bound: int) -> None:
-    # Here, so that the start does not wait for it to load.
-    from fmstart.status.report import RemoteHomes
-
+def _work(request: Request, worker: Work, record: dict[str, Any]) -> None:
+    layout, ask = request.layout, request.ask_remote_homes
     deadline = Deadline(record["bound"])
     # An ssh master or credential cache that a fetch starts is the user's to keep.
     pool = Pool(worker.marker(record["id"]), adopt=False)
     jobs = {"GitHub authentication": pool.submit(checks.github, deadline.left)}
-    remote = RemoteHomes(layout, pool, min(host_bound, record["bound"])) if record["clones"] else None
-    if remote and remote.asked:
+    host_bound = min(request.settings.endpoint_timeout, record["bound"])
+    if remote_lines := ask(layout, pool, host_bound) if ask and record["clones"] else None:
         worker.save(record := record | {"remote_homes": True})
     for clone in checks.clones(layout) if record["clones"] else ():
         pool.wait_until(lambda: sum(not job.done for job in jobs.values()) < _AT_ONCE)
@@ -80,7 +79,7 @@ def _work(layout: Layout, worker: Work, record: dict[str, Any], host_bound: int)
         cause = (job.failure and job.failure.cause) or "no answer in time"
         unchecked = f"NETWORK_CHECKS: {name} is unconfirmed: {cause}"
         findings += [unchecked] if job.value is None else job.value
-    findings += remote.lines() if remote else []
+    findings += remote_lines() if remote_lines else []
     when = time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime())
     result = [f"finished at {when}: {_subject(record)}.", *(findings or ["(no problems found)"])]
     result = Redactor(layout).scrub(result)
