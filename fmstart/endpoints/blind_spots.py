@@ -21,7 +21,8 @@ def is_sandboxed() -> bool:
     """A harness's sandbox has a process table of its own, which starts with its helper or with bubblewrap."""
     with suppress(*GONE):
         first = command_of(psutil.Process(1))
-        return is_sandbox(first) or first.title == "bwrap"
+        if is_sandbox(first) or first.title == "bwrap":
+            return True
     return not pids()
 
 
