@@ -3,7 +3,6 @@
 The sections ask for its steps, and for the driver's, in the digest's order.
 """
 
-from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -124,11 +123,6 @@ class Schedule:
             replies.bootstrap_line(line, BOOTSTRAP) for line in self._store.notices if line not in repeated
         ]
         return [*earlier, *findings]
-
-    def public_commitments(self) -> Callable[[], list[str]]:
-        pending = self.driver.public_commitments(self.claim)
-        self.pool.pump()
-        return pending
 
     def _begin_reads(self) -> None:
         """If the home cannot be listed, the sections that need it say so."""

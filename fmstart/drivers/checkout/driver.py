@@ -126,6 +126,7 @@ class Checkout(Standalone):
         wanted = claim.held and relay.public_records(self._layout, self._request.env)
         if not (call := self._scripts.public_commitments() if wanted else None):
             return super().public_commitments(claim)
+        self._pool.pump()
 
         def lines() -> list[str]:
             result = call.wait()

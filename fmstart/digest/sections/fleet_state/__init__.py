@@ -22,7 +22,7 @@ _ORPHANS = "Orphan status logs (state/*.status without matching .meta)"
 
 
 def _collect(schedule: Schedule) -> Fleet:
-    commitments = schedule.public_commitments()
+    commitments = schedule.driver.public_commitments(schedule.claim)
     whole_backlog = backlog.collect(schedule)
     home, endpoints, outages = schedule.verdicts()
     chosen, now = schedule.request.settings, 0 if home.portable else time.time()
@@ -74,7 +74,7 @@ def _items(fleet: Fleet, title: str, digest: Digest) -> Iterator[Item]:
     present = fleet.afk.daemon or fleet.afk.contract
     yield items.line(escape(_afk(fleet.afk)), _OTHER, "AFK", Rank.ACTIONABLE if present else Rank.REMARK)
     if fleet.public_commitments:
-        yield items.subsection(heading := "Public commitments")
+        yield items.subsection(heading := "Public commitments awaiting delivery")
         for line in fleet.public_commitments:
             yield items.line(quote(line), _OTHER, heading, Rank.ACTIONABLE)
 
