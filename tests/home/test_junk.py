@@ -63,7 +63,8 @@ def test_junk_in_the_wake_queue_is_a_few_examples_and_a_count(world, capped):
     world.write("state/.wake-queue", "x\n" * MIB + "1\t1\tcheck\tkey\tkept\n")
     lines = part(capped(), "WAKE QUEUE")
     assert lines[0].endswith("kept")
-    assert lines[1:] == [
+    assert lines[-1].startswith("WAKE_ACK_REQUIRED:")
+    assert lines[1:-1] == [
         *(f"state/.wake-queue line {n} is not a wake row: x" for n in range(1, 6)),
         f"state/.wake-queue: {MIB - 5} more line(s) are not wake rows",
     ]
@@ -71,7 +72,7 @@ def test_junk_in_the_wake_queue_is_a_few_examples_and_a_count(world, capped):
 
 def test_wakes_past_the_limit_are_counted(world, capped):
     world.write("state/.wake-queue", b"".join(b"1\t1\tcheck\t%d\tp\n" % n for n in range(10_003)))
-    assert part(capped(), "WAKE QUEUE")[-1].startswith("state/.wake-queue: 3 more row(s) not read")
+    assert part(capped(), "WAKE QUEUE")[-2].startswith("state/.wake-queue: 3 more row(s) not read")
 
 
 def test_rows_past_the_limit_are_counted_and_still_block(world, capped):

@@ -61,7 +61,8 @@ class Standalone:
         left_over, home = preview.left_over(self._store, self._journal.spools), look()
         unshown = unread.all_notes(home)
         command = acknowledge.offer(self._request, self._store, home, unshown)
-        return preview.of(home, claim, left_over, command, unshown=unshown)
+        record = preview.of(home, claim, left_over, unshown=unshown)
+        return record._replace(notices=[*record.notices, *command])
 
     def supervision(self, claim: Claim) -> Supervision:
         if not claim.held:
