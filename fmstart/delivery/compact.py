@@ -197,10 +197,8 @@ class Compact:
         contract = [_CONTRACT, *self.omissions(self._left_out_indexes(), self._coarse)]
         outline.add((read_once.SECTION.title,), [_PAGED_CONTRACT] if paged else contract)
         if owed := dict.fromkeys(filter(None, (_owed(item) for _, item in self.left_out()))):
-            where = "the other pages carry" if paged else "is left out here"
-            outline.add(
-                (next_step.SECTION.title,), [f"Before you act, read what {where}: {'; '.join(owed)}."]
-            )
+            what = "the other pages" if paged else f"what is left out here: {'; '.join(owed)}"
+            outline.add((next_step.SECTION.title,), [f"Before you act, read {what}."])
         for index in sorted(self._shown.keys() - first, key=self._place):
             item = self._items[index]
             outline.add(item.headings if item.heading else (), self._form(index))

@@ -61,7 +61,7 @@ def test_next_step_orders_the_agent_to_read_wakes_that_are_left_out(deliver, dra
         return deliver(digest(**queue, context=[BULK]), 10_000, pages).text.partition("\nNEXT STEP\n")[2]
 
     assert next_step(120).startswith("Before you act, read what is left out here: more wakes; ")
-    assert next_step(120, 31).startswith("Before you act, read what the other pages carry: more wakes; ")
+    assert next_step(120, 31).startswith("Before you act, read the other pages.\n")
     assert "more wakes" not in next_step(5)
 
 

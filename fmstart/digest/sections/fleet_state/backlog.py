@@ -100,11 +100,14 @@ def backlog_items(fleet: Fleet, heading: str) -> Iterator[Item]:
             ("public follow-ups ready", groups.public_ready, len(groups.public_ready), Rank.HELD_ROW)
         )
     for name, rows, total, rank in listed:
-        group = f"{BACKLOG}, {name} ({total}):"
+        kinds = {row.kind for row in rows}
+        shared = kinds.pop() if len(rows) > 2 and len(kinds) == 1 and kinds <= {"ship", "scout"} else ""
+        group = f"{BACKLOG}, {name} ({total}){f', these are {shared}s' * bool(shared)}:"
         yield Item([f"{name} ({total}):", *([] if rows else NONE.lines)])
         for row in rows:
+            tags = ("" if shared else row.kind, row.repo)
             # A task's own block gives its title, its kind and its project.
-            brief = _row(row._replace(kind="", repo=""), () if row.id in tasks else (row.kind, row.repo))
+            brief = _row(row._replace(kind="", repo=""), () if row.id in tasks else tags)
             item = line(escape(brief), Rank.WAITING if (row.id, row.line) in waiting else rank, group)
             in_its_block = tasks.get(row.id) == row.title and not (row.blocked_by or row.hold_reason)
             yield items.reworded(item, [escape(_row(row))])._replace(
