@@ -61,11 +61,11 @@ esac
 fifo=$folder/pages/$$.$1.$CLAUDE_CODE_SESSION_ID
 mkfifo "$fifo" || exit 0
 
-# Whether a process below the harness is running the digest or its hook.
+# Whether a process below the harness is running the digest or its hook. The pattern must not match its own text.
 digest_is_coming() {
   ps -A -ww -o pid= -o ppid= -o args= | awk -v client="${CLAUDE_PID:-$PPID}" -v parent="$PPID" '
     { above[$1] = $2 }
-    /fm-session(start-run|-start)([.]sh)?([ ";)]|$)|fmstart-hook-/ { digests[$1] = 1 }
+    /fm-session(start-run|-start)([.]sh)?([ ";)]|$)|fmstart[-]hook-/ { digests[$1] = 1 }
     END {
       for (digest in digests)
         for (steps = 0; steps < 20 && digest in above; steps++)
