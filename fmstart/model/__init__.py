@@ -3,14 +3,13 @@
 Imports nothing else of fmstart's.
 """
 
-from fmstart.model.activity import Activity
-from fmstart.model.digest import Digest, Failed, Finished, Mode, Progress, Timing, Truncation
+from fmstart.model.digest import Digest, Failed, Finished, Mode, Progress, Tally, Timing, Truncation
 from fmstart.model.engine import Block, Engine
 from fmstart.model.files import Document, FileState
-from fmstart.model.finding import Finding, Severity
 from fmstart.model.fleet import (
     CONCERNS,
     STATES,
+    Activity,
     Afk,
     Attention,
     Backlog,
@@ -24,8 +23,7 @@ from fmstart.model.fleet import (
     Waiting,
 )
 from fmstart.model.lock import Holder, Lock, Standing, StuckMutex, Trouble
-from fmstart.model.sections import Bootstrap, Context, Network, Prose, Supervision
-from fmstart.model.waiting import Tally
+from fmstart.model.sections import Bootstrap, Context, Finding, Network, Prose, Severity, Supervision
 from fmstart.model.wakes import Decision, Unread, Wake, Wakes
 
 __all__ = [

@@ -3,9 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple, get_args
 
-from fmstart.model.activity import Activity
 from fmstart.model.files import FileState
-from fmstart.model.finding import Finding
+from fmstart.model.sections import Finding
 from fmstart.model.wakes import Decision, Wake
 
 STATES = ("alive", "dead", "error", "unknown")
@@ -33,16 +32,33 @@ _CASES: dict[str, tuple[Need, str]] = {
     "crew": ("crew", "its crew"),
     "finished": ("finished", "finished"),
 }
-"""Each with its need and the words that show it."""
+"""The judgement's cases, each with its need and its label on screen."""
 Phase = Literal["working", "paused", "asking", "unproven", "finished", "failed"]
 """How far the work has come, by its log. `unproven` says `done`, but lacks what its mode delivers."""
 WaitingKind = Literal["blocker", "decision", "pr", "branch", "report", "hold"]
 WAITING_KINDS: tuple[WaitingKind, ...] = get_args(WaitingKind)
 """Most urgent first."""
 Decider = Literal["captain", "first-mate"]
+"""The captain is the person. The first mate is the agent that supervises the fleet for that person."""
+Doing = Literal["working", "idle", "error", "prompt", "unknown"]
+"""`error`: its turn ended on an API error. `prompt`: it waits for a person to answer a dialogue."""
+
+
+class Activity(NamedTuple):
+    """What a task's worker is doing now."""
+
+    state: Doing = "unknown"
+    since: float | None = None
+    """Seconds since the epoch, where the evidence tells."""
+    evidence: Literal["", "busy record", "backend", "pane"] = ""
+    """`backend` is a status that the terminal program keeps, such as herdr's `agent_status`."""
+    detail: str = ""
+    """What the evidence said: the record's event, the backend's status, or a line of the pane. Untrusted."""
 
 
 class Endpoint(NamedTuple):
+    """The terminal window in which a task's agent runs, as its backend (tmux, say) reports it."""
+
     state: Literal["alive", "dead", "error", "unknown"]
     backend: str
     window: str
@@ -63,6 +79,8 @@ class Endpoint(NamedTuple):
 
 
 class Afk(NamedTuple):
+    """Away mode, in which the fleet goes on without the captain."""
+
     daemon: Literal["away", "quiet"] | None
     """Set while a daemon owns the watcher."""
     contract: bool
@@ -82,6 +100,8 @@ class Edge(NamedTuple):
 
 
 class Row(NamedTuple):
+    """One item of the backlog."""
+
     id: str
     state: str
     """`in_flight`, `queued` or `done`."""
@@ -97,7 +117,7 @@ class Row(NamedTuple):
     needs_task: bool = False
     """It is in flight, and firstmate expects a worker for it."""
     edges: list[Edge] = []  # noqa: RUF012
-    """Those that give a reason."""
+    """Only the edges that give a reason."""
 
 
 class Groups(NamedTuple):
@@ -131,6 +151,8 @@ class Log(NamedTuple):
 
 
 class Waiting(NamedTuple):
+    """A question, a piece of finished work or a held row that waits for a decision."""
+
     kind: WaitingKind
     id: str
     """A task's, a backlog row's, or that of a status log with no task."""
@@ -158,6 +180,8 @@ def has_own_home(meta: Mapping[str, str]) -> bool:
 
 
 class Task(NamedTuple):
+    """One agent's job: `state/<id>.meta` describes the job, and the agent logs to `state/<id>.status`."""
+
     id: str
     meta: dict[str, str]
     meta_lines: list[str]
@@ -240,16 +264,12 @@ class Task(NamedTuple):
 
     @property
     def concern(self) -> str:
-        """One of CONCERNS, or empty. They lack `stuck`, and call a finished task by its window."""
+        """One of CONCERNS, or empty. That set lacks `stuck`, and a finished task goes by its window."""
         if self.endpoint.state == "dead":
             return "dead"
-        return (
-            SHELL_ONLY
-            if self.need in ("shell-only", "finished")
-            else self.need
-            if self.need in CONCERNS
-            else ""
-        )
+        if self.need in ("shell-only", "finished"):
+            return SHELL_ONLY
+        return self.need if self.need in CONCERNS else ""
 
     @property
     def urgency(self) -> tuple[int, float]:
@@ -258,6 +278,8 @@ class Task(NamedTuple):
 
 
 class Orphan(NamedTuple):
+    """A status log with no meta file."""
+
     id: str
     status: Log
     status_tail: list[str]

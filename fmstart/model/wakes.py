@@ -2,8 +2,8 @@
 
 from typing import Literal, NamedTuple
 
-from fmstart.model.finding import Finding
 from fmstart.model.lines import LINE_CAP, cap
+from fmstart.model.sections import Finding
 
 ACKNOWLEDGEMENT = "WAKE_ACK_REQUIRED:"
 """Starts the line that gives the command to run once the wakes are handled."""
@@ -12,6 +12,8 @@ DECISION_LINE = r"\S+ (\[key=\S+\] )?(needs-decision|blocked):"
 
 
 class Wake(NamedTuple):
+    """A row of the queue in which firstmate's watcher leaves events for the supervising agent."""
+
     epoch: str
     seq: str
     kind: str
@@ -29,6 +31,8 @@ class Wake(NamedTuple):
 
 
 class Decision(NamedTuple):
+    """A `needs-decision` or `blocked` line that no later line has closed."""
+
     task: str
     key: str
     verb: str
