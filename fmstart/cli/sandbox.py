@@ -16,7 +16,7 @@ from fmstart.process import command
 from fmstart.process.deadline import Deadline
 from fmstart.process.fork import describe_exit
 from fmstart.process.jobs import Pool
-from fmstart.process.scope import MARKER
+from fmstart.process.teardown import MARKER
 from fmstart.status.errors import OperatorError
 from fmstart.status.running import cancellable, with_pool
 from fmstart_backends import tmux

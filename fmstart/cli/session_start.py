@@ -12,8 +12,8 @@ from fmstart.digest.text.safe import escape
 from fmstart.home import files, layout
 from fmstart.home.fallback import hand_over_of, is_obsolete
 from fmstart.home.settings import Options
+from fmstart.process.deadline import within
 from fmstart.process.jobs import Pool
-from fmstart.process.patience import within
 
 
 def main(argv: list[str]) -> int:

@@ -30,8 +30,8 @@ from fmstart.home.settings import Options
 from fmstart.lock import marks
 from fmstart.lock.harness import ancestors
 from fmstart.model import Bootstrap, Digest, Truncation
+from fmstart.process.deadline import within
 from fmstart.process.fork import describe_error
-from fmstart.process.patience import within
 from fmstart.process.signals import CANCELLING, Latch
 
 T = TypeVar("T")

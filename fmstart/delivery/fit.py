@@ -20,8 +20,8 @@ from fmstart.drivers.request import Request
 from fmstart.harnesses import AI_AGENT, UNKNOWN
 from fmstart.home import files
 from fmstart.model import Digest
+from fmstart.process.deadline import within
 from fmstart.process.fork import describe_error
-from fmstart.process.patience import within
 
 
 class Fitted(NamedTuple):

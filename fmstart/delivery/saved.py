@@ -8,7 +8,7 @@ from contextlib import suppress
 from fmstart.home import store
 from fmstart.home.layout import Layout
 from fmstart.home.store import Store
-from fmstart.process.patience import within
+from fmstart.process.deadline import within
 
 KEPT = 10
 KEPT_DAYS = 30

@@ -5,10 +5,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from fmstart.home import backlog_tags
-from fmstart.home.backlog_tags import ID
 from fmstart.home.files import MIB, iter_lines, size_name
 from fmstart.model import Groups, Row
+from fmstart.model.fleet import Edge
 from fmstart.model.lines import cap
 
 NOTE_LIMIT = 2000
@@ -20,12 +19,18 @@ FOLLOWUP_MARKER = "tasks-axi:public-followup"
 ENCODED_HOLD = "fm-hold-v1:"
 HEADINGS = {"in_flight": "In flight", "queued": "Queued", "done": "Done"}
 LEADING_KINDS = {"SHIP": "ship", "SCOUT": "scout", "DOCS-ONLY": "docs", "PERSISTENT SECONDMATE": "secondmate"}
+ID = r"[A-Za-z0-9][A-Za-z0-9._-]*+"
+HOLD_KINDS = ("captain", "external", "load", "parked", "future")
 
 _ROW = re.compile(rf"- (?:\[([ x])\] ({ID})|\*\*({ID})\*\*) - ")
 _UNSEEN = r"(?:[\s\xad\u200b-\u200f\u2060\ufeff]|\x1b\[[\d;]*+m)*+"
 """Blanks, and what comes along with pasted text: marks that take no room, and a terminal's colour codes."""
 _LIST_ITEM = re.compile(_UNSEEN + r"(?:(?:[-*+•–—]|\d++[.)])\s++\S|[-*+]?\[[ xX]?\])")
 _BOXES = {"in_flight": (" ", None), "queued": (" ",), "done": ("x",)}
+_MARKER = re.compile(r"(?:blocked-by|parent|discovered-from):")
+_TARGET = re.compile(rf"\s*+({ID})(\s++-\s++)?")
+_REPO = re.compile(r"\((?:[^()]*\+\s*+)?repo:")
+_DATED = re.compile(r"(?:(?:since|merged|reported|done|closed)\s|hold-until:)\s*+\d{4}-\d\d-\d\d", re.ASCII)
 
 
 class _Entry(NamedTuple):
@@ -36,6 +41,20 @@ class _Entry(NamedTuple):
     line: int
     markers: list[tuple[int, str]]
     """The first two body lines that mention the public-followup marker, with their numbers."""
+
+
+class Tags(NamedTuple):
+    title: str
+    values: dict[str, str]
+    """By tag name. The rightmost of a repeated tag wins."""
+    edges: list[Edge]
+
+
+class _Marker(NamedTuple):
+    start: int
+    colon_end: int
+    reason_owner: int
+    """Start of the edge, this one or an earlier one, whose reason runs on from here; -1 when none does."""
 
 
 class _Notes:
@@ -84,7 +103,7 @@ def group(text: str, today: str) -> Groups:
     for entry in entries:
         if (first := first_lines.setdefault(entry.id, entry.line)) != entry.line:
             notes.add(entry.line, entry.text, f"the open row on line {first} has the same id")
-        tags = backlog_tags.split(entry.text[entry.title_at :])
+        tags = split_tags(entry.text[entry.title_at :])
         row = _row(entry, tags, open_ids)
         on_hold = "hold" in tags.values
         deliverable = False
@@ -197,7 +216,7 @@ def _row_fault(line: str) -> str:
     return 'the id must be followed by " - ", with a plain hyphen, and a title'
 
 
-def _row(entry: _Entry, tags: backlog_tags.Tags, open_ids: set[str]) -> Row:
+def _row(entry: _Entry, tags: Tags, open_ids: set[str]) -> Row:
     values = tags.values
     hold = values if "hold" in values else {}
     return Row(
@@ -268,3 +287,78 @@ def _followup(entry: _Entry, kind: str, on_hold: bool) -> tuple[str, bool]:
         raise ValueError(f"it is {delivery}, but not under Done")
     # JSON can spell half of a surrogate pair, which could not be written out.
     return summary.encode(errors="replace").decode(), delivery == "ready"
+
+
+def split_tags(text: str) -> Tags:
+    """The tags that end a row: `(repo: web)`, `(hold: why)`, `blocked-by: id - why`.
+
+    They come off the end one by one. The scan moves an index leftwards and reads each stretch of text a fixed
+    number of times, because a pattern anchored at the end would be quadratic on a long line.
+    """
+    values: dict[str, str] = {}
+    edges = []
+    markers = _markers(text)
+    end = len(text)
+    while True:
+        while end and text[end - 1].isspace():
+            end -= 1
+        while markers and markers[-1].start >= end:
+            markers.pop()
+        if markers and (trailing := _trailing_edge(text, markers[-1], end)):
+            start, target = trailing
+            edges.append(Edge(text[start : text.index(":", start)], target[1], text[target.end() : end]))
+            end = start
+        elif text.endswith(")", 0, end) and (tag := _trailing_bracket(text, end - 1)):
+            end, name, value = tag
+            values.setdefault(name, value.strip())
+        else:
+            return Tags(text[:end].strip(), values, edges[::-1])
+
+
+def _markers(text: str) -> list[_Marker]:
+    markers: list[_Marker] = []
+    owner = reason_start = -1
+    for marker in _MARKER.finditer(text):
+        start, colon_end = marker.span()
+        if text[start - 1 : start].isspace() and text[colon_end : colon_end + 1].isspace():
+            # An edge that stands free ends the reason before it, unless it is that reason's first word.
+            owner = markers[-1].start if start == reason_start else -1
+        target = _TARGET.match(text, colon_end)
+        reason_start = target.end() if target and target[2] and target.end() < len(text) else -1
+        if owner < 0 <= reason_start:
+            owner = start
+        markers.append(_Marker(start, colon_end, owner))
+    return markers
+
+
+def _trailing_edge(text: str, last: _Marker, end: int) -> tuple[int, re.Match[str]] | None:
+    """The start and target of the edge that reaches `end`."""
+    if last.reason_owner >= 0:
+        target = _TARGET.match(text, text.index(":", last.reason_owner) + 1, end)
+        if target and target[2]:
+            return last.reason_owner, target
+    if text[end - 1] == ")":
+        return None
+    target = _TARGET.fullmatch(text, last.colon_end, end)
+    return (last.start, target) if target else None
+
+
+def _trailing_bracket(text: str, close: int) -> tuple[int, str, str] | None:
+    """The start, name and value of the tag that the `)` at `close` ends."""
+    # A repo or a kind may hold "(", so it can start anywhere after the previous ")".
+    floor = text.rfind(")", 0, close) + 1
+    if repo := _REPO.search(text, floor, max(close - 1, 0)):
+        return repo.start(), "repo", text[repo.end() : close]
+    if (start := text.find("(kind:", floor, max(close - 1, 0))) >= 0:
+        return start, "kind", text[start + len("(kind:") : close]
+    if (start := text.rfind("(", floor, close)) < 0:
+        return None
+    inside = text[start + 1 : close]
+    name, _, value = inside.partition(":")
+    known = (
+        (name == "hold" and value)
+        or (name == "hold-kind" and value.lstrip() in HOLD_KINDS)
+        or (name == "priority" and value.lstrip() in ("0", "1", "2", "3", "4"))
+        or _DATED.fullmatch(inside)
+    )
+    return (start, name, value) if known else None

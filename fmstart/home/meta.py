@@ -1,10 +1,12 @@
-"""`state/<id>.meta`, and the list of tasks that the state directory holds."""
+"""The list of a home's tasks, and their `key=value` records: `state/<id>.meta` and `<id>.busy-state`."""
 
 import os
+import re
 from typing import NamedTuple
 
 from fmstart.home import files
 from fmstart.home.layout import NETWORK_STATUS, SECONDMATE_MARKER, Layout
+from fmstart.model import Activity
 
 TASK_LIMIT = 2000
 META_LIMIT = 64 * files.KIB
@@ -17,7 +19,7 @@ class Meta(NamedTuple):
     """The lines that hold anything: `key=value`, or the line as it stands with a note."""
 
 
-class Listing(NamedTuple):
+class TaskIds(NamedTuple):
     """Ids in order. Past the limit they are only counted."""
 
     tasks: list[str]
@@ -58,7 +60,7 @@ def is_outgoing(layout: Layout, log: str) -> bool:
     return parse(parent.text).values.get("route") == "remote"
 
 
-def list_ids(state: str) -> Listing:
+def list_ids(state: str) -> TaskIds:
     """Raises OSError when the directory cannot be read, which must not pass for an empty fleet."""
     try:
         names = [name for name in os.listdir(state) if not name.startswith(".")]
@@ -66,9 +68,46 @@ def list_ids(state: str) -> Listing:
         names = []
     tasks, logs = ({n.removesuffix(end) for n in names if n.endswith(end)} for end in (".meta", ".status"))
     orphans = logs - tasks
-    return Listing(
+    return TaskIds(
         sorted(tasks)[:TASK_LIMIT],
         sorted(orphans)[:TASK_LIMIT],
         max(0, len(tasks) - TASK_LIMIT),
         max(0, len(orphans) - TASK_LIMIT),
     )
+
+
+_TOKEN = r"[A-Za-z0-9._-]+"
+_NUMBER = r"[0-9]+"
+_BUSY_FIELDS = {
+    "gen": _TOKEN,
+    "seq": _NUMBER,
+    "state": "busy|idle",
+    "source": _TOKEN,
+    "event": _TOKEN,
+    "ts": _NUMBER,
+}
+_OWN_SOURCES = ("fm-spawn", "fm-interrupt", "fm-recovery")
+"""firstmate's own, which count for every harness that has a source."""
+
+
+def read_busy(layout: Layout, task: str, source: str) -> Activity:
+    """`source` is the one that the task's harness writes. A record that firstmate would reject is unknown."""
+    if not source:
+        return Activity()
+    line, newline, rest = files.read(layout.in_state(f"{task}.busy-state")).text.partition("\n")
+    words = [word for word in line.split(" ") if word]
+    if not newline or "\n" in rest or words[:1] != ["v1"] or not all("=" in word for word in words[1:]):
+        return Activity()
+    fields = dict(word.split("=", 1) for word in words[1:])
+    if not (
+        fields.keys() == _BUSY_FIELDS.keys()
+        and all(re.fullmatch(form, fields[key]) for key, form in _BUSY_FIELDS.items())
+        and fields["source"] in (source, *_OWN_SOURCES)
+        # Another generation is an earlier worker of this task.
+        and files.read(layout.in_state(f"{task}.busy-gen")).text.startswith(f"{fields['gen']}\n")
+    ):
+        return Activity()
+    since, event = int(fields["ts"]) if len(fields["ts"]) <= 10 else None, fields["event"]
+    if fields["state"] == "busy":
+        return Activity("working", since, "busy record", event)
+    return Activity("error" if event == "stop-failure" else "idle", since, "busy record", event)

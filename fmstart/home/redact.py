@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar
 
-from fmstart.home import dotenv, files, secret_spans, store
+from fmstart.home import files, secret_spans, store
 from fmstart.home.layout import Layout
 from fmstart.home.secret_spans import CUT_MARKS, Span, is_ordinary, is_random, is_secret_value, kind_of
+from fmstart.home.settings import read_dotenv
 from fmstart.model.files import PackedLines
 
 T = TypeVar("T")
@@ -53,7 +54,7 @@ def _forms(value: str) -> Iterator[str]:
 class Redactor:
     def __init__(self, layout: Layout, env: Mapping[str, str] = os.environ) -> None:
         cmux = "CMUX_SOCKET_PASSWORD", files.first_line(os.path.join(layout.config, "cmux-socket-password"))
-        variables = [*env.items(), *dotenv.read(layout), cmux]
+        variables = [*env.items(), *read_dotenv(layout), cmux]
         self._known = {secret for name, value in variables for secret in _secrets_in(name, value)}
         if spelled := [secret for secret in self._known if not is_random(secret)]:
             # The agent acts by task ids, projects and paths, so what is part of one is a name.

@@ -1,10 +1,13 @@
-"""What the caller asked for: the command line's options and the environment's settings."""
+"""What the user asked for: the command line's options, the environment's settings and the home's `.env`."""
 
 import os
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from fmstart.home import files
 from fmstart.home.files import whole_number
+from fmstart.home.layout import Layout
 
 PREFIX = "FM_SESSION_START_"
 NETWORK_TIMEOUT = "FM_STARTUP_NETWORK_TIMEOUT"
@@ -93,3 +96,23 @@ def load(env: Mapping[str, str] = os.environ) -> Settings:
 
     wakes, engine = choice(PREFIX + "WAKES"), choice(ENGINE)
     return defaults._replace(wakes=wakes, engine=engine, ignored=tuple(ignored), **numbers)
+
+
+# The value is only looked ahead at, so that a quote that is never closed hides no later assignment.
+_ASSIGNMENT = r"""(?mx) ^ [ \t]*+ (?:export[ \t]++)? ([^=\n]*+) = [ \t]*+
+    (?= " ((?:[^"\\]++|\\[\s\S])*+) " | ' ([^']*+) ' | ` ([^`]*+) ` | ["'`]? ((?:.*\\\n)*+.*) )"""
+
+
+def dotenv_file(layout: Layout) -> files.Content:
+    # A virtual environment can have that name too.
+    path = os.path.join(layout.home, ".env")
+    return files.Content("absent") if os.path.isdir(path) else files.read(path, files.MIB)
+
+
+def read_dotenv(layout: Layout) -> list[tuple[str, str]]:
+    """Its assignments, in order. A value can run over several lines, in quotes or after a backslash."""
+    text = "\n".join(files.iter_lines(dotenv_file(layout).text))
+    return [
+        (name.strip(), double or single or ticked or bare.expandtabs(1).partition(" #")[0].strip())
+        for name, double, single, ticked, bare in (re.findall(_ASSIGNMENT, text) if text else ())
+    ]

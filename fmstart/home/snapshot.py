@@ -35,7 +35,7 @@ class Snapshot:
         self._endings_close = endings_close
 
     @cached_property
-    def listing(self) -> meta.Listing:
+    def listing(self) -> meta.TaskIds:
         return meta.list_ids(self.layout.state)
 
     @cached_property

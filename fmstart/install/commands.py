@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from fmstart.home import files
 from fmstart.install.plan import InstallError
-from fmstart.process import once
+from fmstart.process import supervised
 from fmstart.process.fork import describe_exit
 
 DIGEST = "fm-session-start"
@@ -114,7 +114,7 @@ class CallTester:
         return self._faults[program]
 
     def _start(self, program: str) -> str:
-        outcome = once.run([program, "--version"], self._env, _PATIENCE)
+        outcome = supervised.run_command([program, "--version"], self._env, _PATIENCE)
         if outcome.ok:
             return ""
         if outcome.failure:

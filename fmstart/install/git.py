@@ -11,7 +11,7 @@ from fmstart.home import files
 from fmstart.home.layout import GIT_REDIRECTS
 from fmstart.install import disk
 from fmstart.install.plan import InstallError, Plan, Turn, read
-from fmstart.process import once
+from fmstart.process import supervised
 from fmstart.process.deadline import Deadline
 
 TIMEOUT = 60
@@ -139,7 +139,7 @@ def _git(folder: str, *args: str, also_fine: int = 0) -> str:
     env = {name: value for name, value in os.environ.items() if name not in GIT_REDIRECTS} | {"LC_ALL": "C"}
     # Asking must neither rewrite the index nor start git's file monitor.
     argv = ["git", "--no-optional-locks", "-c", "core.fsmonitor=", "-C", folder, *args]
-    done = once.run(argv, env, TIMEOUT)
+    done = supervised.run_command(argv, env, TIMEOUT)
     if done.failure and done.failure.kind == "missing":
         raise InstallError(f"cannot run git ({done.failure.cause}). Put it on PATH.")
     if done.failure:

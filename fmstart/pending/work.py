@@ -14,8 +14,8 @@ from fmstart.home import files, store
 from fmstart.home.store import Store
 from fmstart.process import kernel, table, teardown
 from fmstart.process.deadline import Deadline
-from fmstart.process.scope import Scope
 from fmstart.process.table import Identity
+from fmstart.process.teardown import Scope
 
 OVERDUE = 30
 """Seconds past its bound for which work still counts as running."""

@@ -1,6 +1,12 @@
-"""One monotonic deadline, passed down and narrowed."""
+"""Bounds on time: a deadline that is passed down and narrowed, and a bound on a file access that hangs."""
 
+import signal
+import threading
 import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from fmstart.process.signals import CANCELLING
 
 
 class Deadline:
@@ -22,3 +28,43 @@ class Deadline:
 
     def part(self, fraction: float, most: float) -> "Deadline":
         return Deadline(self.share(fraction, most))
+
+
+T = TypeVar("T")
+
+_USUAL = 5.0
+NO_ANSWER = "the home's file system does not answer"
+
+
+def within(access: Callable[[], T], seconds: float = _USUAL) -> T:
+    """Call `access`, or raise TimeoutError. After one has hung, and while it does, every call fails at once.
+
+    No signal interrupts such a call, so it runs in a thread. That has ended by the time this returns, and
+    after a TimeoutError the caller must not fork.
+    """
+    values: list[T] = []
+    errors: list[Exception] = []
+
+    def call() -> None:
+        try:
+            values.append(access())
+        except Exception as error:
+            errors.append(error)
+
+    if any(thread.name == __name__ for thread in threading.enumerate()):
+        raise TimeoutError(NO_ANSWER)
+    thread = threading.Thread(target=call, name=__name__, daemon=True)
+    try:
+        thread.start()
+    except RuntimeError:
+        return access()  # A limit on processes counts threads too, and must not cost the digest.
+    deadline = Deadline(seconds)
+    thread.join(0.1)
+    while thread.is_alive():
+        # A command holds back the cancelling signals while it starts up.
+        if deadline.passed or signal.sigpending() & set(CANCELLING):
+            raise TimeoutError(NO_ANSWER)
+        thread.join(0.1)
+    if errors:
+        raise errors[0]
+    return values[0]

@@ -6,9 +6,9 @@ import signal
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
-from fmstart.process import channel, fork
+from fmstart.process import fork
 from fmstart.process.deadline import Deadline
-from fmstart.process.scope import MARKER
+from fmstart.process.teardown import MARKER
 
 _READY_WITHIN = 5.0
 
@@ -27,7 +27,7 @@ class Detached:
             try:
                 prepare()
             except OSError as error:
-                channel.send(fd, error)
+                fork.send(fd, error)
                 raise
             os.close(fd)
             main()

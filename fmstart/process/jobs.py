@@ -8,13 +8,12 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any, Generic, TypeVar
 
-from fmstart.process import channel, command, fork, kernel, table, teardown
+from fmstart.process import command, fork, kernel, table, teardown
+from fmstart.process.command import Failure
 from fmstart.process.deadline import Deadline
-from fmstart.process.failure import Failure
-from fmstart.process.marker import mark_commands
-from fmstart.process.scope import Scope
 from fmstart.process.signals import Latch, bare
 from fmstart.process.table import Identity
+from fmstart.process.teardown import Scope, mark_commands
 
 T = TypeVar("T")
 Work = Callable[[Deadline, dict[str, str]], T]
@@ -43,7 +42,7 @@ class Job(Generic[T]):
 class _Process:
     """A job's running process, as the pool sees it."""
 
-    def __init__(self, job: Job[Any], pid: int, receiver: channel.Receiver, marker: str) -> None:
+    def __init__(self, job: Job[Any], pid: int, receiver: fork.Receiver, marker: str) -> None:
         self.job = job
         self.pid = pid
         self.receiver = receiver
@@ -192,7 +191,7 @@ class Pool:
             value, error = None, fork.describe_error(raised)
         strays = fork.has_children()
         try:
-            channel.send(fd, (value, error, strays))
+            fork.send(fd, (value, error, strays))
         except BrokenPipeError:
             fork.abandon(scope)
         _outlast_children()

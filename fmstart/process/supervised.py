@@ -1,13 +1,16 @@
 """A child that leads a session of its own, watched from outside."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from typing import Any, NamedTuple
 
-from fmstart.process import channel, fork, teardown
-from fmstart.process.scope import Scope
+from fmstart.process import command, fork, table, teardown
+from fmstart.process.command import Failure, Outcome
+from fmstart.process.deadline import Deadline
 from fmstart.process.signals import Latch
 from fmstart.process.table import Identity, identify, other_sessions
+from fmstart.process.teardown import Scope, mark_commands
 
 Send = Callable[[object], None]
 
@@ -36,7 +39,7 @@ class Supervised:
 
         def send(value: object) -> None:
             try:
-                channel.send(fd, value)
+                fork.send(fd, value)
             except BrokenPipeError:
                 fork.abandon(self._scope)
 
@@ -74,3 +77,32 @@ class Supervised:
         if self.code is None:
             fork.reap(self._pid)
         self._receiver.close()
+
+
+_SLACK = 1.0
+
+
+def run_command(argv: Sequence[str], env: Mapping[str, str], seconds: float) -> Outcome:
+    """Nothing that the command started is left. If the caller is killed, it gets TERM and can clean up."""
+    marker = f"once-{os.getpid()}-{os.urandom(4).hex()}/"
+    me = table.identify(os.getpid())
+    deadline, patience = Deadline(seconds), Deadline(seconds + _SLACK)
+    outcomes: list[Outcome] = []
+
+    def main(send: Send) -> None:
+        mark_commands(marker, marked := dict(env))
+        send(command.run(argv, marked, deadline))
+
+    with closing(Latch()) as latch:
+        try:
+            child = Supervised(main, marker, me.started if me else 0.0, latch)
+        except OSError as error:
+            return Outcome(failure=Failure.to_start(error))
+        try:
+            while child.code is None and not patience.passed:
+                outcomes += child.receive(patience.left)
+        finally:
+            child.end()
+    if outcomes:
+        return outcomes[0]
+    return Outcome(failure=Failure("timeout" if patience.passed else "died", child.error or "it was killed"))

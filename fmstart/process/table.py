@@ -18,7 +18,7 @@ class Identity(NamedTuple):
     """Comparable within one boot, whatever happens to the clock."""
 
 
-class Entry(NamedTuple):
+class ProcessInfo(NamedTuple):
     pid: int
     started: float
     parent: int
@@ -72,7 +72,7 @@ def other_sessions() -> frozenset[int]:
     return frozenset(sessions - {os.getsid(0)})
 
 
-def snapshot(leaving_out: frozenset[int] = frozenset()) -> dict[int, Entry]:
+def snapshot(leaving_out: frozenset[int] = frozenset()) -> dict[int, ProcessInfo]:
     """Every live process outside the given sessions, which cost almost nothing to pass over.
 
     One pass over the pids that existed at its start, so it always ends.
@@ -89,18 +89,18 @@ def snapshot(leaving_out: frozenset[int] = frozenset()) -> dict[int, Entry]:
             process = psutil.Process(pid)
             with process.oneshot():
                 if process.status() != psutil.STATUS_ZOMBIE:
-                    table[pid] = Entry(pid, _started(process), process.ppid(), group, session)
+                    table[pid] = ProcessInfo(pid, _started(process), process.ppid(), group, session)
     return table
 
 
-def children_by_parent(table: dict[int, Entry]) -> dict[int, list[Entry]]:
-    children: dict[int, list[Entry]] = {}
+def children_by_parent(table: dict[int, ProcessInfo]) -> dict[int, list[ProcessInfo]]:
+    children: dict[int, list[ProcessInfo]] = {}
     for entry in table.values():
         children.setdefault(entry.parent, []).append(entry)
     return children
 
 
-def lineage(table: dict[int, Entry], pid: int) -> Iterator[Entry]:
+def lineage(table: dict[int, ProcessInfo], pid: int) -> Iterator[ProcessInfo]:
     """A process and its ancestors. A table read over time can hold a cycle."""
     seen = set()
     while pid in table and pid not in seen:

@@ -1,15 +1,108 @@
-"""The one teardown: TERM, a grace, KILL."""
+"""Ending a tree of processes: which ones belong to it, and then TERM, a grace, KILL."""
 
+import fcntl
 import os
 import signal
+import socket
 import time
+from collections.abc import Callable, MutableMapping
 from contextlib import suppress
+from typing import NamedTuple
+
+import psutil
 
 from fmstart.process import table
 from fmstart.process.deadline import Deadline
-from fmstart.process.marker import marker_of
-from fmstart.process.scope import Scope, select
-from fmstart.process.table import Entry, Identity
+from fmstart.process.table import GONE, Identity, ProcessInfo, children_by_parent, lineage
+
+MARKER = "FMSTART_RUN"
+"""Set for every command of a run, as `<run>/<job>/`. It finds an orphan that left its session."""
+
+
+class Scope(NamedTuple):
+    marker: str
+    """A process whose marker starts with this belongs."""
+    leader: Identity | None = None
+    """Its group and session belong, also after it has gone."""
+    known: frozenset[Identity] = frozenset()
+    since: float = 0.0
+    """Nothing that started earlier belongs."""
+    detaches: bool = False
+    """The leader's children in other sessions are detached work: spared, with all that they start."""
+
+
+def select(
+    scope: Scope, table: dict[int, ProcessInfo], caller: int, marker_of: Callable[[int], str]
+) -> list[ProcessInfo]:
+    """The scope's processes, parents first."""
+    leader = scope.leader
+    if leader and leader.pid in table and table[leader.pid].identity != leader:
+        leader = None  # The pid was reused, so a group or session of that number is a stranger's.
+    led_by = leader.pid if leader else None
+
+    ours = list(lineage(table, caller))
+    spared_pids = {1, caller, *(entry.pid for entry in ours)}
+    # A leader that cleans up after itself is the one caller whose own group is the target.
+    spared_groups = {entry.group for entry in ours if not entry.pid == caller == led_by}
+
+    def spared(entry: ProcessInfo) -> bool:
+        # A leader that has only just been forked is still in its parent's group.
+        shares_our_group = entry.group in spared_groups and entry.pid != led_by
+        return entry.pid in spared_pids or shares_our_group or entry.started < scope.since
+
+    def belongs(entry: ProcessInfo) -> bool:
+        return (
+            entry.identity in scope.known
+            or led_by in (entry.pid, entry.group, entry.session)
+            or marker_of(entry.pid).startswith(scope.marker)
+        )
+
+    found = {entry.pid: entry for entry in table.values() if not spared(entry) and belongs(entry)}
+    children = children_by_parent(table)
+    parents = [*found, *([caller] if caller == led_by else [])]
+    while parents:
+        parent = parents.pop()
+        if not (scope.detaches and parent == led_by):
+            for child in children.get(parent, ()):
+                if child.pid not in found and not spared(child):
+                    found[child.pid] = child
+                    parents.append(child.pid)
+    return sorted(found.values(), key=lambda entry: (entry.pid != led_by, entry.started, entry.pid))
+
+
+_SOCKET_PREFIX = "fmstart-run="
+_LOWEST_DESCRIPTOR = 20
+"""Above those that shell scripts choose for themselves."""
+
+
+def mark_commands(marker: str, env: MutableMapping[str, str]) -> None:
+    """Mark each command that this process starts with `env`, so that a teardown finds it wherever it goes.
+
+    The mark is a variable. macOS hides the environment of its own programs, bash among them, but not their
+    sockets, so the commands also inherit a socket whose name is the mark.
+    """
+    env[MARKER] = marker
+    for folder in (env.get("TMPDIR") or "/tmp", "/tmp"):
+        with suppress(OSError), socket.socket(socket.AF_UNIX) as named:
+            named.bind(path := os.path.join(folder, _SOCKET_PREFIX + marker.replace("/", ",")))
+            # The socket keeps its name without the file.
+            os.unlink(path)
+            fcntl.fcntl(named, fcntl.F_DUPFD, _LOWEST_DESCRIPTOR)
+            return
+
+
+def marker_of(pid: int) -> str:
+    """Empty for a process that has none."""
+    with suppress(*GONE):
+        process = psutil.Process(pid)
+        with suppress(psutil.AccessDenied):
+            if env := process.environ():
+                return env.get(MARKER, "")
+        for connection in process.net_connections("unix"):
+            if (name := os.path.basename(str(connection.laddr))).startswith(_SOCKET_PREFIX):
+                return name.removeprefix(_SOCKET_PREFIX).replace(",", "/")
+    return ""
+
 
 GRACE = 1.0
 KILL_FOR = 3.0
@@ -24,7 +117,7 @@ class Survey:
         self.table = table.snapshot(leaving_out)
         self._markers: dict[int, str] = {}
 
-    def find(self, scope: Scope) -> list[Entry]:
+    def find(self, scope: Scope) -> list[ProcessInfo]:
         return select(scope, self.table, os.getpid(), self._marker_of)
 
     def _marker_of(self, pid: int) -> str:
@@ -82,7 +175,7 @@ class Teardown:
                 self._groups.remove(group)
         return not self._groups
 
-    def _note_groups(self, left: list[Entry], survey: Survey) -> None:
+    def _note_groups(self, left: list[ProcessInfo], survey: Survey) -> None:
         """Keep the groups that the scope was seen in, and that no other process has a part in."""
         self._groups.update(entry.group for entry in left)
         for pid in survey.table.keys() - {entry.pid for entry in left}:
@@ -90,7 +183,7 @@ class Teardown:
         # To killpg, 0 means our own group and 1 means every process.
         self._groups -= {0, 1, os.getpgrp()}
 
-    def _kill(self, left: list[Entry]) -> None:
+    def _kill(self, left: list[ProcessInfo]) -> None:
         leader = self._scope.leader
         # The kernel signals a group in one act, which a tree that keeps forking cannot outrun.
         # Children first: while their parent lives, it adopts whatever they leave.
@@ -101,7 +194,7 @@ class Teardown:
             _signal(entry, signal.SIGKILL)
 
 
-def _signal(entry: Entry, *signals: int) -> None:
+def _signal(entry: ProcessInfo, *signals: int) -> None:
     # The table may be old by now, and the pid someone else's.
     if table.is_live(entry.identity):
         with suppress(OSError):

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import psutil
 
-from fmstart.home import afk, files
+from fmstart.home import files, modes
 from fmstart.home.layout import Layout
 from fmstart.home.status import modified
 from fmstart.home.store import names_in
@@ -20,7 +20,7 @@ _GRACE = 300
 def read(layout: Layout, env: Mapping[str, str], lock: str, holder: Holder | None) -> Oversight:
     """`lock` is the word that `fmstart lock` has for it."""
     now, booted = time.time(), psutil.boot_time()
-    away, beat = afk.read(layout), modified(layout.in_state(".last-watcher-beat"))
+    away, beat = modes.read_afk(layout), modified(layout.in_state(".last-watcher-beat"))
     grace = files.whole_number(env.get("FM_GUARD_GRACE", "")) or _GRACE
     return Oversight(
         lock="unknown" if lock == "unreadable" else lock,

@@ -1,6 +1,6 @@
 import pytest
 
-from fmstart.process.marker import marker_of
+from fmstart.process.teardown import marker_of
 from tests.support.world import having, wait_for
 
 PANE = '{"result":{"pane":{"pane_id":"%s","tab_id":"w1:t1"}}}'

@@ -5,7 +5,7 @@ import pytest
 
 from fmstart.harnesses import Command
 from fmstart.lock.harness import command_of, holder_kind, identify_caller
-from fmstart.process.marker import marker_of
+from fmstart.process.teardown import marker_of
 
 
 def lineage(*commands):

@@ -6,8 +6,8 @@ import signal
 import pytest
 
 from fmstart.process import table, teardown
-from fmstart.process.scope import Scope, select
-from fmstart.process.table import Entry, Identity
+from fmstart.process.table import Identity, ProcessInfo
+from fmstart.process.teardown import Scope, select
 
 # name: (started, parent, group, session, marker)
 MACHINE = {
@@ -36,11 +36,11 @@ class Machine:
         self.pids = {name: 10_000_000 + n for n, name in enumerate([*MACHINE, "gone"])} | {"init": 1}
         if has_our_pid and os.getpid() != 1:
             self.pids[has_our_pid] = os.getpid()
-        self.table = {1: Entry(1, 0, 0, 1, 1)}
+        self.table = {1: ProcessInfo(1, 0, 0, 1, 1)}
         self.markers = {}
         for name, (started, *ties, marker) in MACHINE.items():
             pid = self.pids[name]
-            self.table[pid] = Entry(pid, started, *(self.pids[tie] for tie in ties))
+            self.table[pid] = ProcessInfo(pid, started, *(self.pids[tie] for tie in ties))
             self.markers[pid] = marker
         self.scope = Scope("run/", self.identity("child"), since=10, detaches=True)
 
@@ -108,7 +108,7 @@ def test_a_huge_tree_is_selected_parents_first():
     machine = Machine(None)
     chain = range(20_000_000, 20_050_000)
     for parent, pid in zip([machine.pids["cli"], *chain], chain, strict=False):
-        machine.table[pid] = Entry(pid, pid, parent, pid, pid)
+        machine.table[pid] = ProcessInfo(pid, pid, parent, pid, pid)
     assert [entry.pid for entry in machine.find(machine.scope)][len(RUN) :] == list(chain)
 
 

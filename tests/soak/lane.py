@@ -10,7 +10,7 @@ from collections import Counter
 
 import psutil
 
-from fmstart.process.marker import marker_of
+from fmstart.process.teardown import marker_of
 from tests.process.kit import said
 from tests.process.users import own_user, processes_of
 from tests.soak import locks, strike

@@ -8,7 +8,7 @@ from fmstart.digest.text import items
 from fmstart.digest.text.items import Item, Rank
 from fmstart.digest.text.safe import escape
 from fmstart.digest.text.styles import Styled
-from fmstart.home import dotenv
+from fmstart.home.settings import dotenv_file
 from fmstart.model import Bootstrap, Digest, Finding
 
 _KIND = "bootstrap line(s)"
@@ -18,7 +18,7 @@ def _collect(schedule: Schedule) -> Bootstrap:
     findings = schedule.bootstrap()
     if ignored := schedule.request.settings.ignored:
         findings.append(Finding("ignored-setting", "warning", "", f"CONFIG: ignored {', '.join(ignored)}"))
-    if (file := dotenv.load(schedule.request.layout)).state == "unreadable":
+    if (file := dotenv_file(schedule.request.layout)).state == "unreadable":
         text = f"CONFIG: .env is UNREADABLE ({file.cause}), so the secrets in it are not redacted"
         findings.append(Finding("unreadable", "warning", ".env", text, file.cause))
     return Bootstrap(findings)

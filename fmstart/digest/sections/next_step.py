@@ -7,7 +7,7 @@ from fmstart.digest.sections.fleet_state import notes
 from fmstart.digest.sections.section import Section
 from fmstart.digest.text import items
 from fmstart.digest.text.items import Item, Rank
-from fmstart.home import afk, relay
+from fmstart.home import modes
 from fmstart.model import Digest, Prose
 
 
@@ -16,11 +16,11 @@ def _collect(schedule: Schedule) -> Prose:
     if not schedule.claim.held:
         return Prose(["Stay read-only: this session has no lock, so change nothing in the fleet from here."])
     lines = ["Handle the wakes and open decisions, then follow the supervision instructions."]
-    if daemon := afk.read(layout).daemon:
+    if daemon := modes.read_afk(layout).daemon:
         lines.append(
             f"{daemon.capitalize()} mode is active: check that its daemon runs, and arm no watcher yourself."
         )
-    elif relay.x_mode(layout):
+    elif modes.x_mode(layout):
         lines.append("X mode is active, so its cadence applies to the watcher.")
     return Prose(lines)
 

@@ -23,7 +23,7 @@ from fmstart.model import Finding
 from fmstart.pending import spool
 from fmstart.pending.script import Script
 from fmstart.pending.work import Work, WorkRecord, all_in, new_record, try_flock
-from fmstart.process import channel, fork
+from fmstart.process import fork
 from fmstart.process.command import OUTPUT_LIMIT, output_lines
 from fmstart.process.detach import Detached
 from fmstart.process.jobs import Pool
@@ -76,7 +76,7 @@ class DetachedDrain:
         A new drain runs after `begin`, or else once this process has ended, so as not to slow the digest.
         """
         self.failure: list[Finding] = []
-        self._receiver: channel.Receiver | None = None
+        self._receiver: fork.Receiver | None = None
         others = _records(private)
         self.is_own = len(others) < _AT_ONCE
         if not self.is_own:
@@ -98,7 +98,7 @@ class DetachedDrain:
             finally:
                 os.close(report)
                 os.close(gate)
-        self._receiver = channel.Receiver(read_end)
+        self._receiver = fork.Receiver(read_end)
         self._begun = False
 
     def begin(self) -> None:
@@ -159,7 +159,7 @@ def _keep(
         return
     result = call.wait()
     with suppress(BrokenPipeError):
-        channel.send(report, result.findings)
+        fork.send(report, result.findings)
     os.close(report)
     failure_told = fork.wait_readable([gate], _KEEPERS_PATIENCE) and os.read(gate, 1) == _FAILURE_TOLD
     failure = [] if failure_told else result.notices

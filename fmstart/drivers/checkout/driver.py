@@ -12,7 +12,7 @@ from fmstart.drivers.checkout.side_work import start_housekeeping
 from fmstart.drivers.checkout.wakes import CheckoutWakes
 from fmstart.drivers.protocol import Claim, Tools
 from fmstart.drivers.standalone.driver import Standalone, with_earlier
-from fmstart.home import afk, relay
+from fmstart.home import modes
 from fmstart.home.layout import LOCK_SCRIPT
 from fmstart.home.snapshot import Snapshot
 from fmstart.lock import stuck
@@ -82,7 +82,9 @@ class Checkout(Standalone):
         calls = [call for call in (cleanup, self._start_bootstrap(claim, claim.full)) if call]
         self._pool.pump()
         # With the relay on, a full bootstrap may change what these two read.
-        if not (claim.full and (relay.is_on(self._layout, self._request.env) or relay.x_mode(self._layout))):
+        if not (
+            claim.full and (modes.relay_is_on(self._layout, self._request.env) or modes.x_mode(self._layout))
+        ):
             self._ask_supervision(claim)
             # The drain that we wait for runs the guard itself.
             if not claim.held or self._request.settings.wakes != "drain":
@@ -105,7 +107,7 @@ class Checkout(Standalone):
     def _ask_supervision(self, claim: Claim) -> tuple[Supervising, Script | None]:
         """An earlier call stands, unless the home's mode has changed since."""
         layout = self._layout
-        asked = Supervising(claim.harness, claim.held, afk.read(layout).daemon, relay.x_mode(layout))
+        asked = Supervising(claim.harness, claim.held, modes.read_afk(layout).daemon, modes.x_mode(layout))
         if asked not in self._supervision:
             self._supervision[asked] = self._scripts.supervision(asked)
         return asked, self._supervision[asked]
@@ -123,7 +125,7 @@ class Checkout(Standalone):
 
     def public_commitments(self, claim: Claim) -> Callable[[], list[str]]:
         # Not in a read-only run: older scripts delete settled records as they list them.
-        wanted = claim.held and relay.public_records(self._layout, self._request.env)
+        wanted = claim.held and modes.public_records(self._layout, self._request.env)
         if not (call := self._scripts.public_commitments() if wanted else None):
             return super().public_commitments(claim)
         self._pool.pump()

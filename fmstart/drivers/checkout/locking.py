@@ -5,7 +5,7 @@ import os
 from fmstart.drivers.checkout import replies
 from fmstart.drivers.checkout.scripts import Scripts
 from fmstart.drivers.protocol import Claim, Tools
-from fmstart.home import disk, files, store
+from fmstart.home import files, store
 from fmstart.home.layout import LOCK_SCRIPT
 from fmstart.lock import advice, holder, ownership, sight, stuck
 from fmstart.lock.harness import agent_of, ancestors, holder_kind, kind_of, program_of, server_of
@@ -23,7 +23,7 @@ _BELOW_THE_WRAPPER = 3
 def take(tools: Tools, scripts: Scripts) -> Claim:
     layout, caller = tools.request.layout, tools.request.caller
     # The script would try for its mutex until its bound.
-    if full := disk.why_full(layout.state):
+    if full := store.why_full(layout.state):
         return Claim(caller.kind, cause=f"error: {full}")
     try:
         ownership.refuse_if_unfit(layout, caller)

@@ -1,7 +1,7 @@
 """Whether a checkout's drain has work that a preview leaves undone."""
 
 from fmstart.drivers.checkout.generation import is_older
-from fmstart.home import backlog_store, unread, wakes
+from fmstart.home import modes, unread, wakes
 from fmstart.home.snapshot import Snapshot
 
 
@@ -31,7 +31,7 @@ def _records_may_diverge(home: Snapshot) -> bool:
         return False
     if (
         home.backlog.state == "unreadable"
-        or backlog_store.store_name(home.layout, home.env) != backlog_store.MARKDOWN
+        or modes.backlog_store_name(home.layout, home.env) != modes.MARKDOWN
     ):
         return True
     groups = home.backlog.groups

@@ -7,7 +7,7 @@ from fmstart.drivers import preview
 from fmstart.drivers.protocol import Claim, Tools
 from fmstart.drivers.standalone import acknowledge, checks, worker
 from fmstart.endpoints.fleet import backend_of, is_local
-from fmstart.home import afk, relay, unread
+from fmstart.home import modes, unread
 from fmstart.home.snapshot import Snapshot
 from fmstart.home.store import NewerFormatError
 from fmstart.lock import ownership
@@ -68,7 +68,7 @@ class Standalone:
         if not claim.held:
             only = "Read-only: report what you see, and leave supervision to the session that holds the lock."
             return Supervision(claim.harness, [], [only])
-        daemon = afk.read(self._layout).daemon
+        daemon = modes.read_afk(self._layout).daemon
         lines = [
             "- This session holds the lock and supervises the fleet.",
             f"- {daemon.capitalize()} mode is on: its daemon watches the fleet, so start no watcher."
@@ -79,7 +79,7 @@ class Standalone:
         return Supervision(claim.harness, [], lines)
 
     def public_commitments(self, claim: Claim) -> Callable[[], list[str]]:
-        count = relay.public_records(self._layout, self._request.env)
+        count = modes.public_records(self._layout, self._request.env)
         lines = [f"{count} record(s) in state/public-followup, not listed in this run"] if count else []
         return lambda: lines
 

@@ -11,7 +11,7 @@ from fmstart.digest.text import items
 from fmstart.digest.text.items import NONE, Item, Rank
 from fmstart.digest.text.safe import escape, quote
 from fmstart.digest.text.styles import Styled
-from fmstart.home import afk
+from fmstart.home import modes
 from fmstart.home.meta import TASK_LIMIT
 from fmstart.model import Afk, Digest, Fleet
 
@@ -36,7 +36,7 @@ def _collect(schedule: Schedule) -> Fleet:
         ],
         backlog.limited(whole_backlog, chosen.queued_limit),
         facts.orphans(home, chosen.status_tail),
-        afk.read(home.layout),
+        modes.read_afk(home.layout),
         commitments(),
         home.listing.tasks_past_limit,
         home.listing.orphans_past_limit,

@@ -8,7 +8,7 @@ from fmstart.digest.text import items
 from fmstart.digest.text.items import NONE, ROW, Item, Rank
 from fmstart.digest.text.safe import escape, quote
 from fmstart.drivers.checkout import tasks_axi
-from fmstart.home import backlog_store
+from fmstart.home import modes
 from fmstart.home.snapshot import Snapshot
 from fmstart.model import Backlog, Finding, Fleet, Row
 from fmstart.model.lines import cap
@@ -19,9 +19,9 @@ _MOST_REASONS = 20
 
 def collect(schedule: Schedule) -> Backlog:
     home, limit = schedule.look(), schedule.request.settings.queued_limit
-    store = backlog_store.find(home.layout, home.env)
+    store = modes.backlog_store(home.layout, home.env)
     backlog, doubt, note = home.backlog, "", ""
-    if store.name != backlog_store.MARKDOWN:
+    if store.name != modes.MARKDOWN:
         try:
             if home.portable:
                 raise tasks_axi.ListingError("a snapshot does not run tasks-axi")
