@@ -21,7 +21,7 @@ from fmstart.home import layout, settings
 from fmstart.home.settings import Options
 from fmstart.model import Digest
 from fmstart.process import spawned, teardown
-from fmstart.process.patience import within
+from fmstart.process.deadline import within
 from fmstart.process.signals import CANCELLING, Latch
 
 __all__ = ["CollectError", "Digest", "collect", "hook_budget", "render", "snapshot", "to_json"]

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from fmstart.harnesses import HARNESSES, Harness, named
 from fmstart.harnesses.record import Screens
-from fmstart.home import busy
 from fmstart.home.layout import Layout
+from fmstart.home.meta import read_busy
 from fmstart.model import Activity
 from fmstart_backends.protocol import Screen, Verdict
 
@@ -31,7 +31,7 @@ class Recorded(NamedTuple):
 
 
 def recorded(layout: Layout, task: str, meta: Mapping[str, str]) -> Recorded:
-    activity = busy.read(layout, task, _harness_of(meta).busy_source)
+    activity = read_busy(layout, task, _harness_of(meta).busy_source)
     news = max(activity.since or 0, _modified(layout, f"{task}.status")) or _modified(layout, f"{task}.meta")
     return Recorded(activity, activity.state == "error" or abs(time.time() - news) >= QUIET_AFTER)
 

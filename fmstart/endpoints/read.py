@@ -11,8 +11,8 @@ from fmstart.endpoints.borrowed import LIBRARY, Borrowed, NotKnownError
 from fmstart.home.files import decode
 from fmstart.home.layout import Layout
 from fmstart.process import command
+from fmstart.process.command import Failure, Kind
 from fmstart.process.deadline import Deadline
-from fmstart.process.failure import Failure, Kind
 from fmstart.process.fork import describe_exit
 from fmstart_backends import reading, registry
 from fmstart_backends.protocol import Backend, CallError, Listing, Reply, Screen, Target, Verdict

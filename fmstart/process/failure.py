@@ -1,5 +1,0 @@
-"""Moved to `command`."""
-
-from fmstart.process.command import Failure, Kind
-
-__all__ = ["Failure", "Kind"]
