@@ -29,7 +29,7 @@ def standalone(programs: Path, rounds: int) -> Iterator[Row]:
 
 
 def panes(programs: Path, rounds: int) -> Iterator[Row]:
-    screen = Path(__file__).parents[1] / "tests/backends/screens/claude-idle-after-errors.txt"
+    screen = Path(__file__).parents[1] / "tests/endpoints/screens/claude-idle-after-errors.txt"
     for tasks in (25, 250):
         with fleet(programs, tasks, agent=("sh", "-c", 'cat "$0"; exec sleep 100000', str(screen))) as home:
 

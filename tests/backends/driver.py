@@ -1,11 +1,15 @@
-"""Running a backend through its interface, and reading its verdict from a digest."""
+"""Running a backend through its interface, faking its program, and reading its verdict from a digest."""
 
 import json
+import shlex
+import shutil
 from types import SimpleNamespace
 
-from fmstart_backends import Target, reading, registry
+from fmstart_backends import Reply, Target, reading, registry
 from fmstart_backends.contract import Replies
 from tests.backends.replies import ROOT, SAMPLES
+
+IDLE_SHELL = ("bash", "--norc", "--noprofile", "-i")
 
 
 def target(backend, home=ROOT, root=ROOT, **meta):
@@ -55,3 +59,36 @@ def facts(world, **options):
     return {
         task.id: task.endpoint for task in json.loads(out, object_hook=lambda d: SimpleNamespace(**d)).tasks
     }
+
+
+def fake(world, name, answers, first=""):
+    """`answers` maps the start of a command line to a reply, or to shell code."""
+    arms = []
+    for start, reply in answers.items():
+        if isinstance(reply, Reply):
+            out, err = shlex.quote(reply.stdout), shlex.quote(reply.stderr)
+            reply = f"printf %s {out}; printf %s {err} >&2; exit {reply.status}"
+        arms.append(f"{shlex.quote(start)}*) {reply};;")
+    world.script(
+        name, "\n".join([first, 'case "$*" in', *arms, '*) echo "unexpected: $*" >&2; exit 2;;', "esac"])
+    )
+
+
+def install_plugin(world, name, module, source):
+    site = world.dir / "site"
+    world.env["PYTHONPATH"] = str(site)
+    world.write(site / f"{module.partition(':')[0]}.py", source)
+    info = site / f"plugin_{name}-1.dist-info"
+    world.write(info / "METADATA", f"Metadata-Version: 2.1\nName: plugin-{name}\nVersion: 1\n")
+    world.write(info / "entry_points.txt", f"[fmstart.backends]\n{name} = {module}\n")
+
+
+def before_tmux(world, code):
+    """Runs `code` before each call of the real tmux, and returns the file that lists the calls."""
+    log = world.tmp / "calls"
+    world.script("tmux", f'log={log}; echo "$*" >>$log\n{code}\nexec {shutil.which("tmux")} "$@"')
+    return log
+
+
+def pane(tmux, window, field):
+    return tmux("list-panes", "-t", f"=firstmate:={window}", "-F", f"#{{{field}}}").strip()

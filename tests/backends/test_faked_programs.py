@@ -1,30 +1,15 @@
 """The installed command against CLIs that give the documented replies."""
 
-import shlex
-
 import pytest
 
-from fmstart_backends import Reply, registry
+from fmstart_backends import registry
 from tests.backends import replies as r
-from tests.backends.driver import endpoints, expected
+from tests.backends.driver import endpoints, expected, fake
 
 
 @pytest.fixture(autouse=True)
 def no_bundled_cmux(world):
     world.env["FM_BACKEND_CMUX_BUNDLE_BIN"] = str(world.dir / "absent")
-
-
-def fake(world, name, answers, first=""):
-    """`answers` maps the start of a command line to a reply, or to shell code."""
-    arms = []
-    for start, reply in answers.items():
-        if isinstance(reply, Reply):
-            out, err = shlex.quote(reply.stdout), shlex.quote(reply.stderr)
-            reply = f"printf %s {out}; printf %s {err} >&2; exit {reply.status}"
-        arms.append(f"{shlex.quote(start)}*) {reply};;")
-    world.script(
-        name, "\n".join([first, 'case "$*" in', *arms, '*) echo "unexpected: $*" >&2; exit 2;;', "esac"])
-    )
 
 
 def check(world, backend, cases, **options):

@@ -6,21 +6,16 @@ import signal
 import psutil
 import pytest
 
-from tests.backends.driver import endpoints, expected
+from tests.backends.driver import IDLE_SHELL, endpoints, expected, pane
 from tests.backends.replies import SURFACE, WORKSPACE
 from tests.support.world import having, running, wait_for
 
 any_locale = pytest.mark.parametrize("env", [{}, {"LC_ALL": "C", "LANG": None}], ids=["utf-8", "C"])
-IDLE_SHELL = ("bash", "--norc", "--noprofile", "-i")
 NOT_A_NAME = "the address is not a tmux <session>:<window name>; correct the meta's window or backend"
 
 
 def lines(state, window, why=""):
     return expected(state, "tmux", window, why)
-
-
-def pane(tmux, window, field):
-    return tmux("list-panes", "-t", f"=firstmate:={window}", "-F", f"#{{{field}}}").strip()
 
 
 @any_locale

@@ -6,18 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.backends.driver import endpoints, expected
+from tests.backends.driver import endpoints, expected, install_plugin
 
 MANUAL = Path(__file__).parents[2] / "docs" / "backends.md"
-
-
-def install_plugin(world, name, module, source):
-    site = world.dir / "site"
-    world.env["PYTHONPATH"] = str(site)
-    world.write(site / f"{module.partition(':')[0]}.py", source)
-    info = site / f"plugin_{name}-1.dist-info"
-    world.write(info / "METADATA", f"Metadata-Version: 2.1\nName: plugin-{name}\nVersion: 1\n")
-    world.write(info / "entry_points.txt", f"[fmstart.backends]\n{name} = {module}\n")
 
 
 def test_the_manuals_example(world):

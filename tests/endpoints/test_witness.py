@@ -10,10 +10,7 @@ import psutil
 import pytest
 
 from tests.backends import replies
-from tests.backends.driver import facts
-from tests.backends.test_faked_programs import fake
-from tests.backends.test_plugins import install_plugin
-from tests.backends.test_real_tmux import IDLE_SHELL, pane
+from tests.backends.driver import IDLE_SHELL, facts, fake, install_plugin, pane
 from tests.lock.kit import WHOLE, edit_record
 from tests.support.reading import endpoint, verdicts
 from tests.support.world import age, having, running, wait_for

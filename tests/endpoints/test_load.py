@@ -1,13 +1,11 @@
 """A digest neither harms nor overloads a server, and what its reads share cannot cost them their verdicts."""
 
 import shlex
-import shutil
 
 import pytest
 
 from tests.backends import replies
-from tests.backends.test_faked_programs import fake
-from tests.backends.test_plugins import install_plugin
+from tests.backends.driver import before_tmux, fake, install_plugin
 from tests.support.reading import verdicts
 from tests.support.tmux import AGENT
 
@@ -29,13 +27,6 @@ def fleet(world, tmux):
         return {f"t{number}": "dead" if number % 2 else "alive" for number in range(2 * windows)}
 
     return make
-
-
-def before_tmux(world, code):
-    """Runs `code` before each call of the real tmux, and returns the file that lists the calls."""
-    log = world.tmp / "calls"
-    world.script("tmux", f'log={log}; echo "$*" >>$log\n{code}\nexec {shutil.which("tmux")} "$@"')
-    return log
 
 
 def crowd_counter(world):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.backends.test_plugins import install_plugin
+from tests.backends.driver import install_plugin
 from tests.support.reading import endpoint, is_whole, verdicts
 from tests.support.stand_ins import SEPTEMBER, Checkout
 

@@ -11,10 +11,7 @@ from fmstart.home.layout import resolve
 from fmstart.model import Activity
 from fmstart_backends import Reply, Screen, Verdict
 from tests.backends import replies
-from tests.backends.driver import facts
-from tests.backends.test_faked_programs import fake
-from tests.backends.test_load import before_tmux
-from tests.backends.test_plugins import install_plugin
+from tests.backends.driver import before_tmux, facts, fake, install_plugin
 from tests.support.peer import peer_source
 from tests.support.world import age, wait_for
 
