@@ -3,12 +3,9 @@
 import os
 from typing import NamedTuple
 
-from fmstart_backends import labels
+from fmstart_backends import Call, Reply, Target, Verdict, labels
 from fmstart_backends.documents import at, parse, records, text_at
-from fmstart_backends.files import read_start
-from fmstart_backends.programs import find, is_program
-from fmstart_backends.protocol import Call, Reply, Target, Verdict
-from fmstart_backends.quoting import one_line, unrecognised
+from fmstart_backends.programs import find, is_program, one_line, unrecognised
 
 INSTALL = "install the cmux app for macOS (0.64 or later; the PyPI package is another program)"
 VERSION_ARGS: tuple[str, ...] = ("--version",)
@@ -71,7 +68,7 @@ def probe(target: Target, call: Call, listing: Reply | None = None) -> Verdict:
 
 
 def _stored_password(target: Target) -> str:
-    lines = read_start(os.path.join(target.config, "cmux-socket-password")).split("\n")
+    lines = labels.read_start(os.path.join(target.config, "cmux-socket-password")).split("\n")
     return next((line.removesuffix("\r") for line in lines if line.strip()), "")
 
 
@@ -80,7 +77,7 @@ def _workspaces(tree: object) -> list[_Workspace] | None:
     windows = records(at(tree, "windows"))
     if windows is None:
         return None
-    found = []
+    workspaces = []
     for window in windows:
         entries = records(window.get("workspaces"), id=str, title=str)
         if entries is None:
@@ -89,24 +86,22 @@ def _workspaces(tree: object) -> list[_Workspace] | None:
             surfaces = _surfaces(entry)
             if surfaces is None or not entry["id"]:
                 return None
-            found.append(_Workspace(text_at(entry, "id").upper(), text_at(entry, "title"), surfaces))
-    return found
+            workspaces.append(_Workspace(text_at(entry, "id").upper(), text_at(entry, "title"), surfaces))
+    return workspaces
 
 
 def _surfaces(workspace: dict[str, object]) -> set[str] | None:
     panes = records(workspace.get("panes"))
     if panes is None:
         return None
-    found: set[str] = set()
+    ids = []
     for pane in panes:
-        ids, surfaces = pane.get("surface_ids", []), records(pane.get("surfaces", []), id=str)
-        if surfaces is None or not isinstance(ids, list):
+        listed, surfaces = pane.get("surface_ids", []), records(pane.get("surfaces", []), id=str)
+        if surfaces is None or not isinstance(listed, list):
             return None
-        for surface in [*ids, *(entry["id"] for entry in surfaces)]:
-            if not (surface and isinstance(surface, str)):
-                return None
-            found.add(surface.upper())
-    return found
+        ids += [*listed, *(entry["id"] for entry in surfaces)]
+    is_valid = all(each and isinstance(each, str) for each in ids)
+    return {str(each).upper() for each in ids} if is_valid else None
 
 
 def _judge(workspaces: list[_Workspace], recorded: str, surface: str, target: Target) -> Verdict:

@@ -7,8 +7,7 @@ from typing import ClassVar
 
 import pytest
 
-from fmstart_backends import reading, registry
-from fmstart_backends.protocol import Backend, CallError, Reply, Screen, Target, Verdict
+from fmstart_backends import Backend, CallError, Reply, Screen, Target, Verdict, reading, registry
 
 _GARBAGE = ("what?\n", "\n", "null", "{}", "[1]", "[{}]", '"alive"', "\0\ufffd")
 _HOSTILE = ("--evil", "--evil:7", "s:--evil")
@@ -42,7 +41,7 @@ class BackendContract:
     alive: ClassVar[Sequence[Reply]]
     """The CLI's replies, in order, while the endpoint exists."""
     dead: ClassVar[Sequence[Reply]]
-    """And when it is gone."""
+    """The replies when the endpoint is gone."""
     screen: ClassVar[Sequence[Reply]] = ()
     """For a backend that has `screen`: the replies to its calls, while the pane's last line is `hello`."""
     home: ClassVar[str] = "/no/such/firstmate"
@@ -68,8 +67,8 @@ class BackendContract:
         return reading.read_screen(*self._subject(meta), call)
 
     def _assert_doubt(self, reply: Reply) -> None:
-        found = self.probe(Replies(reply))
-        assert found.state == "error", f"{reply} proves nothing, but gave {found}"
+        verdict = self.probe(Replies(reply))
+        assert verdict.state == "error", f"{reply} proves nothing, but gave {verdict}"
 
     def test_a_live_endpoint_is_alive(self) -> None:
         call = Replies(*self.alive)
@@ -77,8 +76,8 @@ class BackendContract:
         assert len(call.calls) == len(self.alive), "every call must go through `call`, which bounds it"
 
     def test_a_missing_endpoint_is_dead_and_no_outage(self) -> None:
-        found = self.probe(Replies(*self.dead))
-        assert (found.state, found.down, found.refused) == ("dead", False, False)
+        verdict = self.probe(Replies(*self.dead))
+        assert (verdict.state, verdict.down, verdict.refused) == ("dead", False, False)
 
     @pytest.mark.parametrize("text", _GARBAGE)
     def test_an_unrecognised_reply_is_error(self, text: str) -> None:
@@ -106,8 +105,8 @@ class BackendContract:
     @pytest.mark.parametrize("window", _HOSTILE)
     def test_the_window_never_becomes_an_option(self, window: str) -> None:
         call = Replies(Reply(1, "", "what?"))
-        found = self.probe(call, window=window)
-        assert found.state in ("unknown", "error")
+        verdict = self.probe(call, window=window)
+        assert verdict.state in ("unknown", "error")
         for argv in call.calls:
             before_operands = argv[: argv.index("--")] if "--" in argv else argv
             assert not [word for word in before_operands if word.startswith("--evil")], argv

@@ -20,14 +20,14 @@ def at(value: object, *keys: str) -> object:
 
 def text_at(value: object, *keys: str) -> str:
     """The string below those keys, or an empty one."""
-    found = at(value, *keys)
-    return found if isinstance(found, str) else ""
+    text = at(value, *keys)
+    return text if isinstance(text, str) else ""
 
 
 def records(value: object, **fields: type) -> list[dict[str, object]] | None:
     """A list of objects that all have those fields, or None.
 
-    One bad entry spoils the list: it may be the one that is being looked for.
+    One bad entry spoils the list: that entry may be the task's.
     """
     if isinstance(value, list) and all(
         # Exact types, because True would pass for the number 1.

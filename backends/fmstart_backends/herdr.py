@@ -5,10 +5,9 @@ import re
 from contextlib import suppress
 from typing import Literal
 
+from fmstart_backends import Call, CallError, Reply, Screen, Target, Verdict, is_shell
 from fmstart_backends.documents import at, parse, records, text_at
-from fmstart_backends.programs import find, is_operand
-from fmstart_backends.protocol import Call, CallError, Reply, Screen, Target, Verdict, is_shell
-from fmstart_backends.quoting import failure, one_line
+from fmstart_backends.programs import failure, find, is_operand, one_line
 
 INSTALL = "brew install herdr (0.7.1 or later)"
 VERSION_ARGS: tuple[str, ...] = ("--version",)

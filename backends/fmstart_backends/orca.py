@@ -3,10 +3,9 @@
 import os
 import sys
 
+from fmstart_backends import Call, CallError, Reply, Target, Verdict
 from fmstart_backends.documents import at, parse, records, text_at
-from fmstart_backends.programs import find, is_operand, is_program
-from fmstart_backends.protocol import Call, CallError, Reply, Target, Verdict
-from fmstart_backends.quoting import failure, one_line
+from fmstart_backends.programs import failure, find, is_operand, is_program, one_line
 
 INSTALL = "install the Orca app and its CLI (orca on macOS, orca-ide on Linux)"
 VERSION_ARGS: tuple[str, ...] = ("--version",)
@@ -46,7 +45,7 @@ def server(target: Target) -> str:
 
 
 def listing(target: Target, call: Call) -> Reply | None:
-    """Only after a read has met a stale handle, so the CLI is known to be Orca's."""
+    """Called only after a read has met a stale handle, so the CLI is known not to be the screen reader."""
     reply = call([command() or "orca", *_LIST])
     return reply if _result(reply) else None
 

@@ -4,12 +4,11 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import cast, get_args
 
-from fmstart_backends.protocol import (
+from fmstart_backends import (
     SHELL_ONLY,
     Backend,
     Call,
     CallError,
-    Listing,
     Reply,
     Screen,
     ScreenReader,
@@ -17,7 +16,7 @@ from fmstart_backends.protocol import (
     Target,
     Verdict,
 )
-from fmstart_backends.quoting import one_line
+from fmstart_backends.programs import one_line
 
 # From 124 up, a status means a timeout, a command that could not be run, or a signal.
 ORDINARY_FAILURES = range(1, 124)
@@ -31,6 +30,8 @@ class _Settled(BaseException):
 
 
 class _FirstCallWatch:
+    """Wraps `call`. A first call that fails in silence means `dead`, as it does to firstmate."""
+
     def __init__(self, call: Call) -> None:
         self._call = call
         self._called = False
@@ -50,10 +51,7 @@ def read(backend: Backend, target: Target, call: Call, listing: Reply | None = N
     """Probe one endpoint. Raises only a CallError that left the probe without a verdict."""
     watch = _FirstCallWatch(call)
     try:
-        answer = (
-            cast(Listing, backend).probe(target, watch, listing) if listing else backend.probe(target, watch)
-        )
-        verdict = _checked(answer)
+        verdict = _checked(backend.probe(target, watch, *([listing] if listing else [])))
     except CallError:
         if not watch.verdict:
             raise
@@ -64,7 +62,7 @@ def read(backend: Backend, target: Target, call: Call, listing: Reply | None = N
 
 
 def _checked(answer: object) -> Verdict:
-    """A plug-in can return anything; what leaves here holds only plain values."""
+    """A plug-in can return anything. The result holds only plain values, which are safe to pickle."""
     if not isinstance(answer, Verdict):
         return Verdict("error", f"the backend returned {type(answer).__name__}, not a Verdict")
     if not (

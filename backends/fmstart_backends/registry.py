@@ -1,10 +1,9 @@
 """Finding a backend by name. Nothing is imported until it is asked for."""
 
-from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, cast
 
-from fmstart_backends.protocol import Backend, BuiltIn, Call, Screen, Target, Verdict
+from fmstart_backends import Backend, BuiltIn, Call, Screen, Target, Verdict
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -16,32 +15,21 @@ _substitute: BuiltIn | None = None
 
 
 def substitute(backend: BuiltIn) -> None:
-    """For the process that a test starts: every name now gives this backend."""
+    """For `fmstart.testing`: from now on, every name gives this backend."""
     global _substitute
     _substitute = backend
 
 
 def built_in(name: str) -> BuiltIn | None:
-    return _substitute or _load(name.lower())
-
-
-@cache
-def _load(name: str) -> BuiltIn | None:
-    return cast(BuiltIn, import_module(f"fmstart_backends.{name}")) if name in NAMES else None
-
-
-def lists(name: str) -> bool:
-    """Whether it is a `Listing`. Never a plug-in, in which that name could mean anything."""
-    return hasattr(built_in(name), "listing")
+    if _substitute or name.lower() not in NAMES:
+        return _substitute
+    return cast(BuiltIn, import_module(f"fmstart_backends.{name.lower()}"))
 
 
 def plugin(name: str) -> Backend | None:
     from importlib.metadata import entry_points
 
-    for entry in entry_points(group=GROUP):
-        if entry.name.lower() == name.lower():
-            return _Plugin(entry)
-    return None
+    return next((_Plugin(e) for e in entry_points(group=GROUP) if e.name.lower() == name.lower()), None)
 
 
 class _Plugin:

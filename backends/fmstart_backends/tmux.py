@@ -4,9 +4,8 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from fmstart_backends.programs import find
-from fmstart_backends.protocol import Call, Reply, Screen, Target, Verdict, is_shell
-from fmstart_backends.quoting import one_line, unrecognised
+from fmstart_backends import Call, Reply, Screen, Target, Verdict, is_shell
+from fmstart_backends.programs import find, one_line, unrecognised
 
 INSTALL = "brew install tmux, or apt install tmux"
 VERSION_ARGS: tuple[str, ...] = ("-V",)
@@ -81,7 +80,7 @@ def probe(target: Target, call: Call, listing: Reply | None = None) -> Verdict:
     if verdict.state != "dead":
         return verdict
     stem, _, pane = window.rpartition(".")
-    # The name of a window, or a pane of a shorter one: only the task's own name is sure to be the first.
+    # `a.1` is a window's name, or pane 1 of window `a`. Only the task's own name is surely a window's.
     names_a_pane = window != f"fm-{target.id}" and _is_number(pane.removeprefix("%"))
     if is_name and not (names_a_pane and _live(_named(reply, session, stem))):
         return verdict
@@ -128,7 +127,7 @@ def _list_window(target: Target) -> list[str]:
 
 
 def _is_name(session: str, window: str, task: str) -> bool:
-    """Whether failing to find it proves anything: it is no index, id, pattern or other backend's address."""
+    """Whether the address is a plain name. An index, id or pattern proves nothing by not being listed."""
     if session.startswith(("=", "$", "'", '"')) or not _PATTERN.isdisjoint(session):
         return False
     if window == f"fm-{task}":
@@ -170,9 +169,9 @@ def _with_window(reply: Reply, window: str) -> list[_Pane]:
     """Parses only the rows that end in that name: every task of a large fleet searches the same list."""
     text, ending = reply.stdout if reply.status == 0 else "", f"\t{window}\n"
     panes, end = [], 0
-    while (found := text.find(ending, end)) >= 0:
-        end = found + len(ending)
-        pane = _parse(text[text.rfind("\n", 0, found) + 1 : end - 1])
+    while (start := text.find(ending, end)) >= 0:
+        end = start + len(ending)
+        pane = _parse(text[text.rfind("\n", 0, start) + 1 : end - 1])
         below = text.find("\n", end)
         # A line that is no row continues the window name above it, so that name is not known in full.
         if pane and pane.window == window and (below < 0 or _parse(text[end:below])):

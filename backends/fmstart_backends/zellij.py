@@ -6,11 +6,9 @@ import sys
 import time
 from contextlib import suppress
 
-from fmstart_backends import labels
+from fmstart_backends import Call, Reply, Screen, Target, Verdict, is_shell, labels
 from fmstart_backends.documents import parse, records, text_at
-from fmstart_backends.programs import find, is_operand
-from fmstart_backends.protocol import Call, Reply, Screen, Target, Verdict, is_shell
-from fmstart_backends.quoting import one_line, unrecognised
+from fmstart_backends.programs import find, is_operand, one_line, unrecognised
 
 INSTALL = "brew install zellij, or cargo install --locked zellij (0.44 or later)"
 VERSION_ARGS: tuple[str, ...] = ("--version",)
@@ -35,8 +33,8 @@ def server(target: Target) -> str:
 def listing(target: Target, call: Call) -> Reply | None:
     if not is_operand(session := server(target)):
         return None
-    reply = _list_panes(session, call)
-    # Silence has had its retries.
+    reply = _act(session, call, "list-panes", "--json")
+    # An empty reply has been retried already.
     is_fit = _panes(reply) is not None or reply == (0, "", "") or _no_listing(reply, session).down
     return reply if is_fit else None
 
@@ -48,16 +46,14 @@ def screen(target: Target, call: Call) -> Screen | None:
     return Screen(reply.stdout) if reply.status == 0 and not _not_found(reply, session) else None
 
 
-def _list_panes(session: str, call: Call) -> Reply:
-    return _act(session, call, "list-panes", "--json")
-
-
 def _act(session: str, call: Call, *action: str) -> Reply:
     argv = ["zellij", "--session", session, "action", *action]
     reply = call(argv)
     for retries, pause in enumerate(_PAUSES):
         # While another client acts on the session, ours may miss it, or exit before the answer arrives.
-        missed = _not_found(reply, session) and (retries < _RETRIES_WITHOUT_A_SOCKET or _socket(session))
+        missed = _not_found(reply, session) and (
+            retries < _RETRIES_WITHOUT_A_SOCKET or _existing_socket(session)
+        )
         if not missed and reply != (0, "", ""):
             break
         time.sleep(pause)
@@ -74,7 +70,7 @@ def probe(target: Target, call: Call, listing: Reply | None = None) -> Verdict:
     if not (is_operand(session) and number.isascii() and number.isdigit() and len(number) <= 10):
         return Verdict("unknown", "the window is not <session>:<pane number>")
 
-    reply = listing or _list_panes(session, call)
+    reply = listing or _act(session, call, "list-panes", "--json")
     panes = _panes(reply)
     if panes is None:
         return _no_listing(reply, session)
@@ -133,7 +129,7 @@ def _socket_folder() -> str:
     )
 
 
-def _socket(session: str) -> str:
+def _existing_socket(session: str) -> str:
     """The session's socket, or a folder that may hide it. The client deletes one that nothing listens on."""
     folder = _socket_folder()
     try:
@@ -151,7 +147,7 @@ def _socket(session: str) -> str:
 
 def _no_listing(reply: Reply, session: str) -> Verdict:
     if _not_found(reply, session):
-        if socket := _socket(session):
+        if socket := _existing_socket(session):
             why = f"{one_line(socket)} exists but cannot be reached: a sandbox, or another version of zellij?"
             return Verdict("error", f"the session's socket {why}", down=True)
         return Verdict("dead", "the zellij session is not running", down=True, refused=True)

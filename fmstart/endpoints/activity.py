@@ -12,7 +12,7 @@ from fmstart.harnesses.record import Screens
 from fmstart.home.layout import Layout
 from fmstart.home.meta import read_busy
 from fmstart.model import Activity
-from fmstart_backends.protocol import Screen, Verdict
+from fmstart_backends import Screen, Verdict
 
 QUIET_AFTER = 30
 """Seconds without a status line or a busy event, after which a task's pane is read."""

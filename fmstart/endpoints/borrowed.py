@@ -3,8 +3,8 @@
 import os
 
 from fmstart.home.layout import Layout
-from fmstart_backends.protocol import Call, Target, Verdict
-from fmstart_backends.quoting import failure
+from fmstart_backends import Call, Target, Verdict
+from fmstart_backends.programs import failure
 from fmstart_backends.reading import ORDINARY_FAILURES
 
 LIBRARY = "fm-backend.sh"

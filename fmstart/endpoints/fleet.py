@@ -13,8 +13,7 @@ from fmstart.model.fleet import has_own_home
 from fmstart.process import teardown
 from fmstart.process.deadline import Deadline
 from fmstart.process.jobs import Job, Pool
-from fmstart_backends import registry
-from fmstart_backends.protocol import SHELL_ONLY, Target, Verdict
+from fmstart_backends import SHELL_ONLY, Target, Verdict, registry
 
 _LEAST_FOR_A_LOOK = 0.5
 """Seconds. Without the look, no task can be called dead."""

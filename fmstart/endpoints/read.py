@@ -14,8 +14,7 @@ from fmstart.process import command
 from fmstart.process.command import Failure, Kind
 from fmstart.process.deadline import Deadline
 from fmstart.process.fork import describe_exit
-from fmstart_backends import reading, registry
-from fmstart_backends.protocol import Backend, CallError, Listing, Reply, Screen, Target, Verdict
+from fmstart_backends import Backend, CallError, Listing, Reply, Screen, Target, Verdict, reading, registry
 
 _MOST_FOR_A_SCREEN = 2.0
 """Seconds."""
@@ -120,7 +119,7 @@ def open_server(
     backend = _find(name, layout)
     stated = getattr(backend, "AT_ONCE", None)
     opening = Opening(stated if type(stated) is int and stated > 0 else None)
-    if not registry.lists(name):
+    if not hasattr(registry.built_in(name), "listing"):  # A plug-in's `listing` could mean anything.
         return opening
     calls = _Calls(name, deadline, env)
     try:

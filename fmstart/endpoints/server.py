@@ -9,8 +9,7 @@ from fmstart.home.layout import Layout
 from fmstart.model import Finding
 from fmstart.process.deadline import Deadline
 from fmstart.process.jobs import Job, Pool
-from fmstart_backends import registry
-from fmstart_backends.protocol import Target, Verdict
+from fmstart_backends import Target, Verdict, registry
 
 WIDTH = 64
 """The most reads of one server at once, and the number for a backend that states none."""

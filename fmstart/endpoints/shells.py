@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import psutil
 
 from fmstart.process import table
-from fmstart_backends.protocol import is_shell
+from fmstart_backends import is_shell
 
 
 class Panes:

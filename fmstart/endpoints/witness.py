@@ -15,7 +15,7 @@ from fmstart.home import files, meta
 from fmstart.home.layout import Layout
 from fmstart.lock.harness import agent_of, ancestors, command_of, is_ours, kind_of
 from fmstart.process.table import GONE
-from fmstart_backends.protocol import Verdict, is_shell
+from fmstart_backends import Verdict, is_shell
 
 _EXTRA_FOLDERS = {option for harness in HARNESSES for option in harness.extra_folders}
 

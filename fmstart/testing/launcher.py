@@ -1,5 +1,6 @@
 """Running `fm-session-start` on a test's home, cut off from the caller's settings and from the network."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -13,8 +14,6 @@ import psutil
 from fmstart.digest.reproducible import check_harness
 from fmstart.harnesses import named
 from fmstart.home import settings
-from fmstart.testing import answers
-from fmstart.testing.answers import Answer
 
 _MARKER = "FMSTART_TEST_HOME"
 _NETWORK_PROGRAMS = ("gh", "git", "ssh")
@@ -41,8 +40,8 @@ class Launcher:
             settings.PREFIX + "ENDPOINT_TIMEOUT": "2",
         }
 
-    def run(self, flags: Sequence[str], given: Mapping[str, Answer], harness: str = "") -> str:
-        answers.save(path := self._folder / "answers.json", given)
+    def run(self, flags: Sequence[str], answers: Mapping[str, object], harness: str = "") -> str:
+        (path := self._folder / "answers.json").write_text(json.dumps(answers))
         argv = [sys.executable, "-P", "-m", "fmstart.testing", str(path), "--home", str(self._home), *flags]
         if harness:
             # `exit` keeps the shell from replacing itself with the command.
@@ -77,16 +76,16 @@ class Launcher:
                     process.kill()
 
     def _survivors(self) -> list[psutil.Process]:
-        found = []
+        survivors = []
         for process in psutil.process_iter():
             with suppress(psutil.Error, OSError):
                 if process.environ().get(_MARKER) == str(self._home):
                     # macOS hides the environment of its own programs, such as `sleep`.
-                    found += [process, *process.children(recursive=True)]
-        return found
+                    survivors += [process, *process.children(recursive=True)]
+        return survivors
 
 
 def _import_roots() -> list[str]:
-    """Where this process found the packages that a start imports."""
+    """The folders from which this process imported the packages that a start needs."""
     modules = (sys.modules[name] for name in ("fmstart", "fmstart_backends", "psutil"))
     return list(dict.fromkeys(str(Path(module.__path__[0]).parent) for module in modules))

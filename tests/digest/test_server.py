@@ -5,7 +5,7 @@ import pytest
 from fmstart.endpoints.read import Opening, Reading
 from fmstart.endpoints.server import WIDTH, Server
 from fmstart.process.jobs import Job
-from fmstart_backends.protocol import Reply, Target, Verdict
+from fmstart_backends import Reply, Target, Verdict
 
 ALIVE = Reading(Verdict("alive"))
 HUNG = Reading(Verdict("error", "no answer"), "timeout")
