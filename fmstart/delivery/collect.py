@@ -153,7 +153,8 @@ class Run:
             for lines in map(spool.read_lines, self._journal.spools.paths(stage)):
                 # The rest of a script's own digest includes verdicts that nothing has checked.
                 if stage == transcript.TOPIC:
-                    lines = [line for line in transcript.shown_once(lines) if line not in consumed]
+                    unshown = [] if self.digest.printed else transcript.shown_once(lines)
+                    lines = [line for line in unshown if line not in consumed]
                 consumed += lines
         return Redactor(self._request.layout, self._request.env).scrub(cut._replace(consumed=consumed))
 

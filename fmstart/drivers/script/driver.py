@@ -78,8 +78,6 @@ class OwnScript:
         """Returns what it printed, and why it did not get to its end."""
         ending = self._run.finish(partial(self._answers.answer, aids, self._run.lines_so_far), self._deadline)
         self._took = self._deadline.seconds - self._deadline.left
-        # The start looks for the agent among its ancestors, so it must not outlive us.
-        self._network_failed = bool(self._native.await_network_start())
         blocks = transcript.numbered_blocks(ending.lines, self._file_shown_in)
         if self._answers.reads or verdicts.has_any(blocks):
             verdicts.correct(blocks, self._answers.reads, aids.verdicts().endpoints, self._files_of)
@@ -119,6 +117,9 @@ class OwnScript:
         return next(iter(self._stages.get(stage, [])), None)
 
     def bootstrap(self, claim: Claim, home: Snapshot) -> list[Finding]:
+        self._run.await_clean_up()
+        # The network start looks for the agent among its ancestors, so it must not outlive us.
+        self._network_failed = bool(self._native.await_network_start())
         block = self._block("bootstrap")
         findings = [replies.bootstrap_line(line, BOOTSTRAP) for line in _findings_in(block)]
         if self._bootstrapped():

@@ -13,9 +13,8 @@ from fmstart.drivers.script.calls import Answer, Catch, CaughtCall
 from fmstart.home import files
 from fmstart.home.fallback import past_the_hand_over
 from fmstart.home.layout import DIGEST_SCRIPT, Layout
-from fmstart.pending import spool
 from fmstart.process import table, teardown
-from fmstart.process.command import OUTPUT_LIMIT
+from fmstart.process.command import OUTPUT_LIMIT, output_lines
 from fmstart.process.deadline import Deadline
 from fmstart.process.detach import Detached
 from fmstart.process.fork import describe_exit, shell_status
@@ -26,6 +25,9 @@ from fmstart.process.table import Identity
 STAGE_FILE = "FM_SESSION_START_STAGE_FILE"
 """With this set, the script names its stage there and starts no time limit of its own."""
 _POLL = 0.05
+_LAST_WORDS = 0.3
+"""Seconds that a script has to end once it is told to."""
+_ENDED_WELL = "ended"
 
 
 class Ending(NamedTuple):
@@ -73,18 +75,19 @@ class ScriptRun:
         return self._lines_counted
 
     def finish(self, answer: Callable[[CaughtCall], Answer | None], deadline: Deadline) -> Ending:
-        """Answers its calls until it ends, and ends it if it takes too long or prints too much."""
-        try:
-            status, trouble = self._follow(answer, deadline)
-            if trouble:
-                _end_script(self._identity)
-            lines = []
-            with suppress(FileNotFoundError):
-                lines = spool.read_lines(self._output)
-            return Ending(lines, status, trouble, files.first_line(self._stage_file)[:60])
-        finally:
-            os.close(self._lifeline)
-            self._pool.wait_until(lambda: self._keeper.code is not None, _POLL)
+        """Answers its calls until it ends, and has it ended if it takes too long or prints too much."""
+        with open(self._output, "rb") as output:
+            with open(self._lifeline, "w") as lifeline:
+                status, trouble = self._follow(answer, deadline)
+                stage = files.first_line(self._stage_file)[:60]
+                lifeline.write("" if trouble else f" {_ENDED_WELL}")
+            # Only the script is waited for. A step of it that ignores SIGTERM must not hold up its text.
+            patience = Deadline(_LAST_WORDS)
+            self._pool.wait_until(lambda: self._script.code is not None or patience.passed, _POLL)
+            return Ending(output_lines(output.read(OUTPUT_LIMIT)), status, trouble, stage)
+
+    def await_clean_up(self) -> None:
+        self._pool.wait_until(lambda: self._keeper.code is not None, _POLL)
 
     def _follow(
         self, answer: Callable[[CaughtCall], Answer | None], deadline: Deadline
@@ -101,11 +104,11 @@ class ScriptRun:
 
 
 def _keep(lifeline: int, folder: str) -> None:
-    """Ends the script if the digest child goes first. The pipe closes however that happens."""
+    """Ends the script unless it has ended well. The pipe also closes if the digest child goes first."""
     with open(lifeline) as pipe:
-        pid, _, started = pipe.read().partition(" ")
-    if pid and table.is_live(script := Identity(int(pid), float(started))):
-        _end_script(script)
+        words = pipe.read().split()
+    if words and _ENDED_WELL not in words:
+        _end_script(Identity(int(words[0]), float(words[1])))
     shutil.rmtree(folder, ignore_errors=True)
 
 

@@ -319,3 +319,11 @@ def test_the_script_is_reached_through_the_hand_over_with_flags_of_its_own(world
     assert (part(digest, "WEATHER"), len(engine_lines(digest))) == ([FORECAST], 1)
     assert world.agent.run(script, "--brief").out == "in brief\n"
     assert "fm-session-start: unknown argument" in world.agent.run(script, "--wrong").err
+
+
+def test_a_step_that_ignores_term_at_the_bound_costs_no_text_and_is_ended(world, fork):
+    fork(after_lock=f"section TIDES; echo 'high at noon'; bash -c \"trap '' TERM; {HANG}; :\"")
+    digest = world.digest(env={"FM_SESSION_START_TIMEOUT": "6"})
+    assert (part(digest, "TIDES")[0], digest.lines.count("high at noon")) == ("high at noon", 1)
+    assert "STARTUP TRUNCATED" in digest.out
+    wait_for(lambda: not world.processes(), "the step to end", 10)
