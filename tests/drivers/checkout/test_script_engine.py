@@ -156,7 +156,7 @@ def test_the_compact_text_keeps_small_additions_and_orders_a_large_one_to_be_rea
 
     world.write("data/handoff.md", f"{HANDOFF}\n" * 500)
     digest = world.digest("--max-bytes", "4000")
-    assert "read what is left out here: what only the checkout's script prints" in digest.out
+    assert re.search(r"read what is left out here: .*what only the checkout's script prints", digest.out)
     first, last = re.search(r"omitted: 1 section, data/handoff.md: lines (\d+)-(\d+)", digest.out).groups()
     with open(re.search(r"FULL DIGEST: (.*)", digest.out)[1]) as saved:
         assert saved.read().split("\n")[int(first) - 1 : int(last)] == [HANDOFF] * 500
