@@ -1,39 +1,23 @@
-"""`fmstart status`: its arguments, and its exit status."""
+"""The work of `fmstart status`: the read, finding the task that was named, and the exit status."""
 
 import difflib
 import os
 import shlex
-from collections.abc import Sequence
 
 from fmstart.home.layout import Layout
 from fmstart.home.store import names_in
 from fmstart.model.lines import listed
 from fmstart.status import survey
 from fmstart.status.errors import OperatorError, UsageError
-from fmstart.status.filters import NEED_CHOICES, Filter, seconds_in
+from fmstart.status.filters import Filter
 from fmstart.status.records import Overview
 from fmstart.status.running import cancellable, progress_line
 
 
-def filter_of(task: str | None, since: str | None, projects: Sequence[str], needs: Sequence[str]) -> Filter:
-    seconds = None if since is None else seconds_in(since)
-    if since is not None and seconds is None:
-        raise UsageError(f"--since takes a length of time, such as 30m, 2h or 1d, not '{since}'.")
-    needs = [need.strip().lower().replace(" ", "-") for given in needs for need in given.split(",")]
-    if wrong := [need for need in needs if need not in NEED_CHOICES]:
-        raise UsageError(f"there is no need '{wrong[0]}'. Choose from {', '.join(NEED_CHOICES)}.")
-    chosen = Filter(
-        task, seconds, tuple(name.strip() for given in projects for name in given.split(",")), tuple(needs)
-    )
-    if task is not None and chosen != Filter(task):
-        raise UsageError("a TASK cannot go with --since, --project or --need. Drop one.")
-    return chosen
-
-
 def require_known(overview: Overview, name: str, layout: Layout) -> None:
-    """`overview` is that of the home which `name` leads to, narrowed to it."""
+    """Raises UsageError unless a task, a hold or a question has that name. `overview` is from `home_of`."""
     own = name.rpartition("/")[2]
-    if overview.gaps or overview.tasks or overview.requests or any(row.id == own for row in overview.holds):
+    if overview.gaps or overview.tasks or overview.waiting or any(row.id == own for row in overview.holds):
         return
     if overview.owner:
         there = f"`fmstart status --all {shlex.quote(overview.owner)}`"

@@ -9,11 +9,11 @@ from fmstart.status.records import Overview, Secondmate
 
 
 def document_of(overview: Overview, with_secondmates: bool) -> dict[str, Any]:
-    document, shown = _whole(overview), {task.id: task for task in overview.tasks}
+    document, shown = _unfiltered(overview), {task.id: task for task in overview.tasks}
     waiting = [
-        {**request.item._asdict(), **({"secondmate": home.owner} if home is not overview else {})}
+        {**item._asdict(), **({"secondmate": home.owner} if home is not overview else {})}
         for home in overview.homes()
-        for request in home.requests
+        for item in home.waiting
     ]
     mates = [_secondmate(mate) for mate in sorted(overview.secondmates, key=lambda mate: mate.id)]
     return {
@@ -28,7 +28,7 @@ def document_of(overview: Overview, with_secondmates: bool) -> dict[str, Any]:
     }
 
 
-def _whole(overview: Overview) -> dict[str, Any]:
+def _unfiltered(overview: Overview) -> dict[str, Any]:
     if isinstance(overview.source, dict):
         return overview.source
     document = as_json.document(overview.source)

@@ -49,26 +49,28 @@ class Outage(NamedTuple):
     tasks: list[Task]
 
 
-class Request(NamedTuple):
-    """Something that waits for a decision, with its circumstances."""
+class Subject(NamedTuple):
+    """What is shown beside an id, whether the id is a task's, a held row's or an orphan log's."""
 
-    item: Waiting
-    title: str
-    project: str
-    since: float | None
-    """When its log was last written."""
+    title: str = ""
+    project: str = ""
+    logged: float | None = None
+    """When its status log was last written."""
 
 
 class Overview(NamedTuple):
+    """One home, with the homes of its secondmates below it."""
+
     home: str
     now: float
     gaps: list[str]
-    """Why this is not the whole truth. Empty when it is."""
+    """What kept the read from being complete."""
     counts: dict[str, int] | None
     """Of all its tasks, whatever the filter. None when the fleet could not be read."""
     tasks: list[Task]
     """Worst first."""
-    requests: list[Request]
+    waiting: list[Waiting]
+    subjects: dict[str, Subject]
     holds: list[Row]
     """The backlog's held rows, whether or not they wait on the captain yet."""
     notices: list[Notice]
@@ -85,15 +87,15 @@ class Overview(NamedTuple):
     holder: Holder | None = None
     """This and `layout` are known only on this machine."""
     secondmates: Sequence["Secondmate"] = ()
-    """Those whose homes were asked for."""
+    """Only the secondmates whose homes were asked for."""
     hidden: Tally = Tally(0, 0, 0)
     """What a filter has left out."""
     hidden_tasks: int = 0
     other_projects: tuple[str, ...] = ()
-    """Those that it has, when it has none that a filter asked for."""
+    """The home's projects, if a filter asked only for others."""
 
     def homes(self) -> Iterator["Overview"]:
-        """This one, and every one below it that was read."""
+        """This home, and every home below it that was read."""
         yield self
         for secondmate in self.secondmates:
             if secondmate.overview:
@@ -103,18 +105,21 @@ class Overview(NamedTuple):
         """An id that is unique across homes."""
         return f"{self.owner}/{task_id}" if self.owner else task_id
 
+    def subject(self, own_id: str) -> Subject:
+        return self.subjects.get(own_id, Subject())
+
     def secondmate(self, task_id: str) -> "Secondmate | None":
         return next((mate for mate in self.secondmates if mate.id == task_id), None)
 
     def with_secondmates(self, secondmates: Iterable["Secondmate"]) -> "Overview":
         by_id = {mate.id: mate for mate in secondmates}
-        tasks = worst_first(by_id[task.id].judge(task) if task.id in by_id else task for task in self.tasks)
+        tasks = worst_first(by_id[task.id].rejudge(task) if task.id in by_id else task for task in self.tasks)
         return self._replace(tasks=tasks, secondmates=[by_id[task.id] for task in tasks if task.id in by_id])
 
     @property
     def tally(self) -> Tally:
         """What waits in every home that was read, and the tasks of this one."""
-        return Tally.of((request.item for home in self.homes() for request in home.requests), self.tasks)
+        return Tally.of((item for home in self.homes() for item in home.waiting), self.tasks)
 
     @property
     def outages(self) -> list[Outage]:
@@ -131,6 +136,8 @@ class Overview(NamedTuple):
 
 
 class Secondmate(NamedTuple):
+    """A task whose agent runs a fleet of its own, with the result of reading that fleet's home."""
+
     id: str
     host: str
     """Empty for a home on this machine."""
@@ -140,8 +147,8 @@ class Secondmate(NamedTuple):
     """Why there is no overview."""
     fix: str = ""
 
-    def judge(self, task: Task) -> Task:
-        """Its task in the parent's home, in the light of its own."""
+    def rejudge(self, task: Task) -> Task:
+        """The secondmate's task in the parent home, judged again now that its own home has been asked."""
         if not (home := self.overview) or home.gaps:
             return with_crew(task, None, self.cause or "its home was not read in full", False)
         return with_crew(task, home.tasks, "", bool(home.oversight and home.oversight.lock == "held"))
@@ -151,14 +158,15 @@ def worst_first(tasks: Iterable[Task]) -> list[Task]:
     return sorted(tasks, key=lambda task: task.urgency)
 
 
-def requests_of(
-    waiting: list[Waiting], tasks: list[Task], rows: list[Row], orphans: Mapping[str, float | None]
-) -> list[Request]:
+def subjects_of(
+    tasks: list[Task], rows: list[Row], orphans: Mapping[str, float | None]
+) -> dict[str, Subject]:
     """`orphans` has the time at which each log with no task was written."""
-    about: dict[str, tuple[str, str, float | None]] = {name: ("", "", at) for name, at in orphans.items()}
-    about |= {row.id: (row.title, row.repo, orphans.get(row.id)) for row in rows}
-    about |= {task.id: (task.title, task.project, task.status.modified) for task in tasks}
-    return [Request(item, *about.get(item.id, ("", "", None))) for item in waiting]
+    return {
+        **{name: Subject(logged=logged) for name, logged in orphans.items()},
+        **{row.id: Subject(row.title, row.repo, orphans.get(row.id)) for row in rows},
+        **{task.id: Subject(task.title, task.project, task.status.modified) for task in tasks},
+    }
 
 
 def gaps_of(failures: Mapping[str, str], cut: Truncation | None, tasks_not_read: int) -> list[str]:

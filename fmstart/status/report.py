@@ -1,7 +1,6 @@
 """What NETWORK CHECKS says of the remote secondmates' homes."""
 
 from collections.abc import Callable
-from functools import partial
 
 from fmstart.digest.text.safe import escape
 from fmstart.home.layout import Layout
@@ -18,24 +17,21 @@ _LONGEST_LINE = 1000
 def ask(layout: Layout, pool: Pool, bound: int) -> Callable[[], list[str]] | None:
     """Ask all hosts at once. Call the result once the pool has settled; it is None if there is no host."""
     redactor = Redactor(layout)
-    asked = [
-        (
-            Secondmate(task, route.host, route.home),
-            pool.submit(partial(remote.read, task, task, route, bound, redactor), bound),
-        )
+    readers = [
+        remote.start(pool, task, task, route, bound, redactor)
         for task, route in homes.routes(layout).items()
         if route.host
     ]
 
     def lines() -> list[str]:
-        mates = [job.value or remote.unanswered(secondmate, job) for secondmate, job in asked]
+        mates = [reader.result() for reader in readers]
         return [
             cap(escape(f"REMOTE_HOME: {mate.id} on {mate.host}: {news}"), _LONGEST_LINE)
             for mate in mates
             for news in _news(mate)
         ]
 
-    return lines if asked else None
+    return lines if readers else None
 
 
 def _some(title: str, names: list[str]) -> list[str]:
@@ -47,7 +43,7 @@ def _news(secondmate: Secondmate) -> list[str]:
         return [f"unknown, so do not relaunch it: {secondmate.cause} (fix: {secondmate.fix})"]
     lock = f"; lock {home.oversight.lock}" if home.oversight else ""
     counts = ", ".join(f"{count} {state}" for state, count in (home.counts or {}).items())
-    captains = [item for item, *_ in home.requests if item.whose == "captain"]
+    captains = [item for item in home.waiting if item.whose == "captain"]
     return [
         *([f"{sum(home.counts.values())} task(s): {counts}{lock}"] if home.counts else []),
         *(f"INCOMPLETE: {gap}" for gap in home.gaps[:_MOST_NAMED]),

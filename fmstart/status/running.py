@@ -25,8 +25,6 @@ from fmstart.status.errors import CancelledError, OperatorError
 
 T = TypeVar("T")
 
-FLEET_STAGES = ("lock", "wake-queue", "fleet-state")
-
 
 @contextmanager
 def cancellable() -> Iterator[Latch]:
@@ -57,13 +55,8 @@ def read_only_digest(
     return Run(request._replace(use_scripts=use_scripts, progress=True), latch, stages).collect(watcher)
 
 
-def read_fleet(layout: Layout, latch: Latch, watcher: Watcher) -> Digest:
-    """Takes no lock, writes nothing and runs no script of the checkout's."""
-    return read_only_digest(layout, latch, watcher, FLEET_STAGES, use_scripts=False)
-
-
 @contextmanager
-def meanwhile(
+def in_background(
     work: Callable[[Pool], T], seconds: float, latch: Latch, env: Mapping[str, str] = os.environ
 ) -> Iterator[Callable[[], T]]:
     """Start `work` in a process of its own, and at the block's end, end all that it started.
@@ -95,5 +88,5 @@ def meanwhile(
 def with_pool(
     work: Callable[[Pool], T], seconds: float, latch: Latch, env: Mapping[str, str] = os.environ
 ) -> T:
-    with meanwhile(work, seconds, latch, env) as result:
+    with in_background(work, seconds, latch, env) as result:
         return result()

@@ -10,7 +10,7 @@ from fmstart.digest.as_json import dumps
 from fmstart.status import command as status
 from fmstart.status.document import document_of
 from fmstart.status.errors import OperatorError, UsageError
-from fmstart.status.filters import NEED_CHOICES, Filter
+from fmstart.status.filters import NEED_CHOICES, Filter, filter_of
 from fmstart.status.homes import home_of_worktree
 from fmstart.status.views import screen
 from fmstart.status.views.status import status_view, waiting_view
@@ -85,7 +85,7 @@ def status_command(
         raise UsageError("--line cannot go with --watch or --json. Drop one.")
     if not 0.1 <= interval <= 86400:
         raise UsageError("--interval takes a number of seconds from 0.1 to 86400.")
-    chosen = status.filter_of(task, since, project or (), need or ())
+    chosen = filter_of(task, since, project or (), need or ())
     layout = resolve(home_of_worktree() if home is None else home)
     every_home |= "/" in (task or "")
     if watching:

@@ -128,7 +128,7 @@ def outage_line(outage: Outage) -> Text:
 
 
 def notice_lines(overview: Overview) -> list[Text]:
-    """Less those that an outage's own line tells."""
+    """Without the notices that an outage's own line repeats."""
     told = {outage.backend for outage in overview.outages}
     return [
         text(notice.text, "bold red" if notice.severity == "error" else "yellow")

@@ -21,6 +21,7 @@ _WIDE = 140
 _NARROW = 60
 """Columns below which nothing is lined up."""
 _LONGEST_ID = 28
+_KIND_AND_AGE = len("decision 12m ")
 _LABEL = len("  died midway")
 _SCREEN = 48
 """Lines that the view is shortened to fit, as far as it can be without leaving out a task."""
@@ -28,21 +29,25 @@ _GROUPS = {"captain": "Waiting on you", "first-mate": "The first mate's move, un
 
 
 class _Detail(NamedTuple):
+    """How much the view shows."""
+
     healthy_rows: bool = True
+    """Without them, healthy tasks are only named."""
     advice: bool = True
     """Without it, a task that needs attention takes one line."""
     question_lines: int | None = None
+    """The most lines for one question."""
 
 
 _FULL = _Detail()
 _FIRST_SCREEN = (_Detail(False), *(_Detail(False, False, lines) for lines in (None, 2, 1)))
-"""The fullest first."""
+"""Ever shorter. The view takes the first that fits `_SCREEN`."""
 
 
 def status_view(overview: Overview, full: bool = False) -> Lines:
     def lay_out(width: int) -> Iterator[Text]:
         def lines(detail: _Detail) -> Iterator[Text]:
-            return _Home(overview, width, detail).lines(top=True, waiting=True)
+            return _HomeLayout(overview, width, detail).lines(top=True, waiting=True)
 
         fitting = (
             detail for detail in _FIRST_SCREEN if not list(islice(lines(detail), _SCREEN, _SCREEN + 1))
@@ -53,8 +58,8 @@ def status_view(overview: Overview, full: bool = False) -> Lines:
 
 
 def waiting_view(overview: Overview) -> Lines:
-    """The first block alone, with whatever could be hiding more."""
-    return Lines(lambda width: _Home(overview, width, _FULL).waiting_lines())
+    """Only what waits, and the homes that could not be read in full, since more may wait there."""
+    return Lines(lambda width: _HomeLayout(overview, width, _FULL).only_waiting())
 
 
 def secondmate_lines(
@@ -66,7 +71,7 @@ def secondmate_lines(
         Text.assemble(text(f"Secondmate {owner}", "bold underline"), text(f" at {where}", "dim")), width, 2
     )
     if secondmate.overview:
-        for line in _Home(secondmate.overview, width - 2, detail).lines(top=False, waiting=waiting):
+        for line in _HomeLayout(secondmate.overview, width - 2, detail).lines(top=False, waiting=waiting):
             yield Text.assemble("  " if line.cell_len <= width - 2 else "", line)
     else:
         yield from wrap(text(f"unknown: {secondmate.cause}", "yellow"), width, 4, 2)
@@ -81,19 +86,21 @@ def _heading(title: str, count: int) -> list[Text]:
     return [Text(), text(f"{title} ({count})", "bold underline")]
 
 
-class _Home:
+class _HomeLayout:
+    """The lines of one home, at one width and level of detail."""
+
     def __init__(self, overview: Overview, width: int, detail: _Detail) -> None:
         self._overview = overview
         self._width = width
         self._detail = detail
-        self._links = {(request.item.id, request.item.url) for request in overview.requests}
+        self._links = {(item.id, item.url) for item in overview.waiting}
         tasks = overview.tasks
         ids = _longest([task.id for task in tasks], min(_LONGEST_ID, width // 4))
         self._gutter = max(ids, _LABEL) + 2 if width >= _NARROW else 2
-        self._state = _longest([task.endpoint.state for task in tasks], 7) + 1
-        self._backend = _longest([task.endpoint.backend for task in tasks], 10) + 2
-        self._project = _longest([task.project for task in tasks], 16)
-        self._title = _longest([task.title for task in tasks], width // 4)
+        self._state_width = _longest([task.endpoint.state for task in tasks], 7) + 1
+        self._backend_width = _longest([task.endpoint.backend for task in tasks], 10) + 2
+        self._project_width = _longest([task.project for task in tasks], 16)
+        self._title_width = _longest([task.title for task in tasks], width // 4)
 
     def _wrap(self, line: Text) -> list[Text]:
         return wrap(line, self._width, 2)
@@ -105,7 +112,7 @@ class _Home:
         for line in (*header, *pieces.gap_lines(overview), *pieces.notice_lines(overview)):
             yield from self._wrap(line)
 
-    def waiting_lines(self) -> Iterator[Text]:
+    def only_waiting(self) -> Iterator[Text]:
         yield from self._header(top=True)
         yield from list(self._waiting()) or _heading(_GROUPS["captain"], 0)
         for home in self._overview.homes():
@@ -114,6 +121,7 @@ class _Home:
                     yield from secondmate_lines(mate, home.name(mate.id), self._width)
 
     def lines(self, top: bool, waiting: bool) -> Iterator[Text]:
+        """`top` is the home that was asked for. `waiting` adds what waits in this home and those below."""
         overview = self._overview
         outages = overview.outages
         yield from self._header(top)
@@ -127,7 +135,7 @@ class _Home:
             if self._detail.advice and not outages and (first := advice.first_step(overview)):
                 yield from self._wrap(text(first, "cyan"))
             for task in needy:
-                yield from self._troubled(task)
+                yield from self._needy_task(task)
         if healthy := [task for task in overview.tasks if not task.need]:
             yield from _heading("Other tasks" if needy or outages else "Tasks", len(healthy))
             yield from self._tasks(healthy, self._detail.healthy_rows)
@@ -137,14 +145,15 @@ class _Home:
             yield from self._footer()
 
     def _waiting(self) -> Iterator[Text]:
-        asked = [(home, request) for home in self._overview.homes() for request in home.requests]
-        asked.sort(key=lambda pair: WAITING_KINDS.index(pair[1].item.kind))
-        ids = _longest([home.name(request.item.id) for home, request in asked], max(20, self._width // 5))
-        column, most = len("decision 12m ") + ids + 2, self._detail.question_lines
+        asked = [(home, item) for home in self._overview.homes() for item in home.waiting]
+        asked.sort(key=lambda pair: WAITING_KINDS.index(pair[1].kind))
+        ids = _longest([home.name(item.id) for home, item in asked], max(20, self._width // 5))
+        column, most = _KIND_AND_AGE + ids + 2, self._detail.question_lines
         for whose, heading in _GROUPS.items():
-            group = [(home, request) for home, request in asked if request.item.whose == whose]
+            group = [(home, item) for home, item in asked if item.whose == whose]
             yield from _heading(heading, len(group)) if group else ()
-            for home, (item, title, _, since) in group:
+            for home, item in group:
+                title, _, since = home.subject(item.id)
                 name, age = text(home.name(item.id), "bold"), pieces.age(since, home) if since else ""
                 head = Text.assemble(padded(pieces.kind_of(item), 9), text(f"{age:>3} ", "dim"), name)
                 question = pieces.question(item._replace(text="") if most and item.url else item, title)
@@ -190,7 +199,7 @@ class _Home:
             if not task.need:
                 yield from self._below("note", text(missing_proof(task) or endpoint_note(task)))
                 yield from self._below("worker", text(doing(task, self._overview.now)))
-            yield from self._extras(task)
+            yield from self._wakes_and_link(task)
             yield from self._commands(task)
 
     def _row(self, task: Task, more: Text) -> list[Text]:
@@ -198,13 +207,15 @@ class _Home:
         width = self._width
         name = text(task.id, "bold" if task.need else "")
         age = text(f"{pieces.age(task.status.modified, self._overview):>3}  ", "dim")
-        cells = [padded(pieces.state_of(task), self._state), age]
+        cells = [padded(pieces.state_of(task), self._state_width), age]
         if width >= _WIDE:
-            cells.append(padded(text(task.endpoint.backend, "dim"), self._backend))
-        if self._project:
-            cells.append(padded(cut(text(task.project, "blue"), self._project), self._project + 2))
-        if width >= _WIDE and self._title:
-            cells.append(padded(cut(text(task.title, "italic"), self._title), self._title + 2))
+            cells.append(padded(text(task.endpoint.backend, "dim"), self._backend_width))
+        if self._project_width:
+            cells.append(
+                padded(cut(text(task.project, "blue"), self._project_width), self._project_width + 2)
+            )
+        if width >= _WIDE and self._title_width:
+            cells.append(padded(cut(text(task.title, "italic"), self._title_width), self._title_width + 2))
         room = width - max(self._gutter, name.cell_len + 1) - sum(cell.cell_len for cell in cells)
         needed = more.cell_len if "://" in more.plain else min(more.cell_len, _NARROW // 2)
         beside = width >= _WIDE or (not task.title and room >= needed)
@@ -220,7 +231,7 @@ class _Home:
         head = Text.assemble("  ", text(label, "dim") if isinstance(label, str) else label)
         return hanging(head, body, self._gutter, self._width) if body else []
 
-    def _extras(self, task: Task) -> Iterator[Text]:
+    def _wakes_and_link(self, task: Task) -> Iterator[Text]:
         for wake in task.wakes:
             yield from self._below("wake", pieces.wake_line(wake, self._overview))
         if (task.id, task.pull_request) not in self._links:
@@ -230,33 +241,33 @@ class _Home:
         """Never wrapped, so that each can be copied as one line."""
         return [text(f"  {command}", "cyan") for command in advice.commands(task, self._overview)]
 
-    def _troubled(self, task: Task) -> Iterator[Text]:
+    def _needy_task(self, task: Task) -> Iterator[Text]:
         last, why = pieces.last_status(task), text(task.attention.why if task.attention else "")
         if not self._detail.advice:
             name = padded(text(task.id, "bold"), self._gutter)
-            head = Text.assemble(padded(pieces.need_of(task), len("decision 12m ")), name)
+            head = Text.assemble(padded(pieces.need_of(task), _KIND_AND_AGE), name)
             room = self._width - head.cell_len
             yield from [Text.assemble(head, cut(why, room))] if room > 8 else self._wrap(head)
             return
         yield from self._row(task, Text())
         yield from self._below(pieces.need_of(task), why or last)
         yield from () if last.plain.endswith(why.plain) else self._below("last", last)
-        yield from self._extras(task)
+        yield from self._wakes_and_link(task)
         yield from self._below("next", text(advice.next_step(task, self._overview), "cyan"))
         yield from self._commands(task)
 
     def _footer(self) -> Iterator[Text]:
         overview, homes = self._overview, list(self._overview.homes())
         tasks = sum(home.hidden_tasks for home in homes)
-        requests = sum(home.hidden.waiting + home.hidden.first_mate for home in homes)
+        items = sum(home.hidden.waiting + home.hidden.first_mate for home in homes)
         notes, lines = [], []
-        if tasks or requests:
-            if not (overview.tasks or overview.requests):
+        if tasks or items:
+            if not (overview.tasks or overview.waiting):
                 projects = ", ".join(overview.other_projects)
                 notes.append(f"Nothing passes the filter.{projects and f' The projects are {projects}.'}")
             needs = sum(home.hidden.attention for home in homes)
             needy = f" ({needs} in need of attention)" if needs else ""
-            waiting = f", and {requests} of the things that wait" if requests else ""
+            waiting = f", and {items} of the things that wait" if items else ""
             notes.append(f"The filter leaves out {pieces.plural(tasks, 'task')}{needy}{waiting}.")
         elif any(overview.tally):
             # On a short screen the top has scrolled away by now.

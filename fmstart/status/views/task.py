@@ -8,7 +8,7 @@ from fmstart.digest.text.items import marker
 from fmstart.model import Row, Task, Waiting
 from fmstart.model.judgement import doing, endpoint_note, missing_proof
 from fmstart.status import advice
-from fmstart.status.records import Overview, Request
+from fmstart.status.records import Overview
 from fmstart.status.views import pieces
 from fmstart.status.views.screen import text
 from fmstart.status.views.status import secondmate_lines
@@ -29,8 +29,8 @@ def task_view(overview: Overview, name: str) -> Lines:
             yield from task_lines(task, overview, width)
         for mate in overview.secondmates:
             yield from secondmate_lines(mate, overview.name(mate.id), width, waiting=True)
-        if overview.requests and not overview.tasks:
-            yield from request_lines(overview.requests, overview, width)
+        if overview.waiting and not overview.tasks:
+            yield from waiting_lines(overview.waiting, overview, width)
         elif not overview.tasks:
             rows = [row for row in overview.holds if overview.name(row.id) == name]
             yield from _hold_lines(rows[0], name, width) if rows else [text(f"There is no record of {name}.")]
@@ -57,7 +57,7 @@ def _asked(item: Waiting) -> Text:
 
 def task_lines(task: Task, overview: Overview, width: int) -> Iterator[Text]:
     log, link = task.status, task.pull_request
-    waiting = [request.item for request in overview.requests if request.item.id == task.id]
+    waiting = [item for item in overview.waiting if item.id == task.id]
     note = "" if task.need else endpoint_note(task)
     why = "" if not task.attention or (task.case == "blocked" and waiting) else task.attention.why
     step = advice.next_step(task, overview) or (advice.answer(waiting[0], overview) if waiting else "")
@@ -89,12 +89,13 @@ def task_lines(task: Task, overview: Overview, width: int) -> Iterator[Text]:
     return _lines(overview.name(task.id), task.title, fields, width)
 
 
-def request_lines(requests: list[Request], overview: Overview, width: int) -> Iterator[Text]:
+def waiting_lines(waiting: list[Waiting], overview: Overview, width: int) -> Iterator[Text]:
     """For a backlog row or an orphan log, which has no task."""
-    item, title, project, _ = requests[0]
+    item = waiting[0]
+    title, project, _ = overview.subject(item.id)
     source = "a row of the backlog" if item.kind == "hold" else "a status log whose task has been torn down"
     fields: _Fields = [
-        ("Waiting", [_asked(request.item) for request in requests]),
+        ("Waiting", list(map(_asked, waiting))),
         ("Next", [text(advice.in_full(advice.answer(item, overview), overview), "cyan")]),
         ("From", [text(source)]),
         ("Project", [text(project)]),

@@ -23,8 +23,7 @@ from fmstart.status.views import pieces
 from fmstart.status.views.screen import text
 from fmstart.status.views.wrapping import cut, wrap
 from fmstart.status.watch import tmux
-from fmstart.status.watch.changes import Changes
-from fmstart.status.watch.entries import Entry, entries_of
+from fmstart.status.watch.entries import Changes, WatchEntry, entries_of
 from fmstart.status.watch.feed import Feed
 from fmstart.status.watch.table import FleetTable
 
@@ -34,8 +33,8 @@ _MOST_ALARMS = 3
 _NARROWEST = 20
 
 
-class News(Message):
-    """The feed has finished a read."""
+class ReadFinished(Message):
+    """Posted by the feed's threads."""
 
 
 class FleetApp(App[None]):
@@ -49,7 +48,7 @@ class FleetApp(App[None]):
     #pane { height: 1fr; border-top: solid $primary; overflow-x: auto; scrollbar-gutter: stable; }
     #details { width: auto; }
     FleetTable, #pane { scrollbar-size: 1 1; }
-    .-reading FleetTable { display: none; }
+    .-details FleetTable { display: none; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         # Keys that move the focus have priority, or what is typed right after them would get there first.
@@ -69,7 +68,7 @@ class FleetApp(App[None]):
         super().__init__()
         self._feed = feed
         self._overview: Overview | None = None
-        self._entries: dict[str, Entry] = {}
+        self._entries: dict[str, WatchEntry] = {}
         self._changes = Changes()
         self._header = Static(id="header")
         self._state = Static(id="state")
@@ -77,7 +76,7 @@ class FleetApp(App[None]):
         self._details = Static(id="details")
         self._pane = VerticalScroll(self._details, id="pane")
         self._search = Input(placeholder="Search; Enter keeps it, Esc clears it", id="search", compact=True)
-        self._detailed = ""
+        self._name_in_details = ""
 
     def compose(self) -> ComposeResult:
         yield self._header
@@ -89,16 +88,16 @@ class FleetApp(App[None]):
     def on_mount(self) -> None:
         for number in CANCELLING:
             asyncio.get_running_loop().add_signal_handler(number, self.exit, None, 128 + number)
-        self._feed.start(lambda: self.post_message(News()))
+        self._feed.start(lambda: self.post_message(ReadFinished()))
         self.set_interval(1, self._draw_state)
         self._draw_state()
 
-    def on_news(self) -> None:
+    def on_read_finished(self) -> None:
         if overview := self._feed.overview:
             self._overview, self._entries = overview, entries_of(overview)
             if asking := self._changes.note(overview, self._entries):
                 self.bell()
-                self._say(f"Now waiting on you: {', '.join(entry.name for entry in asking[:5])}")
+                self._toast(f"Now waiting on you: {', '.join(entry.name for entry in asking[:5])}")
         self._draw()
 
     def on_resize(self, _event: events.Resize) -> None:
@@ -111,7 +110,7 @@ class FleetApp(App[None]):
         self._draw_details()
 
     def on_data_table_row_selected(self) -> None:
-        self._read_details(True)
+        self._maximise_details(True)
 
     def _draw(self) -> None:
         width = max(_NARROWEST, self.size.width)
@@ -144,8 +143,8 @@ class FleetApp(App[None]):
         nothing = "Nothing matches the search." if self._search.value else ""
         lines = entry.details(width) if entry else wrap(text(nothing, "dim"), width)
         self._details.update(Text("\n").join(lines))
-        if self._detailed != (name := entry.name if entry else ""):
-            self._detailed = name
+        if self._name_in_details != (name := entry.name if entry else ""):
+            self._name_in_details = name
             self._pane.scroll_home(animate=False)
 
     def _draw_state(self) -> None:
@@ -162,10 +161,10 @@ class FleetApp(App[None]):
         self._state.update(cut(Text(" | ").join([*map(text, parts), *place]), self.size.width))
 
     @property
-    def _selected(self) -> Entry | None:
+    def _selected(self) -> WatchEntry | None:
         return self._entries.get(self._table.selected)
 
-    def _say(self, message: str) -> None:
+    def _toast(self, message: str) -> None:
         self.notify(escape(message), markup=False)
 
     def check_action(self, action: str, _parameters: tuple[object, ...]) -> bool:
@@ -173,21 +172,21 @@ class FleetApp(App[None]):
         return action != "search" or self.focused is not self._search
 
     def action_search(self) -> None:
-        self._read_details(False)
+        self._maximise_details(False)
         self._search.display = True
         self.set_focus(self._search)
 
     def action_enter(self) -> None:
-        self._read_details(self.focused is not self._search and not self.screen.has_class("-reading"))
+        self._maximise_details(self.focused is not self._search and not self.screen.has_class("-details"))
 
-    def _read_details(self, alone: bool) -> None:
-        self.screen.set_class(alone, "-reading")
-        self.set_focus(self._pane if alone else self._table)
+    def _maximise_details(self, maximised: bool) -> None:
+        self.screen.set_class(maximised, "-details")
+        self.set_focus(self._pane if maximised else self._table)
 
     def action_leave(self) -> None:
-        if not self.screen.has_class("-reading"):
+        if not self.screen.has_class("-details"):
             self._search.value, self._search.display = "", False
-        self._read_details(False)
+        self._maximise_details(False)
 
     def action_read(self) -> None:
         self._feed.hurry()
@@ -201,13 +200,13 @@ class FleetApp(App[None]):
 
     async def action_copy(self) -> None:
         if not (link := escape(self._selected.link) if self._selected else ""):
-            self._say("This row has no pull request.")
+            self._toast("This row has no pull request.")
             return
         self.copy_to_clipboard(link)
         if tmux.inside():
             with suppress(tmux.TmuxError):
                 await asyncio.to_thread(tmux.copy, link)
-        self._say("Copied the link.")
+        self._toast("Copied the link.")
 
     async def action_window(self) -> None:
         if not (entry := self._selected):
@@ -220,4 +219,4 @@ class FleetApp(App[None]):
                 with self.suspend():
                     subprocess.call(["tmux", "attach-session", "-t", target])
         except tmux.TmuxError as error:
-            self._say(str(error))
+            self._toast(str(error))

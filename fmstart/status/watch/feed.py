@@ -15,10 +15,11 @@ from fmstart.status.survey import Reach
 _REMOTE_PAUSE = 10
 """The fewest seconds between two logins to a host."""
 _SPARE = 30
+"""Seconds beyond a read's own bound, for its process to start and to end."""
 
 
-class _Lane:
-    """One read, made again and again."""
+class _RepeatedRead:
+    """The state of one thread, which reads `reach` again after each pause."""
 
     def __init__(self, reach: Reach, pause: float) -> None:
         self.reach = reach
@@ -36,55 +37,55 @@ class Feed:
         self._layout = layout
         self._chosen = chosen
         self._own: Overview | None = None
-        self._lanes = [_Lane(Reach(), interval)]
+        self._reads = [_RepeatedRead(Reach(), interval)]
         if every_home:
-            self._lanes.append(_Lane(Reach(local=True, only=chosen.own_task), interval))
-            self._lanes.append(_Lane(Reach(remote=True, only=chosen.own_task), max(interval, _REMOTE_PAUSE)))
+            self._reads.append(_RepeatedRead(Reach(local=True, only=chosen.own_task), interval))
+            self._reads.append(
+                _RepeatedRead(Reach(remote=True, only=chosen.own_task), max(interval, _REMOTE_PAUSE))
+            )
         self.read_at = 0.0
 
-    def start(self, on_news: Callable[[], object]) -> None:
+    def start(self, on_finished: Callable[[], object]) -> None:
         """A read that is under way when the program exits ends by itself."""
-        for lane in self._lanes:
-            threading.Thread(target=self._follow, args=(lane, on_news), daemon=True).start()
+        for read in self._reads:
+            threading.Thread(target=self._follow, args=(read, on_finished), daemon=True).start()
 
     def hurry(self) -> None:
-        for lane in self._lanes:
-            lane.due.set()
+        for read in self._reads:
+            read.due.set()
 
-    def _follow(self, lane: _Lane, on_news: Callable[[], object]) -> None:
-        arguments, seconds = (self._layout, lane.reach), survey.bound(lane.reach) + _SPARE
+    def _follow(self, read: _RepeatedRead, on_finished: Callable[[], object]) -> None:
+        arguments, seconds = (self._layout, read.reach), survey.bound(read.reach) + _SPARE
         while True:
-            lane.due.clear()
-            lane.began = time.monotonic()
+            read.due.clear()
+            read.began = time.monotonic()
             try:
-                if lane is self._lanes[0]:
-                    self._own, self.read_at = (
-                        spawned.call(survey.read_in_subprocess, arguments, os.environ, seconds),
-                        time.time(),
-                    )
+                if read is self._reads[0]:
+                    self._own = spawned.call(survey.read_in_subprocess, arguments, os.environ, seconds)
+                    self.read_at = time.time()
                 else:
-                    lane.secondmates = spawned.call(
+                    read.secondmates = spawned.call(
                         survey.secondmates_in_subprocess, arguments, os.environ, seconds
                     )
-                lane.error = ""
+                read.error = ""
             except (spawned.SpawnError, OSError) as error:
-                lane.error = str(error)
-            lane.began = None
-            on_news()
-            lane.due.wait(lane.pause)
+                read.error = str(error)
+            read.began = None
+            on_finished()
+            read.due.wait(read.pause)
 
     @property
     def overview(self) -> Overview | None:
         """The last reads that succeeded."""
-        below = [secondmate for lane in self._lanes for secondmate in lane.secondmates]
+        below = [secondmate for read in self._reads for secondmate in read.secondmates]
         return self._own and self._chosen.apply(self._own.with_secondmates(below))
 
     @property
     def error(self) -> str:
-        return next((lane.error for lane in self._lanes if lane.error), "")
+        return next((read.error for read in self._reads if read.error), "")
 
     @property
     def reading_for(self) -> float:
         """Seconds that this home's read has taken so far."""
-        began = self._lanes[0].began
+        began = self._reads[0].began
         return time.monotonic() - began if began else 0.0

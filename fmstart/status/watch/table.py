@@ -8,23 +8,24 @@ from textual.binding import Binding, BindingType
 from textual.coordinate import Coordinate
 from textual.widgets import DataTable
 
+from fmstart.status.views.pieces import age
 from fmstart.status.views.screen import text
 from fmstart.status.views.wrapping import cut
-from fmstart.status.watch.entries import Entry
+from fmstart.status.watch.entries import WatchEntry
 
 _WIDE = 120
 """Columns from which there is room for projects and titles."""
 
 
-def _cells(entry: Entry, changed: bool) -> dict[str, Text]:
+def _cells(entry: WatchEntry, changed: bool) -> dict[str, Text]:
     return {
         "": text("*" if changed else "", "bold cyan"),
         "Need": entry.need,
         "Task": text(entry.name, "bold reverse cyan" if changed else ""),
         "State": entry.state,
-        "Age": text(entry.age, "dim"),
-        "Project": text(entry.project, "blue"),
-        "Title": text(entry.title, "italic"),
+        "Age": text(age(entry.subject.logged, entry.home), "dim"),
+        "Project": text(entry.subject.project, "blue"),
+        "Title": text(entry.subject.title, "italic"),
         "News": entry.news,
     }
 
@@ -57,7 +58,7 @@ class FleetTable(DataTable[Text]):
     def selected(self) -> str:
         return list(self._shown)[self.cursor_row] if self.cursor_row < len(self._shown) else ""
 
-    def show(self, entries: list[Entry], changed: Callable[[str], bool], width: int) -> None:
+    def show(self, entries: list[WatchEntry], changed: Callable[[str], bool], width: int) -> None:
         """The cursor stays on its task, and the table where it was scrolled to."""
         cells = {entry.name: _cells(entry, changed(entry.name)) for entry in entries}
         widths = _widths(list(cells.values()), width)

@@ -6,7 +6,7 @@ import shlex
 from fmstart.home import files
 from fmstart.process import command
 from fmstart.process.deadline import Deadline
-from fmstart.status.watch.entries import Entry
+from fmstart.status.watch.entries import WatchEntry
 
 _BOUND = 3
 
@@ -30,7 +30,7 @@ def _call(*args: str) -> str:
     return files.decode(outcome.stdout)
 
 
-def find_window(entry: Entry) -> str:
+def find_window(entry: WatchEntry) -> str:
     """A target made of tmux's ids. Given a name, it would settle for a window whose name starts that way."""
     if not (task := entry.task):
         raise TmuxError(f"{entry.name} is not a task, so it has no window.")
