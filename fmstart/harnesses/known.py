@@ -194,6 +194,7 @@ HARNESSES = (
             servers=("app-server", "mcp-server"),
             daemon_flags=("--managed-daemon", "--listen"),
             serverless=("exec", "sandbox", "--no-daemon", "--dangerously-bypass-hook-trust"),
+            resume_words=("resume",),
             conversation="CODEX_THREAD_ID",
             folder_flags=("-C", "--cd"),
             sandbox="codex-linux-sandbox",

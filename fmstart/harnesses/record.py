@@ -73,6 +73,8 @@ class Signs(NamedTuple):
     """A server with one of these is a daemon: each of its sessions has a client process of its own."""
     serverless: tuple[str, ...] = ()
     """A process with one of these arguments is no client of the daemon."""
+    resume_words: tuple[str, ...] = ()
+    """A client with one of these arguments reopens a conversation."""
     conversation: str = ""
     """The variable in which a tool's command is given the id of its conversation."""
     folder_flags: tuple[str, ...] = ()

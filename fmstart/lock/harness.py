@@ -156,13 +156,17 @@ class Caller(NamedTuple):
     """What the anchor is, when it serves many sessions."""
     conversation: str = ""
     """Which of that server's conversations this is; empty if it did not say."""
-    prompted: bool = False
-    """That server runs us as a hook of a conversation's first prompt, which someone has just typed."""
+    source: str = ""
+    """Why that server runs us as a hook; empty for a tool's command."""
 
     def in_hook(self, source: str, conversation: str) -> "Caller":
         """A hook has its conversation's id from the payload. Its variables are the server's own."""
-        prompted = source not in ("compact", "")
-        return self._replace(conversation=conversation, prompted=prompted) if self.server else self
+        return self._replace(conversation=conversation, source=source) if self.server else self
+
+    @property
+    def prompted(self) -> bool:
+        """The server runs us for the first prompt since a conversation was opened."""
+        return self.source not in ("compact", "")
 
     @property
     def harness(self) -> Harness:

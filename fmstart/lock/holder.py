@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+import psutil
+
 from fmstart.home import files
 from fmstart.home.layout import Layout
 from fmstart.home.store import NewerFormatError, Store
@@ -23,6 +25,7 @@ _RECORD = "holder.json"
 _SHAPE: dict[str, type] = {"pid": int, "boot": str, "started": float}
 """The other fields are optional: earlier releases did not write them."""
 _ELSEWHERE = "it belongs to another PID namespace, which cannot be seen from this sandbox or container"
+_MAYBE_ELSEWHERE = "this home is mounted from outside, so the pid may belong to another PID namespace"
 _HIDDEN = "it exists, but the system does not let this user look at it"
 _YOUNGER = "that agent started after the lock was written, so it has a reused pid, unless the clock was set"
 
@@ -122,7 +125,10 @@ def vouched_for(holder: Holder) -> Holder:
 def _by_record(unknown: Holder, stored: dict[str, Any], path: str) -> Holder:
     boot, ours, theirs = kernel.boot_id(), kernel.pid_namespace(), stored.get("namespace")
     sessions = _agents_in(stored) or [Identity(unknown.pid, stored["started"])]
-    if boot != stored["boot"] and not kernel.is_this_host(host := stored.get("host", kernel.host())):
+    host = stored.get("host", kernel.host())
+    # 0.2.0 gave every Mac one name. No earlier boot of this Mac can have written a lock since this boot.
+    another_mac = host == "a Mac" and unknown.since > psutil.boot_time()
+    if boot != stored["boot"] and (another_mac or not kernel.is_this_host(host)):
         return unknown._replace(doubt=f"it took the lock on another machine or in a container ({host})")
     if boot and stored["boot"] and boot != stored["boot"]:
         return _ended(unknown, unknown.pid)
@@ -166,6 +172,8 @@ def _by_appearance(unknown: Holder, path: str) -> Holder:
         if isinstance(inner, Seen) and agent_of(inner.command) and not inner.began_after(unknown.since):
             doubt = f"a coding agent has that pid in a container or sandbox (pid {pid} here)"
             return _described(unknown, "unknown", inner)._replace(doubt=doubt)
+    if sight.is_shared_with_outside(path):
+        return unknown._replace(doubt=_MAYBE_ELSEWHERE)
     if isinstance(seen, Seen):
         return _described(unknown, "not a harness", seen)
     return unknown._replace(standing="gone")

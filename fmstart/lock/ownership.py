@@ -42,14 +42,15 @@ def is_ours(layout: Layout, caller: Caller, current: Holder | None) -> bool:
         return False
     if caller.server:
         return _is_ours_under_a_server(layout, caller, current)
-    same_session = bool(caller.session_id) and caller.session_id == holder.sidecar_id(layout)
-    return current.process in caller.run or (same_session and current.standing == "live")
+    return current.process in caller.run
 
 
 def is_same_conversation(layout: Layout, caller: Caller, current: Holder | None) -> bool:
+    """Whether the holder's record already stands for the caller: its conversation, and its client."""
     if not current or current.is_another or not caller.conversation:
         return False
-    return caller.conversation == holder.recorded_session(layout, current)[1]
+    held_by, conversation = holder.recorded_session(layout, current)
+    return caller.conversation == conversation and not _new_clients(caller, held_by)
 
 
 def _is_ours_under_a_server(layout: Layout, caller: Caller, current: Holder) -> bool:
@@ -63,17 +64,23 @@ def _is_ours_under_a_server(layout: Layout, caller: Caller, current: Holder) -> 
     # The lock names only the server, so it is the caller's only where no other session can have taken it.
     if conversation or current.process != caller.anchor:
         return False
-    return len(shared_server.clients_of(caller._replace(prompted=False))) == 1
+    return len(shared_server.possible_clients(caller._replace(source="", conversation=""))) == 1
 
 
 def _client_identities(caller: Caller) -> list[Identity]:
-    return [client.identity for client in shared_server.clients_of(caller)]
+    return [client.identity for client in shared_server.possible_clients(caller)]
+
+
+def _new_clients(caller: Caller, held_by: list[Identity]) -> list[Identity]:
+    """The caller's possible clients, unless one of them is on record."""
+    clients = _client_identities(caller)
+    return [] if set(clients) & set(held_by) else clients
 
 
 def record(layout: Layout, private: Store, caller: Caller, pid: int, ours: Holder | None) -> None:
     """Put the caller on record as the holder of a lock that names `pid`. `ours` is the lock that it had."""
     agents, conversation = holder.recorded_session(layout, ours) if ours else ([], "")
-    agents = agents or _client_identities(caller)
+    agents += _new_clients(caller, agents)
     if not agents and caller.anchor and pid != caller.anchor and not (ours and ours.pid == pid):
         agents = list(filter(None, [table.identify(caller.anchor)]))
     if caller.conversation or caller.prompted:
@@ -111,7 +118,7 @@ def release(layout: Layout, expected: Holder | None, deadline: Deadline) -> None
 
 
 def refuse_if_unfit(layout: Layout, caller: Caller) -> None:
-    """For the callers that may not take even a free lock."""
+    """For the callers that a free or stale lock, or a checkout's script, would wrongly let in."""
     if caller.sandboxed:
         pid = holder.lock_pid(layout)
         named = [f"The lock names pid {pid}, which cannot be seen from here."] if pid else []
@@ -119,6 +126,24 @@ def refuse_if_unfit(layout: Layout, caller: Caller) -> None:
     if (task := _task_of(layout, caller)) and not is_ours(layout, caller, holder.examine(layout)):
         cause = f"this agent works in the worktree of task {task}, so it is not the fleet's supervisor"
         raise RefusedError(cause, remedy=advice.WORKER)
+    if caller.session_id and caller.session_id == holder.sidecar_id(layout):
+        # A checkout's script would let in a second process that has resumed the holder's session.
+        refuse_if_held(layout, caller)
+    if pid := _heir(layout, caller):
+        cause = f"the holder's client has ended, but pid {pid} may have its conversation open"
+        raise RefusedError(cause, remedy=advice.HEIR)
+
+
+def _heir(layout: Layout, caller: Caller) -> int | None:
+    """Another client that may be carrying on the conversation of a holder whose own client has ended."""
+    current = holder.examine(layout)
+    if not current or current.standing not in ("gone", "reused pid"):
+        return None
+    if holder.recorded_session(layout, current)[1] in ("", caller.conversation):
+        return None
+    own = [client.pid for client in _client_identities(caller)]
+    pids = {client.identity.pid for client in shared_server.resuming_clients(os.path.realpath(layout.root))}
+    return min(pids - {*caller.run, *(own if len(own) == 1 else ())}, default=None)
 
 
 def _task_of(layout: Layout, caller: Caller) -> str:
@@ -126,9 +151,9 @@ def _task_of(layout: Layout, caller: Caller) -> str:
     folders = set()
     if caller.server:
         folders = {shared_server.conversation_folder(caller)}
-        if not (caller.prompted or shared_server.clients_of(caller)):
+        if not (caller.prompted or shared_server.possible_clients(caller)):
             # A command that comes from no session in this folder may be any worker's.
-            folders |= {client.folder for client in shared_server.all_clients(caller)}
+            folders |= {client.folder for client in shared_server.daemons_clients(caller)}
     elif caller.anchor:
         with suppress(*table.GONE):
             folders = {folder_of(psutil.Process(caller.anchor), caller.harness)}

@@ -2,50 +2,66 @@
 
 None of those sessions is our ancestor. Each has a conversation id, and under a daemon also a client: the
 process that the person types into, which ends when the session does. The daemon does not say whose hook it
-is running, so `clients_of` gives every client that the caller may be.
+is running, so a client counts as the caller until something rules it out. Where several remain, the lock
+lasts as long as any of them, and passes to no new conversation.
 """
 
 import json
 import os
+import re
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
 import psutil
 
-from fmstart.harnesses import Command, Harness
+from fmstart.harnesses import HARNESSES, Command, Harness
 from fmstart.home import files
 from fmstart.lock.harness import Caller, agent_of, command_of, folder_of, server_of
 from fmstart.process import table
+from fmstart.process.deadline import Deadline
 from fmstart.process.table import GONE, Identity
 
-_TYPED_WITHIN = 30
-"""Seconds from a prompt to its hook. Linux updates a terminal's times only every eight."""
-_DRAWING_PAUSE = 0.3
+# All in seconds.
+_TERMINAL_SLACK = 10
+"""Linux updates the time of a terminal's last input only every eight."""
+_LONGEST_DELAY = 120
+"""From a launch to its conversation, or from a prompt to its hook."""
+_LONGEST_SILENCE = 2
+"""A client whose hook is running redraws its timer every second, even with animations off."""
 
 
 class Client(NamedTuple):
     identity: Identity
     folder: str
+    last_input: float | None
+    """None if the client has no terminal."""
+    resumes: bool
+    """The client was launched to reopen a conversation, which may be any folder's."""
 
 
 @cache
-def clients_of(caller: Caller) -> tuple[Client, ...]:
-    """Empty unless the caller's server is a daemon and a client that fits can be seen."""
-    if not (clients := all_clients(caller) if caller.server else []):
+def possible_clients(caller: Caller) -> tuple[Client, ...]:
+    """The clients that the caller may be. Empty unless its server is a daemon."""
+    if not (clients := daemons_clients(caller) if caller.server else []):
         return ()
-    folder = conversation_folder(caller)
-    here = [client for client in clients if client.folder == folder]
-    if not caller.prompted:
-        return tuple(here)
-    # A session can be resumed from another folder, so the one typed into need not be here.
-    typed = _typed_into(here) or _typed_into(list(filter(_terminal, clients))) or here
-    return tuple(_drawing(typed) or typed)
+    folder, begun = conversation_folder(caller), _time_in(caller.conversation)
+
+    def may_have_asked(client: Client) -> bool:
+        if client.last_input is not None and client.last_input < begun - _TERMINAL_SLACK:
+            return False
+        may_have_moved = client.resumes or caller.source == "resume"
+        in_use = (client.last_input or 0) > time.time() - _LONGEST_DELAY
+        return client.folder == folder or (may_have_moved and in_use)
+
+    clients = list(filter(may_have_asked, clients))
+    return tuple(_without_idle(clients) if caller.prompted and len(clients) > 1 else clients)
 
 
 def conversation_folder(caller: Caller) -> str:
-    """A hook runs there. A tool's command may have left it, but the open transcript begins with it."""
+    """A hook runs in that folder. A tool's command may have left it, but the open transcript names it."""
     with suppress(*GONE, ValueError, LookupError, TypeError):
         opened = psutil.Process(caller.anchor).open_files() if caller.conversation else []
         for file in opened:
@@ -57,29 +73,37 @@ def conversation_folder(caller: Caller) -> str:
     return ""
 
 
-def all_clients(caller: Caller) -> list[Client]:
+def daemons_clients(caller: Caller) -> list[Client]:
     """In any folder. Empty if the caller's server is no daemon."""
-    signs, clients = caller.harness.signs, []
     with suppress(*GONE):
-        daemon = psutil.Process(caller.anchor)
-        if not _has_any(command_of(daemon), signs.daemon_flags):
-            return []
-        settings = _settings_folder(daemon, caller.harness)
-        for pid in table.pids():
-            with suppress(*GONE):
-                if signs.program not in (process := psutil.Process(pid)).name():
-                    continue
-                command, identity = command_of(process), table.identify(pid)
-                is_client = agent_of(command) == caller.kind and not server_of(command)
-                if not is_client or _has_any(command, signs.serverless):
-                    continue
-                if identity and _settings_folder(process, caller.harness) == settings:
-                    clients.append(Client(identity, folder_of(process, caller.harness)))
-    return clients
+        daemon, harness = psutil.Process(caller.anchor), caller.harness
+        if _has_any(command_of(daemon), harness.signs.daemon_flags):
+            settings = _settings_folder(daemon, harness)
+            return [client for client, its_settings in _clients(harness) if its_settings == settings]
+    return []
+
+
+def resuming_clients(folder: str) -> list[Client]:
+    """Any of these may have joined a conversation that was open, for which a daemon runs no hook."""
+    clients = (client for each in HARNESSES if each.signs.daemon_flags for client, _ in _clients(each))
+    return [client for client in clients if client.resumes and client.folder == folder]
+
+
+def _clients(harness: Harness) -> Iterator[tuple[Client, str]]:
+    """Each with its folder of settings, since there is one daemon for each such folder."""
+    for pid in table.pids():
+        with suppress(*GONE):
+            if harness.signs.program not in (process := psutil.Process(pid)).name():
+                continue
+            command, identity = command_of(process), table.identify(pid)
+            is_client = agent_of(command) == harness.name and not server_of(command)
+            if identity and is_client and not _has_any(command, harness.signs.serverless):
+                resumes = _has_any(command, harness.signs.resume_words)
+                client = Client(identity, folder_of(process, harness), _last_input(process, command), resumes)
+                yield client, _settings_folder(process, harness)
 
 
 def _settings_folder(process: psutil.Process, harness: Harness) -> str:
-    """There is one daemon for each."""
     env, variable = process.environ(), harness.hook.user_variable if harness.hook else ""
     return os.path.realpath(env.get(variable) or f"{env.get('HOME')}/.{harness.name}")
 
@@ -88,33 +112,35 @@ def _has_any(command: Command, words: tuple[str, ...]) -> bool:
     return any(word.partition("=")[0] in words for word in command.argv[1:])
 
 
-def _terminal(client: Client) -> os.stat_result | None:
+def _time_in(conversation: str) -> float:
+    """A UUID of version 7 begins with the millisecond in which it was made. 0 for any other id."""
+    stamp = re.match(r"([0-9a-f]{8})-([0-9a-f]{4})-7", conversation)
+    return int(stamp[1] + stamp[2], 16) / 1000 if stamp else 0
+
+
+def _last_input(process: psutil.Process, command: Command) -> float | None:
     with suppress(*GONE):
-        pid = client.identity.pid
         # psutil names the terminal by a search of /dev, which only a Mac needs.
-        path = os.readlink(f"/proc/{pid}/fd/0") if psutil.LINUX else psutil.Process(pid).terminal()
+        path = os.readlink(f"/proc/{process.pid}/fd/0") if psutil.LINUX else process.terminal()
         if path and path.startswith(("/dev/pts/", "/dev/tty")):
-            return os.stat(path)
+            # A prompt on the command line is submitted once the client is up, with no typing.
+            submitted = table.created(process) + _LONGEST_DELAY if command.operands else 0
+            return max(os.stat(path).st_atime, submitted)
     return None
 
 
-def _typed_into(clients: list[Client]) -> list[Client]:
-    """A client with no terminal cannot be ruled out."""
-    since = time.time() - _TYPED_WITHIN
-    return [client for client in clients if not (status := _terminal(client)) or status.st_atime > since]
-
-
-def _drawing(clients: list[Client]) -> list[Client]:
-    """A client draws a spinner while its hook runs, and an idle one draws nothing."""
-
-    def output_mark(client: Client) -> int:
-        with suppress(*GONE):
-            if psutil.LINUX:
-                return int(psutil.Process(client.identity.pid).io_counters().write_chars)
-        return status.st_mtime_ns if (status := _terminal(client)) else 0
-
-    if len(clients) < 2 or not all(map(_terminal, clients)):
-        return []
-    before = {client: output_mark(client) for client in clients}
-    time.sleep(_DRAWING_PAUSE)
-    return [client for client in clients if output_mark(client) != before[client]]
+def _without_idle(clients: list[Client]) -> list[Client]:
+    """Less those that sleep and draw nothing while another one draws. Only Linux counts what is drawn."""
+    with suppress(*GONE):
+        if psutil.LINUX and all(client.last_input for client in clients):
+            processes = {client: psutil.Process(client.identity.pid) for client in clients}
+            idle = {client: process.io_counters().write_chars for client, process in processes.items()}
+            watching = Deadline(_LONGEST_SILENCE)
+            while idle and not watching.passed:
+                time.sleep(0.05)
+                idle = {c: n for c, n in idle.items() if processes[c].io_counters().write_chars == n}
+            if len(idle) < len(clients):
+                return [
+                    c for c in clients if c not in idle or processes[c].status() != psutil.STATUS_SLEEPING
+                ]
+    return clients

@@ -92,6 +92,20 @@ def written_outside(path: str, pid: int) -> bool:
     return False
 
 
+def is_shared_with_outside(path: str) -> bool:
+    """Whether we are in a container, and the file is in a folder that was mounted into it."""
+    if not is_confined():
+        return False
+    mounted_from, real = "/", f"{os.path.realpath(path)}/".replace(" ", "\\040")
+    mounts = [
+        line.split(" ")[3:5] for line in files.read("/proc/self/mountinfo", files.MIB).text.splitlines()
+    ]
+    for root, point in sorted(mounts, key=lambda mount: len(mount[1])):
+        if point != "/" and real.startswith(f"{point}/"):
+            mounted_from = root
+    return mounted_from != "/"
+
+
 def _never_given_out(pid: int) -> bool:
     """A namespace counts its pids up from 1. A higher one than its last shows that it has started over."""
     last, limit = (

@@ -87,10 +87,11 @@ class Daemon:
             self.shell.source(f"exec 9<{holding}")
         self._codex = program(world, "client/codex")
 
-    def open(self, folder=None, **env):
-        """A client's process."""
+    def open(self, folder=None, *words, terminal=None, draws_every=1000, **env):
+        """A client's process. `words` are its arguments."""
+        body = f"while echo; do sleep {draws_every} >&- & wait; done"
         client = self.world.shell().start(
-            self._codex, "-c", "sleep 1000 >&- & echo; wait; exit", cwd=folder, env=env
+            self._codex, "-c", body, *words, cwd=folder, env=env, stdin=terminal
         )
         wait_for(lambda: client.out, "the client")
         return client.pid

@@ -118,6 +118,13 @@ def test_a_lock_written_as_a_container_began_or_with_a_pid_that_it_never_had_sta
     assert refused.status == 1 and "PID namespace" in said(refused)
 
 
+def test_a_container_that_shares_the_home_and_has_used_the_holders_pid_is_read_only(world, unshare):
+    share = f"mount --bind {world.home} {world.home}"
+    body = f"{share}; sleep 1.1; sh -c 'echo $$' >state/.lock; {world.commands}/fm-session-start; exit"
+    text = lock_text(world.shell().run(*unshare, program(world, "claude"), "-c", body, env=WHOLE))
+    assert BANNER in text and "PID namespace" in text
+
+
 def test_a_holder_on_another_machine_needs_force(world, fmstart):
     world.digest()
     world.agent.close()

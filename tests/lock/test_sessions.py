@@ -1,6 +1,10 @@
 """The lock belongs to one session: not to the daemon that it shares, and not to its subagents."""
 
 import json
+import os
+import sys
+import time
+from pathlib import Path
 
 import pytest
 
@@ -57,6 +61,85 @@ def test_two_sessions_of_one_daemon_give_one_owner_until_it_ends(world, hooks, f
     daemon.quit(second)
     assert f"stale: pid {second} has exited" in said(fmstart("lock"))
     assert owns(world.digest().out)
+
+
+@pytest.fixture
+def terminal():
+    """`terminal(seconds)` is a terminal that was last typed into so long ago."""
+    if sys.platform != "linux":
+        pytest.skip("only Linux counts what a process writes")
+    opened = []
+
+    def make(seconds=0):
+        opened.extend(os.openpty())
+        os.utime(path := Path(os.ttyname(opened[-1])), (time.time() - seconds,) * 2)
+        return path
+
+    yield make
+    for descriptor in opened:
+        os.close(descriptor)
+
+
+def prompt(daemon, source="startup", begun=0, conversation=""):
+    """Whether a conversation that began so many seconds ago gets the lock at its first prompt."""
+    stamp = f"{int((time.time() - begun) * 1000):012x}"
+    name = conversation or f"{stamp[:8]}-{stamp[8:]}-7000-8000-000000000000"
+    stdin = json.dumps({"source": source, "session_id": name})
+    return owns(daemon.shell.run("fm-sessionstart-run", stdin=stdin, env=WHOLE).out)
+
+
+@pytest.mark.parametrize("rival", ["without animations", "slow to start", "resumed from elsewhere", "unseen"])
+def test_a_second_session_is_never_taken_for_the_holders_new_conversation(world, terminal, rival):
+    world.write("data/backlog.md", "")
+    daemon = Daemon(world)
+    daemon.open(terminal=(holders := terminal()), draws_every=0.05)
+    assert prompt(daemon)
+    match rival:
+        case "without animations":
+            daemon.open(terminal=terminal(), draws_every=0.9)
+        case "slow to start":
+            daemon.open(terminal=terminal(45), draws_every=0.05)
+        case "resumed from elsewhere":
+            daemon.open(world.dir, terminal=terminal(), draws_every=0.05)
+        case "unseen":
+            os.utime(holders, (time.time() - 600,) * 2)
+    assert not prompt(daemon, "resume" if "resumed" in rival else "startup", begun=50)
+
+
+@pytest.mark.parametrize(("typed", "draws_every"), [(0, 1000), (600, 0.05)])
+def test_the_holder_keeps_the_lock_through_a_clear_beside_a_session_that_cannot_have_asked(
+    world, terminal, typed, draws_every
+):
+    world.write("data/backlog.md", "")
+    daemon = Daemon(world)
+    daemon.open(terminal=terminal(), draws_every=0.05)
+    assert prompt(daemon)
+    daemon.open(terminal=terminal(typed), draws_every=draws_every)
+    assert prompt(daemon, "clear")
+
+
+def test_a_client_that_may_have_joined_the_holders_conversation_keeps_others_out(world):
+    """Codex runs no hook for a client that resumes a conversation which is still open."""
+    world.write("data/backlog.md", "")
+    daemon = Daemon(world)
+    first = daemon.open()
+    assert prompt(daemon)
+    joined = daemon.open(None, "resume")
+    daemon.quit(first)
+    text = lock_text(world.digest())
+    assert BANNER in text and f"pid {joined}" in text
+    assert prompt(daemon, "resume")
+
+
+def test_a_conversation_that_moves_to_another_client_takes_the_lock_along(world, terminal):
+    world.write("data/backlog.md", "")
+    daemon = Daemon(world)
+    first = daemon.open(terminal=terminal())
+    assert prompt(daemon, conversation="one")
+    daemon.open(terminal=terminal(), draws_every=0.05)
+    assert prompt(daemon, "resume", conversation="one")
+    daemon.quit(first)
+    assert not owns(world.digest().out)
 
 
 def test_a_worker_does_not_take_the_lock_through_the_daemon_for_a_session_in_the_home(world):

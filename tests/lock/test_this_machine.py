@@ -7,8 +7,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from fmstart.home.layout import resolve
+from fmstart.lock import holder
 from fmstart.process import kernel, table
-from tests.lock.kit import BANNER, edit_record
+from tests.lock.kit import BANNER, dead_pid, edit_record
 from tests.support.world import running
 
 
@@ -37,6 +39,18 @@ def test_a_mac_is_itself_on_any_network_and_is_not_another_mac(mac):
     assert kernel.is_this_host(host) and kernel.is_this_host("a Mac") and not kernel.is_this_machine(machine)
     mac(b"b", b"boot-3", "anna.local")
     assert not kernel.is_this_host(host) and not kernel.is_this_machine(machine)
+
+
+@pytest.mark.parametrize(("since_our_boot", "standing"), [(True, "unknown"), (False, "gone")])
+def test_an_old_record_of_any_mac_is_another_macs_if_it_is_newer_than_our_boot(
+    world, mac, since_our_boot, standing
+):
+    lock = world.write("state/.lock", f"{(pid := dead_pid(world))}\n")
+    fields = {"format": 1, "pid": pid, "started": 1.0, "boot": "boot-1", "host": "a Mac"}
+    world.write("state/.fmstart/holder.json", json.dumps(fields))
+    os.utime(lock, None if since_our_boot else (1, 1))
+    mac(b"a", b"boot-2", "anna.local")
+    assert holder.examine(resolve(env={"FM_HOME": str(world.home)})).standing == standing
 
 
 def test_a_journal_from_before_a_change_of_name_is_still_ours(world):

@@ -26,7 +26,7 @@ def _collect(schedule: Schedule) -> Lock:
     claim = schedule.lock()
     other, mutexes = claim.holder, stuck.find(layout)
     lines = [*claim.lines, *(advice.about(other) if other else ()), *map(advice.stuck_line, mutexes)]
-    if claim.pid and caller.server and not shared_server.clients_of(caller):
+    if claim.pid and caller.server and not shared_server.possible_clients(caller):
         lines.append(advice.shared(caller.server, claim.pid))
     agents, skills = _outdated_agents(schedule), _compacted_skills(schedule)
     return Lock(
