@@ -5,12 +5,12 @@ from typing import Annotated
 import typer
 
 from fmstart import __version__
-from fmstart.cli.commands import checks, demo, install, lock, pending, status
-from fmstart.cli.commands.shared import Commands, examples
+from fmstart.cli import ack, compare, demo, doctor, install, lock, report, status
+from fmstart.cli.common import WrappedHelp, examples
 from fmstart.status.views import screen
 
 app = typer.Typer(
-    cls=Commands,
+    cls=WrappedHelp,
     no_args_is_help=True,
     rich_markup_mode=None,
     # Its tracebacks can show local variables, and those can hold secrets.
@@ -23,7 +23,7 @@ app = typer.Typer(
         "fmstart doctor     why, and what to do",
     ),
 )
-for commands in (status, checks, pending, demo, install, lock):
+for commands in (status, doctor, compare, report, ack, demo, install, lock):
     app.add_typer(commands.app)
 
 

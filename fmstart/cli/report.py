@@ -1,10 +1,13 @@
-"""What a start's detached work has found since: the network checks, and the rest of the wake drain."""
+"""`fmstart report`: what a start's network checks and wake drain have found since its digest."""
 
 import os
 import time
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
+import typer
+
+from fmstart.cli.common import Home, examples, fail, reporting_errors, resolve
 from fmstart.delivery import fit, saved
 from fmstart.delivery.output import Output
 from fmstart.digest.text.safe import clip, escape
@@ -16,6 +19,7 @@ from fmstart.drivers.standalone import worker
 from fmstart.home import files, store
 from fmstart.home.layout import NETWORK_STATUS, Layout
 from fmstart.home.redact import Redactor
+from fmstart.home.settings import Options
 from fmstart.home.store import NewerFormatError, Store
 from fmstart.lock import holder, ownership
 from fmstart.model.lines import verb_of
@@ -26,6 +30,23 @@ from fmstart.process.deadline import Deadline
 from fmstart.process.jobs import Pool
 from fmstart.status.errors import OperatorError
 from fmstart.status.running import cancellable, with_pool
+
+app = typer.Typer()
+
+
+@app.command("report", epilog=examples("fmstart report", "fmstart report --wait"))
+@reporting_errors
+def report_command(
+    home: Home = None,
+    wait: Annotated[bool, typer.Option("--wait", help="Wait for work that is still running.")] = False,
+) -> None:
+    """Show the result of the network checks, and what the wake drain found after the digest.
+
+    A session start sets both going and does not wait for their ends.
+    """
+    if trouble := deliver(Request.of(resolve(home), Options()), wait):
+        fail(trouble)
+
 
 _SCRIPT_BOUND = 10
 

@@ -4,15 +4,15 @@ import sys
 
 import pytest
 
-from fmstart.cli.doctor.view import Finding, doctor_view
+from fmstart.cli.doctor.checkup import Check, doctor_view
 from tests.status.drawing import drawn
 from tests.support.scrub import stable
 from tests.support.world import having
 
 AS_JSON = """
 import json
-from fmstart.cli import doctor, home
-print(json.dumps(doctor.examine(home.resolve(None))))
+from fmstart.cli import common, doctor
+print(json.dumps(doctor.examine(common.resolve(None))))
 """
 
 
@@ -45,7 +45,7 @@ def test_view(fleet, installed, person, snapshot):
     text = person.run(sys.executable, "-c", AS_JSON, env=env).out
     text = stable(text, fleet).replace(str(fleet.commands), "<commands>")
     text = re.sub(r"[\d,]+ bytes", "<n> bytes", re.sub(r"\(tmux [^)]+\)", "(tmux <version>)", text))
-    checkup = {name: [Finding(*row) for row in rows] for name, rows in json.loads(text).items()}
+    checkup = {name: [Check(*row) for row in rows] for name, rows in json.loads(text).items()}
     for columns in (80, 160):
         assert drawn(doctor_view(checkup), columns) == snapshot(name=str(columns))
 

@@ -5,7 +5,7 @@ import time
 import psutil
 import pytest
 
-from fmstart.cli.commands.lock import lock_view
+from fmstart.cli.lock import lock_view
 from fmstart.model import Holder
 from fmstart.status.lock_state import LockState
 from tests.status.drawing import drawn

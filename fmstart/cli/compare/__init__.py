@@ -4,9 +4,12 @@ import os
 import re
 from collections import Counter
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
+
+import typer
 
 from fmstart.cli import sandbox
+from fmstart.cli.common import examples, reporting_errors
 from fmstart.cli.compare import differences, trial_home
 from fmstart.cli.compare.differences import Difference, Start
 from fmstart.cli.compare.trial import TIMEOUT, Trial
@@ -15,6 +18,42 @@ from fmstart.drivers.script import engine, fingerprint
 from fmstart.home import files, layout, settings
 from fmstart.model import Engine
 from fmstart.status.errors import OperatorError, UsageError
+from fmstart.status.views import screen
+
+app = typer.Typer()
+
+
+@app.command(
+    "compare",
+    epilog=examples("fmstart compare ~/firstmate", "fmstart compare --with fixtures/ --save out/"),
+)
+@reporting_errors
+def compare_command(
+    checkout: Annotated[
+        str, typer.Argument(metavar="CHECKOUT", help="Default: the working directory.")
+    ] = ".",
+    harness: Annotated[
+        str, typer.Option(metavar="NAME", help="The harness to stand in for.")
+    ] = sandbox.USUAL_HARNESS,
+    extra: Annotated[
+        str | None, typer.Option("--with", metavar="DIR", help="Copy these files over the made-up home.")
+    ] = None,
+    save: Annotated[str | None, typer.Option(metavar="DIR", help="Write both digests there.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Also list the reworded lines.")] = False,
+) -> None:
+    """List what a checkout's own digest gives that fmstart's does not.
+
+    Both run on a made-up home in a throwaway copy. The exit status is 1 if anything is lost,
+    or if either run was cut short.
+    """
+    screen.say("Starting two sessions in a copy of the checkout. This takes a minute or so.", fd=2)
+    comparison = compare(checkout, harness, extra)
+    screen.say(*comparison.lines(everything))
+    if save:
+        comparison.save(save)
+    if comparison.failed:
+        raise typer.Exit(1)
+
 
 _LIFETIME = 600
 _LAST_SECTION = "NEXT STEP"

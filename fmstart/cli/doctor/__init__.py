@@ -2,8 +2,12 @@
 
 from functools import partial
 
-from fmstart.cli.doctor import backends, delivery, fleet, home
-from fmstart.cli.doctor.view import Checkup
+import typer
+
+from fmstart.cli.common import Home, Json, examples, reporting_errors, resolve
+from fmstart.cli.doctor import backends, fleet, home, hooks
+from fmstart.cli.doctor.checkup import Checkup, count, doctor_document, doctor_view
+from fmstart.digest.as_json import dumps
 from fmstart.digest.sections import SECTIONS
 from fmstart.home import settings
 from fmstart.home.layout import Layout
@@ -11,6 +15,26 @@ from fmstart.home.redact import Redactor
 from fmstart.install import api
 from fmstart.status import survey
 from fmstart.status.running import cancellable, progress_line, read_only_digest, with_pool
+from fmstart.status.views import screen
+
+app = typer.Typer()
+
+
+@app.command("doctor", epilog=examples("fmstart doctor", "fmstart doctor --home ~/firstmate --json"))
+@reporting_errors
+def doctor_command(home: Home = None, as_json: Json = False) -> None:
+    """Check the home, backends, lock, watcher, hooks, secondmates and settings.
+
+    Each problem comes with its remedy, and makes the exit status 1.
+    """
+    layout = resolve(home)
+    checkup = examine(layout)
+    if as_json:
+        screen.write(dumps(doctor_document(layout.home, checkup)))
+    else:
+        screen.show(doctor_view(checkup))
+    if count(checkup, "FAIL"):
+        raise typer.Exit(1)
 
 
 def examine(layout: Layout) -> Checkup:
@@ -21,18 +45,18 @@ def examine(layout: Layout) -> Checkup:
         bound = chosen.endpoint_timeout
         programs = with_pool(lambda pool: backends.ask_versions(pool, bound), bound + 30, latch)
         secondmates = with_pool(lambda _: fleet.local_secondmates(layout), chosen.timeout, latch)
-    hooks = api.inspect(layout)
-    runs = delivery.runs_of(layout, hooks)
+    registered = api.inspect(layout)
+    runs = hooks.runs_of(layout, registered)
     checkup = {
         "Home": [*home.place(layout), *home.engine_of(layout, chosen)],
         "Backends": backends.findings(programs, digest.fleet),
         "Lock": home.fleet_lock(layout),
         "Supervision": fleet.supervision(overview, just_installed=bool(runs) and not any(runs.values())),
-        "Hooks": delivery.hook_findings(layout, hooks, runs),
+        "Hooks": hooks.hook_findings(layout, registered, runs),
         "Secondmates": [*secondmates, *fleet.remote_secondmates(overview)],
         "Digest": [
             *home.last_run(digest, overview.gaps),
-            *delivery.size_findings(layout, digest, hooks, chosen),
+            *hooks.size_findings(layout, digest, registered, chosen),
         ],
         "Settings": home.ignored_settings(chosen),
     }

@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from typing import NamedTuple
 
-from fmstart.cli.doctor.view import Finding
+from fmstart.cli.doctor.checkup import Check
 from fmstart.endpoints.borrowed import LIBRARY
 from fmstart.endpoints.fleet import is_local
 from fmstart.model import Fleet, Task
@@ -44,7 +44,7 @@ def ask_versions(pool: Pool, seconds: int) -> dict[str, Program]:
     return programs
 
 
-def findings(programs: dict[str, Program], fleet: Fleet | None) -> list[Finding]:
+def findings(programs: dict[str, Program], fleet: Fleet | None) -> list[Check]:
     tasks: dict[str, list[Task]] = {name: [] for name in registry.NAMES}
     for task in fleet.tasks if fleet else ():
         if is_local(task.meta):
@@ -52,36 +52,36 @@ def findings(programs: dict[str, Program], fleet: Fleet | None) -> list[Finding]
     return [_finding(name, programs.get(name), own, fleet) for name, own in tasks.items()]
 
 
-def _finding(name: str, program: Program | None, tasks: list[Task], fleet: Fleet | None) -> Finding:
+def _finding(name: str, program: Program | None, tasks: list[Task], fleet: Fleet | None) -> Check:
     backend = registry.built_in(name)
     if backend and not program:
         if not tasks:
-            return Finding("unused", name, "not installed")
+            return Check("unused", name, "not installed")
         detail = f"not installed or not on PATH, and {len(tasks)} task(s) run on it"
-        return Finding("FAIL", name, detail, backend.INSTALL)
+        return Check("FAIL", name, detail, backend.INSTALL)
     down = [f for f in (fleet.findings if fleet else ()) if f.kind == "backend-down" and f.subject == name]
     if down and down[0].remedy:
-        return Finding("FAIL", name, f"no such backend, and {len(tasks)} task(s) name it", down[0].remedy)
+        return Check("FAIL", name, f"no such backend, and {len(tasks)} task(s) name it", down[0].remedy)
 
     what = _describe(program) if program else "plug-in" if registry.plugin(name) else f"through bin/{LIBRARY}"
     if not fleet:
-        return Finding("warn", name, f"{what}; reachability is unknown", "see the Digest findings")
+        return Check("warn", name, f"{what}; reachability is unknown", "see the Digest findings")
     if not tasks:
-        return Finding("unused", name, what)
+        return Check("unused", name, what)
     outages = [finding.cause for finding in down]
     errors = [task for task in tasks if task.endpoint.state == "error"]
     if not outages and not errors:
         states = Counter(task.endpoint.state for task in tasks)
         counts = ", ".join(f"{n} {state}" for state, n in sorted(states.items()))
         reach = "reachability is unknown" if states.keys() == {"unknown"} else "reachable"
-        return Finding("ok", name, f"{what}; {reach}: {counts}")
+        return Check("ok", name, f"{what}; {reach}: {counts}")
 
     if outages:
         problem = f"not reachable: {'; '.join(dict.fromkeys(outages))}"
     else:
         why = Counter(task.endpoint.note for task in errors).most_common(1)[0][0]
         problem = f"{len(errors)} of {len(tasks)} read(s) failed: {why}"
-    return Finding("FAIL", name, f"{what}; {problem}", _remedy(name, errors, bool(outages)))
+    return Check("FAIL", name, f"{what}; {problem}", _remedy(name, errors, bool(outages)))
 
 
 def _describe(program: Program) -> str:

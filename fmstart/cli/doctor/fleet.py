@@ -2,8 +2,8 @@
 
 import shlex
 
-from fmstart.cli.doctor.delivery import registrations
-from fmstart.cli.doctor.view import Finding
+from fmstart.cli.doctor.checkup import Check
+from fmstart.cli.doctor.hooks import registrations
 from fmstart.home.layout import Layout, NoHomeError
 from fmstart.install import api
 from fmstart.status import homes
@@ -12,18 +12,18 @@ from fmstart.status.ssh import Route
 from fmstart.status.views.pieces import age
 
 
-def supervision(overview: Overview, just_installed: bool) -> list[Finding]:
+def supervision(overview: Overview, just_installed: bool) -> list[Check]:
     findings = []
     if oversight := overview.oversight:
         back = f" until {oversight.expected_return}" if oversight.expected_return else ""
         away = f"{oversight.away} mode is on{back}" if oversight.away else "off"
-        findings += [_watcher(oversight, overview, just_installed), Finding("ok", "away mode", away)]
+        findings += [_watcher(oversight, overview, just_installed), Check("ok", "away mode", away)]
     if needy := overview.tally.attention:
-        findings.append(Finding("warn", "fleet", f"{needy} task(s) need attention", "see `fmstart status`"))
+        findings.append(Check("warn", "fleet", f"{needy} task(s) need attention", "see `fmstart status`"))
     return findings
 
 
-def _watcher(oversight: Oversight, overview: Overview, just_installed: bool) -> Finding:
+def _watcher(oversight: Oversight, overview: Overview, just_installed: bool) -> Check:
     beat = (
         f"its last beat was {age(oversight.last_beat, overview)} ago"
         if oversight.last_beat
@@ -31,7 +31,7 @@ def _watcher(oversight: Oversight, overview: Overview, just_installed: bool) -> 
     )
     if oversight.watcher != "down":
         details = {"idle": "there is nothing to watch", "none": "a standalone home has none"}
-        return Finding("ok", "watcher", details.get(oversight.watcher, f"up: {beat}"))
+        return Check("ok", "watcher", details.get(oversight.watcher, f"up: {beat}"))
     if oversight.away:
         remedy = f"have the agent start the daemon of {oversight.away} mode again, or leave that mode"
     elif oversight.lock == "held":
@@ -39,30 +39,30 @@ def _watcher(oversight: Oversight, overview: Overview, just_installed: bool) -> 
     else:
         remedy = "start your agent in this home; it starts the watcher"
         if just_installed:
-            return Finding("warn", "watcher", f"down until the first session: {beat}", remedy)
-    return Finding("FAIL", "watcher", f"down, so no task can wake the agent: {beat}", remedy)
+            return Check("warn", "watcher", f"down until the first session: {beat}", remedy)
+    return Check("FAIL", "watcher", f"down, so no task can wake the agent: {beat}", remedy)
 
 
-def local_secondmates(layout: Layout) -> list[Finding]:
+def local_secondmates(layout: Layout) -> list[Check]:
     return [_local(layout, task, route) for task, route in homes.routes(layout).items() if not route.host]
 
 
-def _local(parent: Layout, task: str, route: Route) -> Finding:
+def _local(parent: Layout, task: str, route: Route) -> Check:
     try:
         layout = homes.local_layout(parent, route)
     except NoHomeError as error:
-        return Finding("warn", task, str(error), homes.lost_remedy(task))
+        return Check("warn", task, str(error), homes.lost_remedy(task))
     problems = [found for found in registrations(api.inspect(layout)) if found.level == "FAIL"]
     if not problems:
-        return Finding("ok", task, f"installed in {layout.home}")
+        return Check("ok", task, f"installed in {layout.home}")
     detail = f"its home lacks the install: {problems[0].detail}"
-    return Finding("warn", task, detail, f"fmstart install --home {shlex.quote(layout.home)}")
+    return Check("warn", task, detail, f"fmstart install --home {shlex.quote(layout.home)}")
 
 
-def remote_secondmates(overview: Overview) -> list[Finding]:
+def remote_secondmates(overview: Overview) -> list[Check]:
     return [
-        Finding("ok", mate.id, f"fmstart answers on {mate.host}")
+        Check("ok", mate.id, f"fmstart answers on {mate.host}")
         if mate.overview
-        else Finding("warn", mate.id, mate.cause, mate.fix)
+        else Check("warn", mate.id, mate.cause, mate.fix)
         for mate in sorted(overview.secondmates, key=lambda mate: mate.id)
     ]

@@ -3,7 +3,7 @@
 import os
 
 from fmstart import model
-from fmstart.cli.doctor.view import Finding
+from fmstart.cli.doctor.checkup import Check
 from fmstart.drivers.script import engine
 from fmstart.home.layout import LOCK_SCRIPT, Layout
 from fmstart.home.settings import CHOICES, ENGINE, NUMBERS, PREFIX, Settings
@@ -15,77 +15,77 @@ from fmstart_backends import registry
 _MOST_LINES = 10
 
 
-def place(layout: Layout) -> list[Finding]:
-    return [Finding("ok", "home", f"{layout.home} (from {layout.chosen_by})"), _mode(layout), _state(layout)]
+def place(layout: Layout) -> list[Check]:
+    return [Check("ok", "home", f"{layout.home} (from {layout.chosen_by})"), _mode(layout), _state(layout)]
 
 
-def _mode(layout: Layout) -> Finding:
+def _mode(layout: Layout) -> Check:
     script = layout.script(LOCK_SCRIPT)
     if layout.checkout:
-        return Finding("ok", "mode", f"checkout, because {script} exists")
+        return Check("ok", "mode", f"checkout, because {script} exists")
     if layout.scripts_lost:
         detail = f"read-only, because firstmate has used this home but {script} is missing"
-        return Finding("FAIL", "mode", detail, "set FM_ROOT_OVERRIDE to the firstmate checkout")
-    return Finding("ok", "mode", f"standalone, because there is no {script}")
+        return Check("FAIL", "mode", detail, "set FM_ROOT_OVERRIDE to the firstmate checkout")
+    return Check("ok", "mode", f"standalone, because there is no {script}")
 
 
-def engine_of(layout: Layout, settings: Settings) -> list[Finding]:
+def engine_of(layout: Layout, settings: Settings) -> list[Check]:
     if not layout.checkout:
         return []
     chosen = engine.of(layout, settings)
     if chosen.skipped:
         remedy = f"unset {ENGINE} and {PREFIX}WAKES, unless you can do without what is skipped"
-        return [Finding("warn", "engine", chosen.summary, remedy)]
-    return [Finding("ok", "engine", chosen.summary)]
+        return [Check("warn", "engine", chosen.summary, remedy)]
+    return [Check("ok", "engine", chosen.summary)]
 
 
-def _state(layout: Layout) -> Finding:
+def _state(layout: Layout) -> Check:
     state = layout.state
     exists = os.path.lexists(state)
     if exists and not os.path.isdir(state):
-        return Finding("FAIL", "state", f"{state} is not a directory", "move it aside")
+        return Check("FAIL", "state", f"{state} is not a directory", "move it aside")
     folder = state
     while not os.path.lexists(folder):
         folder = os.path.dirname(folder)
     if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
         detail = f"{folder} is not writable, so every session is read-only"
-        return Finding("FAIL", "state", detail, "give this user full access to it")
-    return Finding("ok", "state", state if exists else f"{state} (the first session creates it)")
+        return Check("FAIL", "state", detail, "give this user full access to it")
+    return Check("ok", "state", state if exists else f"{state} (the first session creates it)")
 
 
-def fleet_lock(layout: Layout) -> list[Finding]:
+def fleet_lock(layout: Layout) -> list[Check]:
     state = examine_fully(layout)
-    stuck = [Finding("FAIL", "mutex", advice.describe_stuck(one), advice.unstick(one)) for one in state.stuck]
+    stuck = [Check("FAIL", "mutex", advice.describe_stuck(one), advice.unstick(one)) for one in state.stuck]
     return [_lock(state), *stuck]
 
 
-def _lock(state: LockState) -> Finding:
+def _lock(state: LockState) -> Check:
     holder = state.holder if state.word == "held" else None
     detail = f"held by {advice.describe(holder)}" if holder and holder.standing == "live" else state.summary
     # A checkout's script cannot tell a reused pid from a live session. With our record, the next start can.
     mistaken = holder and holder.standing == "reused pid" and not holder.recorded
     if state.word in ("unreadable", "unknown") or mistaken or (holder and holder.suspended):
-        return Finding("FAIL", "lock", detail, state.remedy)
+        return Check("FAIL", "lock", detail, state.remedy)
     if holder and (holder.server or holder.standing != "live"):
-        return Finding("warn", "lock", detail, state.remedy)
+        return Check("warn", "lock", detail, state.remedy)
     # No session releases the lock, so a stale one is how things stand between sessions.
-    return Finding("ok", "lock", f"{detail}; the next session takes it" if state.word == "stale" else detail)
+    return Check("ok", "lock", f"{detail}; the next session takes it" if state.word == "stale" else detail)
 
 
-def ignored_settings(settings: Settings) -> list[Finding]:
+def ignored_settings(settings: Settings) -> list[Check]:
     findings = []
     for entry in settings.ignored:
         name = entry.partition("=")[0]
         number = NUMBERS.get(name)
         valid = f"a whole number from {number.least} to {number.most}" if number else ", ".join(CHOICES[name])
         remedy = f"unset {name}, or set it to {valid if number else f'one of {valid}'}"
-        findings.append(Finding("FAIL", "setting", f"ignored {entry}", remedy))
-    return findings or [Finding("ok", "settings", "none is ignored")]
+        findings.append(Check("FAIL", "setting", f"ignored {entry}", remedy))
+    return findings or [Check("ok", "settings", "none is ignored")]
 
 
-def last_run(digest: Digest, gaps: list[str]) -> list[Finding]:
+def last_run(digest: Digest, gaps: list[str]) -> list[Check]:
     see = "`fm-session-start --read-only --timings` shows where it stops"
-    findings = [Finding("FAIL", "digest", gap, see) for gap in gaps]
+    findings = [Check("FAIL", "digest", gap, see) for gap in gaps]
     record = digest.records.get("bootstrap")
     # Backends and settings have findings of their own.
     lines = [
@@ -98,14 +98,12 @@ def last_run(digest: Digest, gaps: list[str]) -> list[Finding]:
     ]
     findings += map(_bootstrap_line, lines[:_MOST_LINES])
     if rest := lines[_MOST_LINES:]:
-        findings.append(
-            Finding("warn", "bootstrap", f"{len(rest)} more", "see `fm-session-start --read-only`")
-        )
+        findings.append(Check("warn", "bootstrap", f"{len(rest)} more", "see `fm-session-start --read-only`"))
     return findings
 
 
-def _bootstrap_line(line: model.Finding) -> Finding:
+def _bootstrap_line(line: model.Finding) -> Check:
     if line.kind == "missing-tool":
         detail = "; ".join(filter(None, [f"{line.subject} is not installed", line.cause]))
-        return Finding("warn", "bootstrap", detail, line.remedy)
-    return Finding("warn", "bootstrap", line.text, "ask the agent, which is told this at every session start")
+        return Check("warn", "bootstrap", detail, line.remedy)
+    return Check("warn", "bootstrap", line.text, "ask the agent, which is told this at every session start")

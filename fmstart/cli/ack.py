@@ -1,12 +1,11 @@
-"""`fmstart report` and `ack`, which the agent runs after its digest."""
+"""`fmstart ack`, which the agent runs once it has handled a standalone home's wakes."""
 
 from typing import Annotated
 
 import typer
 
-from fmstart.cli import report
-from fmstart.cli.commands.shared import Home, examples, fail, reporting_errors
-from fmstart.cli.home import resolve
+from fmstart.cli.common import Home, examples, fail, reporting_errors, resolve
+from fmstart.cli.report import holds_lock
 from fmstart.drivers.request import Request
 from fmstart.drivers.standalone.acknowledge import acknowledge
 from fmstart.home.settings import Options
@@ -14,20 +13,6 @@ from fmstart.home.store import NewerFormatError
 from fmstart.status.views import screen
 
 app = typer.Typer()
-
-
-@app.command("report", epilog=examples("fmstart report", "fmstart report --wait"))
-@reporting_errors
-def report_command(
-    home: Home = None,
-    wait: Annotated[bool, typer.Option("--wait", help="Wait for work that is still running.")] = False,
-) -> None:
-    """Show the result of the network checks, and what the wake drain found after the digest.
-
-    A session start sets both going and does not wait for their ends.
-    """
-    if trouble := report.deliver(Request.of(resolve(home), Options()), wait):
-        fail(trouble)
 
 
 @app.command("ack", epilog=examples("fmstart ack 5d41402a"))
@@ -43,7 +28,7 @@ def ack_command(
     request = Request.of(resolve(home), Options())
     if request.layout.checkout or request.layout.scripts_lost:
         fail("firstmate's own drain acknowledges this home's wakes. Run the command that the digest gives.")
-    if not report.holds_lock(request):
+    if not holds_lock(request):
         fail("only the session that holds the lock may acknowledge. Start a session, and run it from there.")
     try:
         counts = acknowledge(request, token)

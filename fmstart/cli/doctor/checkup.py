@@ -12,14 +12,14 @@ Level = Literal["ok", "unused", "warn", "FAIL"]
 _STYLES: dict[Level, str] = {"ok": "green", "unused": "dim", "warn": "yellow", "FAIL": "bold red"}
 
 
-class Finding(NamedTuple):
+class Check(NamedTuple):
     level: Level
     subject: str
     detail: str
     remedy: str = ""
 
 
-Checkup = dict[str, list[Finding]]
+Checkup = dict[str, list[Check]]
 """Findings under their headings."""
 
 

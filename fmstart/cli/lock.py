@@ -8,8 +8,7 @@ from typing import Annotated
 import typer
 from rich.console import Group, RenderableType
 
-from fmstart.cli.commands.shared import Commands, Home, Json, examples, reporting_errors
-from fmstart.cli.home import resolve
+from fmstart.cli.common import Home, Json, WrappedHelp, examples, reporting_errors, resolve
 from fmstart.digest.as_json import dumps
 from fmstart.home import files
 from fmstart.home.layout import Layout
@@ -27,7 +26,7 @@ from fmstart.status.views.screen import fields, text
 _MUTEX_WAIT = 5.0
 _STYLES = {"free": "green", "held": "green", "stale": "yellow", "unknown": "yellow", "unreadable": "red"}
 
-app = typer.Typer(name="lock", cls=Commands, rich_markup_mode=None)
+app = typer.Typer(name="lock", cls=WrappedHelp, rich_markup_mode=None)
 
 
 @app.callback(invoke_without_command=True, epilog=examples("fmstart lock", "fmstart lock release"))

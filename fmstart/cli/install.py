@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from fmstart.cli.commands.shared import Home, examples, reporting_errors
-from fmstart.cli.home import resolve_to_change, resolve_to_install
+from fmstart.cli.common import Home, examples, reporting_errors, resolve_to_change, resolve_to_install
 from fmstart.drivers.script import engine
 from fmstart.harnesses import named
 from fmstart.home import settings

@@ -4,7 +4,7 @@ import shutil
 import time
 from functools import partial
 
-from fmstart.cli.doctor.view import Finding, Level
+from fmstart.cli.doctor.checkup import Check, Level
 from fmstart.delivery import pages, receipts
 from fmstart.delivery.compact import Compact
 from fmstart.delivery.receipts import Outcome, Receipt
@@ -28,12 +28,12 @@ _MISHAPS: dict[Outcome, tuple[str, str]] = {
 }
 
 
-def registrations(hooks: list[Hook]) -> list[Finding]:
+def registrations(hooks: list[Hook]) -> list[Check]:
     """What the files alone show."""
-    findings = [Finding(_level(hook), hook.name, hook.detail, hook.remedy) for hook in hooks]
+    findings = [Check(_level(hook), hook.name, hook.detail, hook.remedy) for hook in hooks]
     registered = any(hook.installed for hook in hooks if hook.name in _BY_HOOK)
     if not registered and all(finding.level != "FAIL" for finding in findings):
-        findings.insert(0, Finding("FAIL", "hooks", "no session opens with the digest", "fmstart install"))
+        findings.insert(0, Check("FAIL", "hooks", "no session opens with the digest", "fmstart install"))
     return findings
 
 
@@ -52,7 +52,7 @@ def runs_of(layout: Layout, hooks: list[Hook]) -> dict[str, list[Receipt]]:
     return {name: receipts.of(layout, name) for name in names}
 
 
-def hook_findings(layout: Layout, hooks: list[Hook], runs: dict[str, list[Receipt]]) -> list[Finding]:
+def hook_findings(layout: Layout, hooks: list[Hook], runs: dict[str, list[Receipt]]) -> list[Check]:
     """A harness's hook is `ok` only once it has run. Until then its further hooks are not listed as such."""
     # A checkout registers hooks for harnesses that this machine may not have.
     in_use = [name for name in runs if runs[name] or shutil.which(_BY_HOOK[name].signs.program)]
@@ -75,38 +75,38 @@ def _further_hooks(harness: Harness) -> list[str]:
     return [target.name for target in (harness.rest, harness.pages and harness.pages.target) if target]
 
 
-def _never_ran(harness: Harness, registered_as: str, level: Level) -> Finding:
+def _never_ran(harness: Harness, registered_as: str, level: Level) -> Check:
     remedy = (
         f"open {harness.signs.program} in this home and send a prompt. If you have: your own settings may "
         "switch hooks off, the hook may not be trusted, or a fork's hook may not call fm-session-start.sh"
     )
-    return Finding(level, harness.name, f"registered, but has never run: {registered_as}", remedy)
+    return Check(level, harness.name, f"registered, but has never run: {registered_as}", remedy)
 
 
-def _last_run(harness: Harness, runs: list[Receipt]) -> Finding:
+def _last_run(harness: Harness, runs: list[Receipt]) -> Check:
     last, name = runs[0], harness.name
     then = time.localtime(last.ended)
     ran = time.strftime("ran at %H:%M" if then[:3] == time.localtime()[:3] else "ran on %F at %H:%M", then)
     if changed := last.changed_settings():
         detail = f"{ran}, but not since the hook settings in {', '.join(changed)} changed"
-        return Finding("warn", name, detail, f"open {harness.signs.program} in this home to try them")
+        return Check("warn", name, detail, f"open {harness.signs.program} in this home to try them")
     if any(map(last.doubles, runs[1:])):
         remedy = "remove the hook that you added to the project's or your own settings, then open a session"
-        return Finding("FAIL", name, f"{ran} twice, so the session got two digests", remedy)
+        return Check("FAIL", name, f"{ran} twice, so the session got two digests", remedy)
     if last.outcome == "whole":
-        return Finding("ok", name, f"{ran} and delivered all of it")
+        return Check("ok", name, f"{ran} and delivered all of it")
     what, remedy = _MISHAPS.get(last.outcome, _MISHAPS["unread"])
     if last.outcome == "compact" and not _further_hooks(harness):
-        return Finding("ok", name, f"{ran} and {what}, which is all that its hook can take")
-    return Finding("warn", name, f"{ran}, but {what}", remedy)
+        return Check("ok", name, f"{ran} and {what}, which is all that its hook can take")
+    return Check("warn", name, f"{ran}, but {what}", remedy)
 
 
-def size_findings(layout: Layout, digest: Digest, hooks: list[Hook], settings: Settings) -> list[Finding]:
+def size_findings(layout: Layout, digest: Digest, hooks: list[Hook], settings: Settings) -> list[Check]:
     """Its size, and the losses that can be foreseen from that."""
     if digest.truncation:
         return []
     size = len(items.text_of(full.digest_items(digest)).encode())
-    findings = [Finding("ok", "size", f"{size:,} bytes when read-only; a session's own may be longer")]
+    findings = [Check("ok", "size", f"{size:,} bytes when read-only; a session's own may be longer")]
     handlers = {hook.name: hook.handlers for hook in hooks if hook.installed}
     asked = settings.max_bytes
     for name, harness in _BY_HOOK.items():
@@ -117,18 +117,18 @@ def size_findings(layout: Layout, digest: Digest, hooks: list[Hook], settings: S
         budget = cap if asked is None else (asked_for(asked) or Budget(size)).size
         if min(size, budget) > cap:
             detail = f"would cut it at {cap:,}, because FM_SESSION_START_MAX_BYTES={asked} lifts the budget"
-            findings.append(Finding("FAIL", name, detail, "unset FM_SESSION_START_MAX_BYTES"))
+            findings.append(Check("FAIL", name, detail, "unset FM_SESSION_START_MAX_BYTES"))
         elif size > budget and harness.pages:
             findings += _too_few_pages(
                 name, layout, digest, budget, handlers.get(harness.pages.target.name, 0)
             )
     if asked is not None and min(size, asked or size) > UNKNOWN.caps.tool:
         detail = f"FM_SESSION_START_MAX_BYTES={asked} lifts the budget past the cap of some agents' tools"
-        findings.append(Finding("warn", "tool call", detail, "unset FM_SESSION_START_MAX_BYTES"))
+        findings.append(Check("warn", "tool call", detail, "unset FM_SESSION_START_MAX_BYTES"))
     return findings
 
 
-def _too_few_pages(name: str, layout: Layout, digest: Digest, budget: int, have: int) -> list[Finding]:
+def _too_few_pages(name: str, layout: Layout, digest: Digest, budget: int, have: int) -> list[Check]:
     saved_as = layout.in_state("x" * 64)  # Only the length of its name matters.
     room = Budget(budget - pages.PAGE_LINE_ROOM)
     _, rest = pages.divide(
@@ -137,8 +137,8 @@ def _too_few_pages(name: str, layout: Layout, digest: Digest, budget: int, have:
     over, need = f"over {budget:,}", max(1, len(rest.texts))
     if not rest.whole:
         remedy = "shorten the context files in data/, or lower FM_SESSION_START_STATUS_TAIL"
-        return [Finding("warn", name, f"{over}, and too long even for {MAX_PAGES} pages", remedy)]
+        return [Check("warn", name, f"{over}, and too long even for {MAX_PAGES} pages", remedy)]
     if need <= have:
         return []
     detail = f"{over}: it needs {need} page(s) and has {have}, so the agent must read the rest from a file"
-    return [Finding("warn", name, detail, f"fmstart install --pages {min(MAX_PAGES, need + 2)}")]
+    return [Check("warn", name, detail, f"fmstart install --pages {min(MAX_PAGES, need + 2)}")]

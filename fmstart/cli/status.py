@@ -4,8 +4,7 @@ from typing import Annotated
 
 import typer
 
-from fmstart.cli.commands.shared import Home, Json, examples, fail, reporting_errors
-from fmstart.cli.home import resolve
+from fmstart.cli.common import Home, Json, examples, fail, reporting_errors, resolve
 from fmstart.digest.as_json import dumps
 from fmstart.status import command as status
 from fmstart.status.document import document_of

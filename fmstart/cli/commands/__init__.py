@@ -1,1 +1,0 @@
-"""The commands of `fmstart`: their flags, help and output."""
