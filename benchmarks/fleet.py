@@ -34,14 +34,15 @@ class Fleet:
         self.dead = set(self.ids[dead_every - 1 :: dead_every]) if dead_every else set()
         self.tmux.window("main")
         live = [task for task in self.ids if task not in self.dead]
+        trees = {task: world.dir / "trees" / task for task in self.ids}
+        for tree in trees.values():
+            tree.mkdir(parents=True)
+        windows = [("new-window", "-d", "-n", f"fm-{task}", "-c", trees[task], *agent, ";") for task in live]
         for first in range(0, len(live), _WINDOWS_A_CALL):
-            batch = live[first : first + _WINDOWS_A_CALL]
-            self.tmux(
-                *(word for task in batch for word in ("new-window", "-d", "-n", f"fm-{task}", *agent, ";"))
-            )
+            self.tmux(*(word for window in windows[first : first + _WINDOWS_A_CALL] for word in window))
         for task in self.ids:
             details = {
-                "worktree": f"/srv/trees/{task}",
+                "worktree": trees[task],
                 "harness": "claude",
                 "mode": "direct-PR",
                 "yolo": "off",
