@@ -95,16 +95,17 @@ def read_busy(layout: Layout, task: str, source: str) -> Activity:
     if not source:
         return Activity()
     line, newline, rest = files.read(layout.in_state(f"{task}.busy-state")).text.partition("\n")
-    words = [word for word in line.split(" ") if word]
+    words = [word for word in line.removesuffix("\r").split(" ") if word]
     if not newline or "\n" in rest or words[:1] != ["v1"] or not all("=" in word for word in words[1:]):
         return Activity()
     fields = dict(word.split("=", 1) for word in words[1:])
+    gen = fields.get("gen")
     if not (
         fields.keys() == _BUSY_FIELDS.keys()
         and all(re.fullmatch(form, fields[key]) for key, form in _BUSY_FIELDS.items())
         and fields["source"] in (source, *_OWN_SOURCES)
         # Another generation is an earlier worker of this task.
-        and files.read(layout.in_state(f"{task}.busy-gen")).text.startswith(f"{fields['gen']}\n")
+        and files.read(layout.in_state(f"{task}.busy-gen")).text.startswith((f"{gen}\n", f"{gen}\r\n"))
     ):
         return Activity()
     since, event = int(fields["ts"]) if len(fields["ts"]) <= 10 else None, fields["event"]
