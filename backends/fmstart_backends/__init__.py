@@ -64,6 +64,8 @@ class Verdict(NamedTuple):
     """Local root processes of a live endpoint. An agent below one of them is this task's."""
     doing: Literal["", "working", "idle", "prompt"] = ""
     """What the backend itself says that the agent is doing."""
+    folder: str = ""
+    """Where the endpoint's foreground program runs. If that is the worktree, no process is inspected."""
 
 
 class Screen(NamedTuple):
@@ -73,6 +75,8 @@ class Screen(NamedTuple):
     """Without colours or scrollback."""
     changed: float | None = None
     """When the pane last changed, in seconds since the epoch."""
+    columns: int | None = None
+    """The pane's width, which shows where text may have been wrapped."""
 
 
 class Backend(Protocol):

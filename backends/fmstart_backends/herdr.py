@@ -58,7 +58,8 @@ def probe(target: Target, call: Call, listing: Reply | None = None) -> Verdict:
         return call(["herdr", *args, "--session", session])
 
     reply = ask("pane", "get", pane)
-    current = text_at(_result(reply), "pane", "pane_id")
+    facts = at(_result(reply), "pane")
+    current = text_at(facts, "pane_id")
     if not is_operand(current):
         verdict = _no_pane(reply)
         if verdict.state == "dead" and (pane.startswith("fm-") or pane.isdigit()):
@@ -83,7 +84,8 @@ def probe(target: Target, call: Call, listing: Reply | None = None) -> Verdict:
                 return Verdict("unknown", why)
         except (CallError, _UnansweredError) as error:
             notes.append(f"label not checked: {one_line(str(error), 100)}")
-    verdict = Verdict("alive", doing=_DOING.get(text_at(_result(reply), "pane", "agent_status"), ""))
+    status, folder = text_at(facts, "agent_status"), text_at(facts, "foreground_cwd")
+    verdict = Verdict("alive", doing=_DOING.get(status, ""), folder=folder)
     try:
         verdict = _with_processes(verdict, ask("pane", "process-info", "--pane", current))
     except (CallError, _UnansweredError) as error:

@@ -71,7 +71,7 @@ def _checked(answer: object) -> Verdict:
         and isinstance(answer.why, str)
         and _are_pids(answer.shell_pids)
         and _are_pids(answer.pids)
-        and type(answer.doing) is str
+        and type(answer.doing) is type(answer.folder) is str
         and answer.doing in ("", "working", "idle", "prompt")
     ):
         return Verdict("error", "the backend returned an invalid Verdict")
@@ -83,8 +83,11 @@ def _checked(answer: object) -> Verdict:
     first, _, rest = why.partition("; ")
     if answer.state == "alive" and first == SHELL_ONLY:
         shell_only, why = True, rest
-    down, refused, shell_pids = bool(answer.down), bool(answer.refused), tuple(answer.shell_pids)
-    return Verdict(answer.state, why, down, refused, shell_pids, shell_only, tuple(answer.pids), answer.doing)
+    down, refused = bool(answer.down), bool(answer.refused)
+    shell_pids, pids = (tuple(answer.shell_pids), tuple(answer.pids)) if answer.state == "alive" else ((), ())
+    return Verdict(
+        answer.state, why, down, refused, shell_pids, shell_only, pids, answer.doing, answer.folder
+    )
 
 
 def _are_pids(pids: object) -> bool:
@@ -101,5 +104,6 @@ def read_screen(backend: Backend, target: Target, call: Call) -> Screen | None:
                 # Whole lines only: half a secret would not be recognised.
                 text = text[-_SCREEN_SIZE:].partition("\n")[2]
             is_time = isinstance(answer.changed, int | float) and 0 < answer.changed < 2**33
-            return Screen(text, float(answer.changed or 0) if is_time else None)
+            columns = answer.columns if type(answer.columns) is int else None
+            return Screen(text, float(answer.changed or 0) if is_time else None, columns)
     return None

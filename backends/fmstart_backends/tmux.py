@@ -14,9 +14,9 @@ AT_ONCE = 2
 LISTING_WORDS = ("list-panes", "-a")
 LISTING_NEED = "suffices"
 
-# The window name is last because it can hold tabs.
+# The window name is last because it can hold tabs. A path can too, so its odd characters become `?`.
 FORMAT = (
-    "#{pane_id}\t#{pane_dead}\t#{pane_pid}\t#{pane_tty}\t#{pane_current_command}\t"
+    "#{pane_id}\t#{pane_dead}\t#{pane_pid}\t#{s/[^ -~]/?/:pane_current_path}\t#{pane_current_command}\t"
     "#{session_name}\t#{window_name}"
 )
 # Without -u, a C locale turns every tab into an underscore.
@@ -34,6 +34,7 @@ class _Pane(NamedTuple):
     id: str
     dead: bool
     pid: int
+    folder: str
     command: str
     session: str
     window: str
@@ -101,12 +102,16 @@ def screens(targets: Sequence[Target], call: Call, listing: Reply) -> Iterator[t
         batch, argv = panes[first : first + _PANES_A_CALL], ["tmux", "-u"]
         for _, pane in batch:
             argv += ["capture-pane", "-p", "-J", "-t", pane, ";"]
-            argv += ["display-message", "-p", "-t", pane, f"{END}#{{window_activity}}", ";"]
+            argv += ["display-message", "-p", "-t", pane, f"{END}#{{window_activity}} #{{pane_width}}", ";"]
         # A pane that has just closed ends the output early.
         text, *parts = call(argv).stdout.split(END)
         for (task, _), part in zip(batch, parts, strict=False):
-            changed, _, following = part.partition("\n")
-            yield task, Screen(text, int(changed) if _is_number(changed) else None)
+            facts, _, following = part.partition("\n")
+            changed, _, columns = facts.partition(" ")
+            yield (
+                task,
+                Screen(text, *(int(fact) if _is_number(fact) else None for fact in (changed, columns))),
+            )
             text = following
 
 
@@ -193,10 +198,10 @@ def _has_rows(reply: Reply) -> bool:
 
 def _parse(line: str) -> _Pane | None:
     match line.split("\t", 6):
-        case [pane, "0" | "1" as dead, pid, _, program, session, window] if (
+        case [pane, "0" | "1" as dead, pid, folder, program, session, window] if (
             pane.startswith("%") and _is_number(pane[1:]) and _is_number(pid.removeprefix("-"))
         ):
-            return _Pane(pane, dead == "1", int(pid), program, session, window)
+            return _Pane(pane, dead == "1", int(pid), folder, program, session, window)
     return None
 
 
@@ -208,7 +213,8 @@ def _alive(panes: list[_Pane]) -> Verdict:
     pids = tuple(pane.pid for pane in panes if pane.pid > 0)
     # An agent that a script started shows as a shell too. Only the process table can tell.
     shows_shells = all(is_shell(pane.command) and pane.pid > 0 for pane in panes)
-    return Verdict("alive", shell_pids=pids if shows_shells else (), pids=pids)
+    folder = panes[0].folder if len(panes) == 1 else ""
+    return Verdict("alive", shell_pids=pids if shows_shells else (), pids=pids, folder=folder)
 
 
 def _no_listing(reply: Reply) -> Verdict:

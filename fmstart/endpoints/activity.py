@@ -52,7 +52,7 @@ def observe(
     meta: Mapping[str, str], record: Activity, verdict: Verdict, screen: Screen | None
 ) -> tuple[Activity, list[str]]:
     """The activity of a live task, and its pane's last lines."""
-    text, changed = screen or ("", None)
+    text, changed, _ = screen or Screen("")
     # Claude Code sets some of its marks off with a no-break space.
     rows = (row.rstrip() for row in text.replace("\xa0", " ").split("\n"))
     lines = [row for row in rows if row and len(row) <= _LONGEST_LINE][-_LINES_JUDGED:]

@@ -73,9 +73,6 @@ class Server:
     def finished(self) -> bool:
         return not self.waiting and not self._running
 
-    def forget(self, task: str) -> None:
-        self.readings.pop(task, None)
-
     def ask(self, targets: list[Target], quiet: Set[str] = frozenset()) -> None:
         """Once `finished`. The panes of the `quiet` tasks are read too.
 
@@ -257,7 +254,7 @@ class Server:
         )
         doubt = Reading(Verdict("error", "the connection was refused, yet other reads reached the server"))
         return {
-            task: doubt if live and found.verdict.refused else found for task, found in self.readings.items()
+            task: doubt if live and each.verdict.refused else each for task, each in self.readings.items()
         }
 
     @property

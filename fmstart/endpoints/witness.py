@@ -1,15 +1,15 @@
-"""The second witness: what the process table says of each task's agent."""
+"""The process table as a second witness, beside the backend, to where each task's agent is."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache, cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import psutil
 
 from fmstart.endpoints.blind_spots import BlindSpots, is_sandboxed
-from fmstart.endpoints.shells import Panes
+from fmstart.endpoints.fleet import TaskReport, gone
 from fmstart.harnesses import HARNESSES, Command
 from fmstart.home import files, meta
 from fmstart.home.layout import Layout
@@ -17,39 +17,15 @@ from fmstart.lock.harness import agent_of, ancestors, command_of, is_ours, kind_
 from fmstart.process.table import GONE
 from fmstart_backends import Verdict, is_shell
 
+K = TypeVar("K")
+V = TypeVar("V")
+
 _EXTRA_FOLDERS = {option for harness in HARNESSES for option in harness.extra_folders}
 
 
-class TaskReport(NamedTuple):
-    """What a task's meta and its backend say, to be checked against the processes."""
-
+class Testimony(NamedTuple):
     verdict: Verdict
-    worktree: str
-    """Absolute; empty when none is recorded."""
-    harness: str
-    """As its meta names it. A checkout can know a harness that we do not."""
-    is_secondmate: bool
-    server: tuple[str, str] | None
-    """The backend's name and its socket's path, when `dead` has no worktree to be checked against."""
-
-    @property
-    def may_lack_agent(self) -> bool:
-        """It is about to be called `dead` or `shell only`."""
-        return self.verdict.state == "dead" or self.verdict.shell_only or bool(self.verdict.shell_pids)
-
-    @property
-    def needs_witness(self) -> bool:
-        can_be_placed = self.worktree and (self.may_lack_agent or self.verdict.pids)
-        return bool(can_be_placed or self.verdict.shell_pids or self.server)
-
-
-class Sighting(NamedTuple):
-    agent: str = ""
-    """The coding agent at work in the worktree, in words."""
-    hidden: str = ""
-    """Why there may be one that we cannot see."""
-    only_shells: bool = False
-    """Nothing but shells runs in the panes of `shell_pids`."""
+    """The backend's verdict, corrected by the process table."""
     runs_in: str = ""
     """The folder of the agent in the task's own pane, when that is outside the worktree."""
     taken_by: str = ""
@@ -58,12 +34,12 @@ class Sighting(NamedTuple):
 
 class _Agent(NamedTuple):
     name: str
-    """In words, with none of its arguments."""
+    """The harness and the pid. Never the arguments, which can hold secrets."""
     cwd: str
     folders: list[str]
-    """Those that it works in."""
+    """The folders that the agent works in."""
     extra_folders: list[str]
-    """Those that it has only been given access to."""
+    """The folders that the agent has only been given access to."""
     user: int
     task: str
     """The task in whose pane it runs; empty when that is not known."""
@@ -71,43 +47,77 @@ class _Agent(NamedTuple):
     """Another agent started it."""
 
 
-def survey(layout: Layout, reports: Mapping[str, TaskReport]) -> dict[str, Sighting]:
+def testify(layout: Layout, reports: Mapping[str, TaskReport]) -> dict[str, Testimony]:
     """One pass for the whole fleet. It runs as a job: a path or a process on a lost mount can hang it."""
     asked = {task: report for task, report in reports.items() if report.needs_witness}
     if is_sandboxed():
         why = "this sandbox would hide an agent in its worktree"
-        return {task: Sighting(hidden=why * os.path.isdir(report.worktree)) for task, report in asked.items()}
+        return {
+            task: Testimony(_weigh(report.verdict, "", why * os.path.isdir(report.worktree)))
+            for task, report in asked.items()
+        }
     witness = _Witness(layout, reports)
-    return {task: witness.sighting(task, report) for task, report in asked.items()}
+    return {task: witness.testimony(task, report) for task, report in asked.items()}
+
+
+def _weigh(verdict: Verdict, agent: str, blind_spot: str) -> Verdict:
+    """`agent` names one that is at work in the worktree. `blind_spot` says why one might not be seen."""
+    at_work = f"{agent} is at work in its worktree"
+    if verdict.state == "dead" and agent:
+        return Verdict("unknown", f"{at_work}, so do not relaunch it; {gone(verdict)}")
+    if verdict.state == "dead" and blind_spot:
+        return Verdict("unknown", f"{gone(verdict)}, but {blind_spot}")
+    if verdict.shell_only and agent:
+        why = "; ".join(filter(None, (f"its pane shows a shell, but {at_work}", verdict.why)))
+        return Verdict("alive", why)
+    return verdict._replace(shell_only=verdict.shell_only and not blind_spot)
 
 
 class _Witness:
     def __init__(self, layout: Layout, reports: Mapping[str, TaskReport]) -> None:
-        self._layout = layout
         self._reports = reports
-        self._agents = _find_agents(reports)
-        self._in_pane: dict[str, list[_Agent]] = {}
-        for agent in self._agents:
-            self._in_pane.setdefault(agent.task, []).append(agent)
+        self._parents: dict[int, int] = psutil._ppid_map()  # type: ignore[attr-defined]
+        self._children = _grouped((parent, pid) for pid, parent in self._parents.items() if pid != parent)
+        self._agents = _find_agents(reports, self._parents)
+        self._in_pane = _grouped((agent.task, agent) for agent in self._agents)
         unplaced = {agent.user: agent.name for agent in self._agents if not agent.cwd}
         self._blind_spots = BlindSpots(layout, unplaced)
 
-    def sighting(self, task: str, report: TaskReport) -> Sighting:
-        seen = Sighting(
-            hidden=_unreached_server(*report.server, report.verdict.down) if report.server else ""
-        )
-        if report.verdict.shell_pids:
-            seen = seen._replace(only_shells=self._panes.shell_only(report.verdict.shell_pids))
-        if not report.worktree:
-            return seen
-        if report.verdict.state == "dead" or report.verdict.shell_only or seen.only_shells:
-            agent, taken_by = self._occupants(task, _identity(report.worktree))
-            return seen._replace(
-                agent=agent, taken_by=taken_by, hidden=self._blind_spots.over(report.worktree)
-            )
+    def testimony(self, task: str, report: TaskReport) -> Testimony:
+        verdict, worktree = report.verdict, report.worktree
+        if self._holds_only_shells(verdict.shell_pids):
+            verdict = verdict._replace(shell_only=True)
+        lost_server = _unreached_server(*report.server, verdict.down) if report.server else ""
+        if not worktree:
+            return Testimony(_weigh(verdict, "", lost_server))
+        if verdict.state == "dead" or verdict.shell_only:
+            agent, taken_by = self._occupants(task, _identity(worktree))
+            blind_spot = self._blind_spots.over(worktree) or lost_server
+            return Testimony(_weigh(verdict, agent, blind_spot), taken_by=taken_by)
         own = self._in_pane.get(task, [])
-        is_elsewhere = own and not any(_works_in(agent.folders, report.worktree) for agent in own)
-        return seen._replace(runs_in=own[0].cwd if is_elsewhere else "")
+        is_elsewhere = own and not any(_works_in(agent.folders, worktree) for agent in own)
+        return Testimony(verdict, runs_in=own[0].cwd if is_elsewhere else "")
+
+    def _holds_only_shells(self, roots: Iterable[int]) -> bool:
+        """An agent that a shell script started shows as that shell, and shares its process group.
+
+        Programs that lead their own group, such as `treehouse` between two shells, are not in the foreground.
+        """
+        pending, seen, shells = list(roots), set(), set()
+        try:
+            while pending:
+                process = psutil.Process(pid := pending.pop())
+                if pid in seen or process.status() == psutil.STATUS_ZOMBIE:
+                    continue
+                seen.add(pid)
+                if is_shell(process.name()):
+                    shells.add(pid)
+                elif os.getpgid(pid) in shells:
+                    return False
+                pending += self._children.get(pid, ())
+        except GONE:
+            return False
+        return bool(shells)
 
     def _occupants(self, task: str, worktree: object) -> tuple[str, str]:
         """An agent in the worktree that may be this task's, and another task that has its agent there."""
@@ -121,34 +131,33 @@ class _Witness:
         return candidates[0].name if candidates else "", min(others, default="")
 
     @cached_property
-    def _panes(self) -> Panes:
-        return Panes()
-
-    @cached_property
     def _live_without_pids(self) -> dict[object, list[str]]:
-        tasks: dict[object, list[str]] = {}
-        for task, report in self._reports.items():
-            if report.verdict.state == "alive" and not (report.verdict.pids or report.may_lack_agent):
-                tasks.setdefault(_identity(report.worktree), []).append(task)
-        return tasks
+        return _grouped(
+            (_identity(report.worktree), task)
+            for task, report in self._reports.items()
+            if report.verdict.state == "alive" and not (report.verdict.pids or report.may_lack_agent)
+        )
 
     @cached_property
     def _by_worktree(self) -> dict[object, list[_Agent]]:
         """A folder belongs to the nearest worktree that holds it, which may be a secondmate's crew's."""
-        folders = [report.worktree for report in self._reports.values()]
-        homes = [
-            report.worktree
-            for report in self._reports.values()
-            if report.is_secondmate and report.may_lack_agent
-        ]
-        folders += [worktree for home in homes for worktree in _crew_worktrees(home)]
-        worktrees = {_identity(folder) for folder in folders if folder}
+        reports = self._reports.values()
+        homes = [report.worktree for report in reports if report.is_secondmate and report.may_lack_agent]
+        crews = [worktree for home in homes for worktree in _crew_worktrees(home)]
+        worktrees = {_identity(folder) for folder in (*(each.worktree for each in reports), *crews) if folder}
         agents: dict[object, list[_Agent]] = {}
         for agent in self._agents:
             nearest = {next((p for p in _places(folder) if p in worktrees), None) for folder in agent.folders}
             for worktree in nearest - {None} or set(map(_identity, agent.extra_folders)):
                 agents.setdefault(worktree, []).append(agent)
         return agents
+
+
+def _grouped(pairs: Iterable[tuple[K, V]]) -> dict[K, list[V]]:
+    groups: dict[K, list[V]] = {}
+    for key, value in pairs:
+        groups.setdefault(key, []).append(value)
+    return groups
 
 
 def _crew_worktrees(home: str) -> Iterator[str]:
@@ -175,24 +184,24 @@ def _unreached_server(backend: str, socket: str, is_down: bool) -> str:
 
 @cache
 def _identity(folder: str) -> object:
-    """The same for every spelling of a folder. An agent can outlive its own."""
+    """The same for every spelling of a folder. A deleted folder counts too: an agent may still be in it."""
     try:
-        found = os.stat(folder)
+        status = os.stat(folder)
     except OSError:
         return os.path.realpath(folder)
     except ValueError:
         return folder
-    return found.st_dev, found.st_ino
+    return status.st_dev, status.st_ino
 
 
-def _find_agents(reports: Mapping[str, TaskReport]) -> list[_Agent]:
-    """Outermost first. Only the tasks' panes are searched, unless some task may lack its agent."""
+def _find_agents(reports: Mapping[str, TaskReport], parents: Mapping[int, int]) -> list[_Agent]:
+    """Outermost first. Only the panes in question are searched, unless some task may lack its agent."""
     lineage = {command.pid: command for command in ancestors()}
     session = {pid for pid, command in lineage.items() if kind_of(command) and not is_ours(command)}
     recorded = {report.harness for report in reports.values() if not is_shell(report.harness)} - {""}
-    roots = {pid: task for task, report in reports.items() for pid in report.verdict.pids}
     everywhere = any(report.worktree and report.may_lack_agent for report in reports.values())
-    parents: dict[int, int] = psutil._ppid_map()  # type: ignore[attr-defined]
+    searched = [task for task, report in reports.items() if everywhere or report.needs_witness]
+    roots = {pid: task for task in searched for pid in reports[task].verdict.pids}
     chains = sorted((list(_upwards(pid, parents)) for pid in parents), key=lambda chain: (len(chain), chain))
     agents: dict[int, _Agent] = {}
     for pid, *above in chains:
@@ -205,15 +214,12 @@ def _find_agents(reports: Mapping[str, TaskReport]) -> list[_Agent]:
             if not kind or is_ours(command) or process.status() == psutil.STATUS_ZOMBIE:
                 continue
             cwd = _cwd(process)
-            # The calling session's helpers are wherever it is.
+            # The calling session's helpers inherit its folder, which does not put them to work there.
             is_with_us = any(each in session and _cwd(psutil.Process(each)) == cwd for each in above)
             named, extra = _named_folders(command, "" if is_with_us else cwd)
             folders, user = named if is_with_us else [cwd, *named], process.uids().real
-            if (
-                task
-                and len(reports[task].verdict.pids) > 1
-                and not _works_in(folders, reports[task].worktree)
-            ):
+            is_split = task and len(reports[task].verdict.pids) > 1
+            if is_split and not _works_in(folders, reports[task].worktree):
                 # The pane may have been moved here from another task's window.
                 task = ""
             is_helper = any(each in agents for each in above)
@@ -231,7 +237,7 @@ def _upwards(pid: int, parents: Mapping[int, int]) -> Iterator[int]:
 
 
 def _names(command: Command) -> set[str]:
-    """Those of its program, and of the script that it runs."""
+    """The names of the program, and of the script that it runs."""
     script = command.script or (command.is_shell and next(iter(command.operands), "")) or ""
     return {command.name, command.title, os.path.splitext(os.path.basename(script))[0]}
 

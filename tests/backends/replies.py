@@ -26,7 +26,7 @@ def failed(text, status=1):
 
 
 def tmux_row(window="fm-a", session="firstmate", dead=0, command="claude", pid=4242):
-    return f"%1\t{dead}\t{pid}\t/dev/pts/3\t{command}\t{session}\t{window}\n"
+    return f"%1\t{dead}\t{pid}\t/srv/trees/a\t{command}\t{session}\t{window}\n"
 
 
 def tmux_rows(*rows):

@@ -18,7 +18,8 @@ class TestPublished(BackendContract):
 
 def test_alive_needs_no_note(name):
     found, script = run(name, *SAMPLES[name].alive)
-    assert found == Verdict("alive", pids=(4242,) if name in ("tmux", "herdr") else ())
+    folder = {"tmux": "/srv/trees/a", "herdr": "/srv/elsewhere"}.get(name, "")
+    assert found == Verdict("alive", pids=(4242,) if folder else (), folder=folder)
     assert [argv[0] for argv in script.calls] == [name] * len(SAMPLES[name].alive)
 
 

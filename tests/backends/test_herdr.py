@@ -60,7 +60,7 @@ def test_every_call_names_the_session():
 )
 def test_shell_only(names, shell_only):
     assert verdict("herdr", pane(), snapshot(), processes(*names)) == Verdict(
-        "alive", shell_only=shell_only, pids=(4242,)
+        "alive", shell_only=shell_only, pids=(4242,), folder="/srv/elsewhere"
     )
 
 

@@ -79,4 +79,4 @@ def test_an_answer_that_does_not_settle_it_is_followed_by_the_listing(first):
     ],
 )
 def test_shell_pids_are_given_only_when_every_live_pane_shows_a_shell(panes, pids):
-    assert verdict("tmux", rows(*panes))._replace(pids=()) == Verdict("alive", shell_pids=pids)
+    assert verdict("tmux", rows(*panes))._replace(pids=(), folder="") == Verdict("alive", shell_pids=pids)

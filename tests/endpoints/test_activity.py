@@ -1,6 +1,8 @@
 """What a worker is doing: its busy record, its backend's status, and its pane."""
 
+import re
 import subprocess
+import textwrap
 import time
 from pathlib import Path
 
@@ -217,3 +219,39 @@ def test_a_shell_found_by_its_name_is_shell_only(world, tmux):
     assert (endpoint.note, endpoint.activity.state) == ("shell only; found by its name, fm-a", "unknown")
     status = world.shell().run("fmstart", "status", "--check")
     assert status.status == 1 and "shell only" in status.out
+
+
+def test_a_secret_is_hidden_however_the_screen_breaks_it(world, tmux):
+    key, own = "sk-ant-api03-" + "Zq7Xw2" * 16, "Vb4Nm8" * 5
+    jwt = ".".join(["eyJhbGciOiJIUzI1NiJ9", "eyJ" + "Kd9Rt3" * 25, "Hs5Jp1" * 7])
+    pem = ["-----BEGIN PRIVATE KEY-----", *["Lc6Ty0Gf" * 8] * 18, "more follows"]
+
+    def drawn(text, indent="  "):
+        """As an agent's interface wraps text: by itself, so that the terminal knows nothing of it."""
+        return "\n".join(textwrap.wrap(text, 78, initial_indent="● ", subsequent_indent=indent))
+
+    lead = "I ran the deploy script again and this time it did print"
+    screens = {
+        "terminal": f"{lead} {key} end",
+        "token": drawn(f"{lead} {key} end"),
+        "barred": drawn(f"{lead} {key} end", "  │ "),
+        "jwt": drawn(f"{lead} a token {jwt} end"),
+        "flag": drawn(f"{lead} login --password Hunter2Wy3 end"),
+        "own": f"{lead} its value {own[:12]}\n{own[12:]} end",
+        "pem": "\n".join(pem),
+        "prose": drawn(f"{lead} {lead} end"),
+    }
+    for task, text in screens.items():
+        show(world, tmux, task, text)
+    shown = {task: e.pane_lines for task, e in facts(world, env={"DEPLOY_TOKEN": own}).items()}
+    leaks = {task for task, lines in shown.items() if re.search("Zq7|Vb4|Kd9|Hs5|Lc6|Wy3", str(lines))}
+    assert leaks == set()
+    assert shown["token"] == [f"● {lead} [redacted] end"]
+    assert shown["prose"] == screens["prose"].splitlines()
+
+
+def test_a_busy_record_with_crlf_reads_the_same(tmp_path):
+    (folder := tmp_path / "state").mkdir()
+    (folder / "a.busy-state").write_text(RECORD, "utf-8-sig", newline="\r\n")
+    (folder / "a.busy-gen").write_text("g1\n", newline="\r\n")
+    assert recorded(resolve(str(tmp_path), {}), "a", {"harness": "claude"}).activity.state == "error"

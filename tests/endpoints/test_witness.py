@@ -309,3 +309,41 @@ def test_hidepid_hides_other_users_and_agents_that_shut_out_debuggers(
     script = f"mount -t proc -o hidepid=2 proc /proc || exit; {others}{as_user}; exit"
     digest = world.shell().run(*unshare, "sh", "-c", script, env=WHOLE)
     assert verdicts(digest) == {"a": state}, digest.err
+
+
+def test_the_processes_are_left_alone_while_every_pane_is_in_its_worktree(world, tmux, tree):
+    for task, folder in (("a", "a"), ("below", "below/src"), ("odd", "odd/two\tparts\nand lines")):
+        tmux.window(f"fm-{task}", ("-c", tree(folder), "sleep", "100000"))
+        wait_for(lambda task=task: pane(tmux, f"fm-{task}", "pane_current_command") == "sleep", "the agent")
+        world.task(task, worktree=tree(task))
+
+    def is_surveyed():
+        digest = world.digest(env={"PYTHONPATH": world.dir / "site"})
+        assert set(verdicts(digest).values()) == {"alive"}
+        return (world.tmp / "surveyed").exists()
+
+    mark = f"lambda: open({str(world.tmp / 'surveyed')!r}, 'w').close() or {{}}"
+    world.write(
+        world.dir / "site/sitecustomize.py",
+        "import psutil, sys\nreal = psutil._ppid_map\npsutil._ppid_map = lambda: "
+        f"(({mark}) if 'witness' in sys._getframe(1).f_code.co_filename else real)()",
+    )
+    assert not is_surveyed()
+    world.task("a", worktree=tree("a-2"))
+    assert is_surveyed()
+
+
+def test_a_lost_server_that_could_not_be_searched_for_proves_nothing(world, tmux):
+    tmux.task("a")
+    os.unlink(tmux("display-message", "-p", "#{socket_path}").strip())
+    world.write(
+        world.dir / "site/sitecustomize.py", "import os, psutil\npsutil.Process.net_connections = os.abort"
+    )
+    assert verdicts(world.digest(env={"PYTHONPATH": world.dir / "site"})) == {"a": "error"}
+
+
+def test_a_lost_server_may_hold_an_agent_that_runs_outside_its_worktree(world, tmux, tree, program):
+    in_pane(tmux, "a", tree("project"), program("claude"))
+    world.task("a", worktree=tree("a"))
+    os.unlink(tmux("display-message", "-p", "#{socket_path}").strip())
+    assert verdicts(world.digest()) == {"a": "unknown"}
