@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar
 
-from fmstart.home import files, secret_spans, store
+from fmstart.home import files, store
 from fmstart.home.layout import Layout
-from fmstart.home.secret_spans import CUT_MARKS, Span, is_ordinary, is_random, is_secret_value, kind_of
+from fmstart.home.secret_forms import CUT_MARKS, Span, is_ordinary, is_random, spans_by_form
+from fmstart.home.secret_places import is_secret_value, kind_of, spans_by_place, url_credentials
 from fmstart.home.settings import read_dotenv
 from fmstart.model.files import PackedLines
 
@@ -30,9 +31,9 @@ def scrub_echo(text: str, url: str) -> str:
 def _secrets_in(name: str, value: str) -> Iterator[str]:
     """What one variable holds that is secret, and could not be an ordinary word."""
     if kind := kind_of(name):
-        yield from (form for form in _forms(value) if is_secret_value(kind, form) and form[:5] != "-----")
+        yield from (form for form in _spellings(value) if is_secret_value(kind, form) and form[:5] != "-----")
     if "://" in value and "@" in value:
-        for start, end in secret_spans.url_credentials(value):
+        for start, end in url_credentials(value):
             password = value[start:end]
             # One that is also the user's or the database's name is a name.
             if is_random(password) or value.count(password) == 1:
@@ -40,7 +41,7 @@ def _secrets_in(name: str, value: str) -> Iterator[str]:
                 yield from (form for form in (password, decoded) if not is_ordinary(form))
 
 
-def _forms(value: str) -> Iterator[str]:
+def _spellings(value: str) -> Iterator[str]:
     """Text reaches us split into lines, so each line of a secret is one too, also where `\\n` ends it."""
     plain = value.replace("\\n", "\n")
     if "\\" in plain:
@@ -105,7 +106,7 @@ class Redactor:
             return text
         parts: list[str] = []
         done = 0
-        for start, end in sorted([*secret_spans.spans(text), *self._known_spans(text)]):
+        for start, end in sorted([*spans_by_form(text), *spans_by_place(text), *self._known_spans(text)]):
             if start > done or not parts:
                 parts += [text[done:start], REDACTED]
             done = max(done, end)

@@ -57,7 +57,7 @@ def test_a_password_that_is_a_word_or_a_name_is_hidden_only_in_its_place(world, 
 
 def test_a_status_line_and_a_meta_lose_their_secrets_and_keep_their_question(world):
     question = "needs-decision: SHARD_KEY=user_id or SHARD_KEY=tenant_id?"
-    leak = f"failed: ghp_{RANDOM} --token hush1 and " + '{"password": "hush"}'
+    leak = f"failed: ghp_{RANDOM} --token hush and " + '{"password": "hush"}'
     world.task("a", leak, question, window=None, api_token="hush")
     as_json = world.digest("--format", "json").out
     assert json.loads(as_json)["tasks"][0]["status_tail"][-1] == question
@@ -241,6 +241,22 @@ use API_KEY=header or API_KEY=query? LICENSE_KEY=per-seat, then? API_KEY=«a1b2c
 https://oauth2:«glpat-@R@»@h/a/b --token «mysecret» «sk-1234567890abcdefghij» {"password": «123456»}
 https://h/x?pwd=«swordfish»&a=1 DB_PASSWORD=«my.dog.rex» --password «pa(ss)1»
 it opens with -----BEGIN PRIVATE KEY----- and ends with -----END PRIVATE KEY-----
+deploy --token «hunter» exited 1, with --api-key «letmein»; cli --password «testing» -v; cli -token «abc»
+cli --token  «abc» ["cli", "--token", "«abc»", "-v"] ['--password', '«love»'] ["--token", "--verbose"]
+pass --token when needed, the --token syntax, --secret works; added --api-key validation; --token now reads
+{"password": "«[x9!k2]z»", "secret": {"a": 1}} {"name": "DB_PASSWORD", "value": "«abc»"}
+env["API_KEY"] = "«abc»"
+api key: «a8f3k2m9x1» was refused; the API key is «a8f3k2m9x1q7»; pwd: «hunter2»; ENV API_TOKEN «a8k3m9x1q7»
+  client_secret: «banana» # old
+GITHUB_TOKEN: «swordfish»
+curl -H "X-API-Key: «swordfish»" -H "Authorization: Bearer «secret»"; podman login -u me -p «hunter2» r
+CREATE USER app WITH PASSWORD '«swordfish»'; ALTER USER app IDENTIFIED BY '«swordfish»';
+https://x-access-token:«abc»@host/repo docker://image:v1@sha256:abcdef01 «xoxb-fake-token-for-testing-only»
+is GH_TOKEN=«abc» right, or should we ask? API_TOKEN=«swordfish» fails; rotate or wait?
+SECRET=vault vs SECRET=env; pad_token=eos_token; secret: stripe-webhook-prod created; token: Optional[str]
+Unexpected token: ')'; get secret db-creds-7f9c8b6d5; GH_TOKEN: rotate it; token: signature_check_failed
+pass `previous_response_id` on; **Password handshake**; check the token. OAuth2Client throws; `<apiKey>`, `b`
+[![a](https://h/b.svg?token=«GB9EmYKPAl»)](https://h/c) token: awsCredentials.sessionToken
 """.replace("@R@", RANDOM)
 
 
