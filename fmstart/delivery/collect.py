@@ -20,9 +20,8 @@ from fmstart.model.engine import ScriptOutput
 from fmstart.pending import spool
 from fmstart.pending.journal import Journal
 from fmstart.process import table
-from fmstart.process.deadline import Deadline
+from fmstart.process.deadline import NO_ANSWER, Deadline, within
 from fmstart.process.fork import describe_error, shell_status
-from fmstart.process.patience import NO_ANSWER, within
 from fmstart.process.signals import Latch
 from fmstart.process.supervised import Send, Supervised
 

@@ -19,8 +19,8 @@ from fmstart.process.deadline import Deadline
 from fmstart.process.detach import Detached
 from fmstart.process.fork import describe_exit, shell_status
 from fmstart.process.jobs import Pool
-from fmstart.process.scope import Scope
 from fmstart.process.table import Identity
+from fmstart.process.teardown import Scope
 
 STAGE_FILE = "FM_SESSION_START_STAGE_FILE"
 """With this set, the script names its stage there and starts no time limit of its own."""

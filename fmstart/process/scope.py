@@ -1,5 +1,0 @@
-"""Moved to `teardown`."""
-
-from fmstart.process.teardown import Scope
-
-__all__ = ["Scope"]
