@@ -210,7 +210,7 @@ class Lane:
                 plan.number, again := self._start(calm, self._harness, {}, "--reemit").finish(), False
             )
             self._count_leaks(plan.number, at_once=True)
-            if "FM_BOOTSTRAP_DETECT_ONLY" in self._scripts.calls(BOOTSTRAP)[-1].env:
+            if self._scripts.calls(BOOTSTRAP)[-1].env.get("FM_BOOTSTRAP_DETECT_ONLY") == "1":
                 self._fail(FALSE, plan.number, "the re-emit did not redo the sweeps", again)
 
     def _contest(self, plan):
