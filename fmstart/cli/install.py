@@ -10,7 +10,7 @@ from fmstart.drivers.script import engine
 from fmstart.harnesses import named
 from fmstart.home import settings
 from fmstart.install import api
-from fmstart.install.harnesses import NAMES
+from fmstart.install.handlers import NAMES
 from fmstart.status.views import screen
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="List the changes without making them.")]
@@ -72,7 +72,7 @@ def uninstall(home: Home = None, dry_run: DryRun = False) -> None:
     _tell(outcome, dry_run, "Uninstalled.", "Not installed: nothing to change.")
 
 
-def _tell(outcome: api.Outcome, dry_run: bool, done: str, idle: str) -> None:
+def _tell(outcome: api.InstallReport, dry_run: bool, done: str, idle: str) -> None:
     verdict = "Dry run: nothing was changed." if dry_run else done
     screen.say(
         *(f"- {change}" for change in outcome.changes),

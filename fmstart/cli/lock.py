@@ -13,7 +13,8 @@ from fmstart.digest.as_json import dumps
 from fmstart.home import files
 from fmstart.home.layout import Layout
 from fmstart.home.redact import Redactor
-from fmstart.lock import advice, ownership, stuck
+from fmstart.lock import advice, ownership
+from fmstart.lock.mutex import clear_stuck, find_stuck
 from fmstart.model import StuckMutex
 from fmstart.model.lines import cap, duration
 from fmstart.process.deadline import Deadline
@@ -92,7 +93,7 @@ def lock_view(state: LockState, now: float) -> RenderableType:
 
 
 def _release(layout: Layout, force: bool) -> None:
-    mutexes = stuck.find(layout)
+    mutexes = find_stuck(layout)
     left = _clear_mutexes(layout, mutexes, force)
     state = examine_fully(layout)
     if state.ours and mutexes and not force:
@@ -117,7 +118,7 @@ def _clear_mutexes(layout: Layout, mutexes: list[StuckMutex], force: bool) -> li
         allowed = mutex.is_stale or (not mutex.is_in_use and force and _confirm(f"Warning: {what}."))
         try:
             with cancellable():
-                cleared = allowed and stuck.clear(mutex)
+                cleared = allowed and clear_stuck(mutex)
         except OSError as error:
             raise OperatorError(f"cannot change {mutex.path}: {files.cause_of(error)}.") from None
         if cleared:

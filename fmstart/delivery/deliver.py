@@ -96,7 +96,7 @@ def _deliver(request: Request) -> None:
     fancy = for_a_person and env.get("TERM") != "dumb"
     coloured = plain and (options.color or (fancy and not env.get("NO_COLOR")))
     output = Output()
-    hooks = Mailbox(caller) if from_hook and caller.run else None
+    hooks = Mailbox(caller) if from_hook and caller.pids else None
     live = _Live(output, hooks, streaming=streaming, coloured=coloured)
 
     run = Run(request._replace(progress=fancy and os.isatty(2)), latch)

@@ -65,8 +65,8 @@ class Mailbox:
 
     def _is_ours(self, parent: int) -> bool:
         if parent not in self._ours:
-            run = self._caller.run
-            self._ours[parent] = parent in run or identify_caller(ancestors(parent), {}).run == run
+            run = self._caller.pids
+            self._ours[parent] = parent in run or identify_caller(ancestors(parent), {}).pids == run
         return self._ours[parent]
 
     def carriers(self, installed: set[str]) -> list[str]:

@@ -59,7 +59,7 @@ def leave(request: Request, outcome: Outcome, began: float, locked: bool) -> Non
         return
     paths = registration.settings_files(layout, caller.harness, request.env)
     settings = {path: registration.fingerprint(path) for path in paths}
-    receipt = Receipt(outcome, caller.run[0] if caller.run else 0, began, time.time(), settings)
+    receipt = Receipt(outcome, caller.pids[0] if caller.pids else 0, began, time.time(), settings)
     place = _store(layout, locked)
     place.save(f"{_FOLDER}/{hook.name}.{time.time_ns()}.json", receipt._asdict())
     for name in _names(place, hook.name)[:-_KEPT]:

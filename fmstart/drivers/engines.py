@@ -11,7 +11,7 @@ from fmstart.drivers.protocol import Claim, Tools
 from fmstart.drivers.standalone.driver import Standalone
 from fmstart.home import files
 from fmstart.home.snapshot import Snapshot
-from fmstart.lock import stuck
+from fmstart.lock.mutex import find_stuck
 from fmstart.model import Engine
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ def _hindrance(native: Checkout, tools: Tools, claim: Claim, can_reemit: bool) -
         return "this start is read-only, and the script would take the lock"
     if claim.held and claim.reemit and not can_reemit:
         return "the script knows no --reemit, and would repeat its sweeps"
-    if claim.held and stuck.find(tools.request.layout):
+    if claim.held and find_stuck(tools.request.layout):
         return "the script would wait for the stuck mutex"
     if shell_code.is_running(tools.request.env):
         return "the script is already running"

@@ -13,7 +13,7 @@ from fmstart.endpoints.fleet import TaskReport, gone
 from fmstart.harnesses import HARNESSES, Command
 from fmstart.home import files, meta
 from fmstart.home.layout import Layout
-from fmstart.lock.harness import agent_of, ancestors, command_of, is_ours, kind_of
+from fmstart.lock.harness import agent_of, ancestors, command_of, is_fmstart, kind_of
 from fmstart.process.table import GONE
 from fmstart_backends import Verdict, is_shell
 
@@ -197,7 +197,7 @@ def _identity(folder: str) -> object:
 def _find_agents(reports: Mapping[str, TaskReport], parents: Mapping[int, int]) -> list[_Agent]:
     """Outermost first. Only the panes in question are searched, unless some task may lack its agent."""
     lineage = {command.pid: command for command in ancestors()}
-    session = {pid for pid, command in lineage.items() if kind_of(command) and not is_ours(command)}
+    session = {pid for pid, command in lineage.items() if kind_of(command) and not is_fmstart(command)}
     recorded = {report.harness for report in reports.values() if not is_shell(report.harness)} - {""}
     everywhere = any(report.worktree and report.may_lack_agent for report in reports.values())
     searched = [task for task, report in reports.items() if everywhere or report.needs_witness]
@@ -211,7 +211,7 @@ def _find_agents(reports: Mapping[str, TaskReport], parents: Mapping[int, int]) 
         with suppress(*GONE):
             command = command_of(process := psutil.Process(pid))
             kind = agent_of(command) or min(_names(command) & recorded, default="")
-            if not kind or is_ours(command) or process.status() == psutil.STATUS_ZOMBIE:
+            if not kind or is_fmstart(command) or process.status() == psutil.STATUS_ZOMBIE:
                 continue
             cwd = _cwd(process)
             # The calling session's helpers inherit its folder, which does not put them to work there.

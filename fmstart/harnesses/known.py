@@ -7,11 +7,11 @@ from fmstart.harnesses.record import (
     Command,
     Extensions,
     Harness,
-    Pages,
+    HookTarget,
+    PageHooks,
     Screens,
     SessionVariables,
     Signs,
-    Target,
 )
 
 _SMALLEST = Caps(hook=10_000, tool=10_000, tool_lines=1_999, tool_width=768)
@@ -66,7 +66,7 @@ _PI = Harness(
         variables=(("PI_CODING_AGENT", "true"),),
     ),
     Caps(hook=_UNCUT, tool=51_200, tool_lines=2_000),
-    hook=Target(
+    hook=HookTarget(
         "pi",
         ".pi/extensions/fmstart.js",
         bare=b"",
@@ -89,7 +89,7 @@ HARNESSES = (
             variables=(("CURSOR_AGENT", "1"), ("CURSOR_INVOKED_AS", "cursor-agent")),
         ),
         _SMALLEST,
-        hook=Target(
+        hook=HookTarget(
             "cursor",
             ".cursor/hooks.json",
             "sessionStart",
@@ -98,7 +98,7 @@ HARNESSES = (
             trust="Cursor's CLI runs the hook only in a trusted workspace: start it with --trust.",
             entry="fm-sessionstart-cursor --source startup",
             typed=False,
-            borrowed=True,
+            loaded_by_others=True,
             in_checkout=True,
         ),
         reply=("additional_context",),
@@ -113,7 +113,7 @@ HARNESSES = (
             variables=(("GEMINI_CLI", "1"),),
         ),
         Caps(hook=_UNCUT, tool=39_900),
-        hook=Target(
+        hook=HookTarget(
             "gemini",
             ".gemini/settings.json",
             ticks=1000,
@@ -140,7 +140,7 @@ HARNESSES = (
         ),
         # It drops all of a reply of 500,000 bytes, and says nothing.
         Caps(hook=200_000, tool=20_400),
-        hook=Target(
+        hook=HookTarget(
             "copilot",
             ".github/hooks/fmstart.json",
             "sessionStart",
@@ -168,17 +168,17 @@ HARNESSES = (
             variables=(("CLAUDECODE", "1"),),
         ),
         Caps(hook=10_000, tool=30_000),
-        hook=Target(
+        hook=HookTarget(
             "claude",
             ".claude/settings.json",
             user_variable="CLAUDE_CONFIG_DIR",
-            borrowed=True,
+            loaded_by_others=True,
             in_checkout=True,
             off_switch="disableAllHooks",
         ),
         chained=True,
         session=SessionVariables(pid="CLAUDE_PID", id="CLAUDE_CODE_SESSION_ID"),
-        pages=Pages(Target("pages", ".claude/settings.local.json"), "CLAUDE_PROJECT_DIR"),
+        pages=PageHooks(HookTarget("pages", ".claude/settings.local.json"), "CLAUDE_PROJECT_DIR"),
         shows_notice=True,
         busy_source="claude-hook",
         screens=_CLAUDE_SCREENS,
@@ -201,7 +201,7 @@ HARNESSES = (
         ),
         # A model in its catalogue gets 40,000 from a tool, but a command is not told which model runs it.
         Caps(hook=10_000, tool=10_000, raised=_UNCUT),
-        hook=Target(
+        hook=HookTarget(
             "codex",
             ".codex/hooks.json",
             trust=_CODEX_TRUST,
@@ -209,7 +209,7 @@ HARNESSES = (
             in_checkout=True,
             from_main_tree=True,
         ),
-        rest=Target(
+        rest=HookTarget(
             "codex-rest",
             ".codex/config.toml",
             bare=b"",
@@ -226,7 +226,7 @@ HARNESSES = (
         "opencode",
         Signs("opencode", loosely=True, packages=("/opencode-ai/",), servers=("serve", "web")),
         Caps(hook=_UNCUT, tool=51_200, tool_lines=1_999),
-        hook=Target("opencode", ".opencode/plugins/fmstart.js", bare=b"", module="opencode.js"),
+        hook=HookTarget("opencode", ".opencode/plugins/fmstart.js", bare=b"", module="opencode.js"),
         busy_source="opencode-plugin",
     ),
     _PI._replace(name="pi-signed", signs=Signs("pi-signed"), variant=("pi", ("FM_PI_HARNESS", "pi-signed"))),
@@ -235,7 +235,7 @@ HARNESSES = (
         "omp",
         Signs("omp", packages=("@oh-my-pi/pi-coding-agent/",)),
         Caps(hook=_UNCUT, tool=51_000, tool_width=768),
-        hook=Target("omp", ".omp/extensions/fmstart.js", bare=b"", module="pi.js", bound=25),
+        hook=HookTarget("omp", ".omp/extensions/fmstart.js", bare=b"", module="pi.js", bound=25),
         extensions=Extensions("omp", needs_trust=False, reports_phase=False),
         busy_source="omp-ext",
     ),

@@ -104,7 +104,7 @@ class Caps(NamedTuple):
     """From a hook whose handler asks for more, as ours do; 0 if none can."""
 
 
-class Target(NamedTuple):
+class HookTarget(NamedTuple):
     """A settings file in which hooks are registered, or a module of ours that the harness loads."""
 
     name: str
@@ -130,7 +130,7 @@ class Target(NamedTuple):
     """The command that the digest's handler runs, with its arguments."""
     typed: bool = True
     """Its handlers have a `type`."""
-    borrowed: bool = False
+    loaded_by_others: bool = False
     """Grok or Copilot loads this file too."""
     comments: bool = False
     """It is JSON with comments."""
@@ -144,10 +144,10 @@ class Target(NamedTuple):
     """Dotted TOML keys that a fleet needs set, with their values."""
 
 
-class Pages(NamedTuple):
+class PageHooks(NamedTuple):
     """Extra hooks that carry what does not fit the first."""
 
-    target: Target
+    target: HookTarget
     project_variable: str
     """Names the folder that holds the target."""
 
@@ -191,7 +191,7 @@ class Harness(NamedTuple):
     name: str
     signs: Signs
     caps: Caps
-    hook: Target | None
+    hook: HookTarget | None
     """Where `install` registers the digest in a standalone home. None if no hook reaches the model."""
 
     reply: tuple[str, ...] = ()
@@ -210,8 +210,8 @@ class Harness(NamedTuple):
     session: SessionVariables | None = None
     variant: tuple[str, Variable] | None = None
     """It is the named harness's program, and only this variable tells the two apart."""
-    pages: Pages | None = None
-    rest: Target | None = None
+    pages: PageHooks | None = None
+    rest: HookTarget | None = None
     """An untracked file for one more hook in a checkout, with no cap, to carry what the first left out."""
     extensions: Extensions | None = None
     busy_source: str = ""

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from fmstart.harnesses import Harness, named
-from fmstart.harnesses.record import Target
+from fmstart.harnesses.record import HookTarget
 from fmstart.home.layout import Layout
 from fmstart.install import commands, handover
-from fmstart.install.commands import Commands
-from fmstart.install.harnesses import (
+from fmstart.install.commands import Installation
+from fmstart.install.handlers import (
     DEFAULT,
-    HARNESSES,
+    DIGEST_TARGETS,
     NAMES,
     PAGES,
     RESTS,
@@ -22,11 +22,10 @@ from fmstart.install.harnesses import (
     rest_handler,
 )
 from fmstart.install.inspection import DEFAULT_PAGES, Hook, find_remnants, inspect, why_not_run
-from fmstart.install.ledger import MAX_PAGES
 from fmstart.install.plan import InstallError, Plan
-from fmstart.install.registry import Registry
+from fmstart.install.registry import MAX_PAGES, Registry
 
-__all__ = ["MAX_PAGES", "Hook", "InstallError", "Outcome", "inspect", "install", "uninstall"]
+__all__ = ["MAX_PAGES", "Hook", "InstallError", "InstallReport", "inspect", "install", "uninstall"]
 
 _OTHER_FILE = " Have it read AGENTS.md, since by default it reads only {}."
 
@@ -35,7 +34,7 @@ class ChoiceError(InstallError):
     """An argument is not one of its choices."""
 
 
-class Outcome(NamedTuple):
+class InstallReport(NamedTuple):
     changes: list[str]
     """Empty when everything was already so."""
     notes: list[str]
@@ -43,7 +42,7 @@ class Outcome(NamedTuple):
 
 def install(
     layout: Layout, *, harnesses: Sequence[str] = (), pages: int | None = None, dry_run: bool = False
-) -> Outcome:
+) -> InstallReport:
     """Also renews, or puts back, all that an earlier install added. `pages=None` keeps its number, even 0."""
     _check_request(layout, harnesses, pages)
     ours = commands.locate()
@@ -67,7 +66,7 @@ def install(
     return _carry_out(plan, dry_run)
 
 
-def uninstall(layout: Layout, *, dry_run: bool = False) -> Outcome:
+def uninstall(layout: Layout, *, dry_run: bool = False) -> InstallReport:
     plan = find_remnants(layout).plan()
     registry = Registry(plan, layout)
     if layout.checkout:
@@ -94,11 +93,11 @@ def _check_request(layout: Layout, harnesses: Sequence[str], pages: int | None) 
 
 
 def _set_up_standalone(
-    plan: Plan, registry: Registry, layout: Layout, ours: Commands, chosen: Sequence[str]
-) -> list[Target]:
+    plan: Plan, registry: Registry, layout: Layout, ours: Installation, chosen: Sequence[str]
+) -> list[HookTarget]:
     """Returns the files that hold a hook for the digest."""
     asked = [named(name).hook for name in chosen or [DEFAULT.name]]
-    targets = [target for target in HARNESSES if target in asked or registry.was_installed(target)]
+    targets = [target for target in DIGEST_TARGETS if target in asked or registry.was_installed(target)]
     for target in targets:
         if problem := why_not_run(target, layout):
             if target in asked:
@@ -121,7 +120,7 @@ def _set_up_standalone(
 
 
 def _set_up_checkout(
-    plan: Plan, registry: Registry, layout: Layout, ours: Commands, chosen: Sequence[str]
+    plan: Plan, registry: Registry, layout: Layout, ours: Installation, chosen: Sequence[str]
 ) -> None:
     """The hand-over serves every harness. One with a `rest` also needs a hook and settings of its own."""
     for target, harness in RESTS.items():
@@ -154,7 +153,9 @@ def _is_on_this_machine(harness: Harness) -> bool:
     )
 
 
-def _register_pages(registry: Registry, ours: Commands, where: tuple[str, str], count: int | None) -> None:
+def _register_pages(
+    registry: Registry, ours: Installation, where: tuple[str, str], count: int | None
+) -> None:
     if count is None:
         count = registry.ledger.pages
     if count is None:
@@ -167,7 +168,7 @@ def _register_pages(registry: Registry, ours: Commands, where: tuple[str, str], 
         registry.withdraw(PAGES, "remove the pages")
 
 
-def _carry_out(plan: Plan, dry_run: bool) -> Outcome:
+def _carry_out(plan: Plan, dry_run: bool) -> InstallReport:
     if not dry_run:
         plan.apply()
-    return Outcome(plan.changes, plan.notes)
+    return InstallReport(plan.changes, plan.notes)

@@ -20,7 +20,7 @@ NAMES = (DIGEST, RUN, CURSOR, PAGE)
 _PATIENCE = 20
 
 
-class Commands(NamedTuple):
+class Installation(NamedTuple):
     folder: str
     interpreter: str
 
@@ -32,7 +32,7 @@ class Commands(NamedTuple):
         return f"[ -x {quote(self.interpreter)} ] && [ -x {self.path(name)} ] && [ -s {self.path(name)} ]"
 
 
-class Call(NamedTuple):
+class HookCall(NamedTuple):
     """What a command that fmstart wrote depends on."""
 
     program: str
@@ -40,15 +40,15 @@ class Call(NamedTuple):
     variables: dict[str, str]
 
     @property
-    def commands(self) -> Commands:
-        return Commands(os.path.dirname(self.program), self.needs[0])
+    def installation(self) -> Installation:
+        return Installation(os.path.dirname(self.program), self.needs[0])
 
     @property
     def missing(self) -> str:
         return next((path for path in self.needs if not os.access(path, os.X_OK)), "")
 
 
-def locate() -> Commands:
+def locate() -> Installation:
     """The commands of the fmstart that is running."""
     folders = [
         sysconfig.get_path("scripts"),
@@ -58,7 +58,7 @@ def locate() -> Commands:
         folders.insert(0, os.path.dirname(os.path.realpath(sys.argv[0])))
     for folder in folders:
         if all(os.access(os.path.join(folder, name), os.X_OK) for name in NAMES):
-            return Commands(folder, sys.executable)
+            return Installation(folder, sys.executable)
     raise InstallError(f"{folders[0]} lacks one of {', '.join(NAMES)}. Reinstall the fmstart package.")
 
 
@@ -69,7 +69,7 @@ def quote(path: str) -> str:
     return shlex.quote(path)
 
 
-def parse(command: object) -> Call | None:
+def parse(command: object) -> HookCall | None:
     """None unless `command` has the shape that fmstart writes: tests, exports, then `exec` of ours."""
     if not isinstance(command, str):
         return None
@@ -91,7 +91,7 @@ def parse(command: object) -> Call | None:
         or os.path.basename(needs[1]) not in NAMES
     ):
         return None
-    return Call(needs[1], needs, {word.partition("=")[0]: word.partition("=")[2] for word in exports})
+    return HookCall(needs[1], needs, {word.partition("=")[0]: word.partition("=")[2] for word in exports})
 
 
 class CallTester:
@@ -102,7 +102,7 @@ class CallTester:
         self._env = {name: value for name, value in env.items() if name != "FM_SCRIPT_DIR"}
         self._faults: dict[str, str] = {}
 
-    def fault(self, call: Call) -> str:
+    def fault(self, call: HookCall) -> str:
         """Why the call would fail; empty when it works."""
         if call.missing:
             return f"{call.missing} no longer exists"

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from fmstart.home import files
 from fmstart.home.layout import GIT_REDIRECTS
 from fmstart.install import disk
-from fmstart.install.plan import InstallError, Plan, Turn, read
+from fmstart.install.plan import InstallError, Phase, Plan, read
 from fmstart.process import supervised
 from fmstart.process.deadline import Deadline
 
@@ -106,7 +106,7 @@ class WorkTree(NamedTuple):
             _git(self.top, "update-index", "--cacheinfo", f"{entry.mode},{entry.blob},{entry.name}", *then)
             disk.adopt(os.path.join(self.own, "index"))
 
-    def look_again(self, path: str) -> None:
+    def refresh(self, path: str) -> None:
         self.forget_size(path, "-q", "--unmerged", "--refresh")
 
 
@@ -161,7 +161,7 @@ def put_block(
     key: str,
     lines: list[str],
     change: str,
-    turn: Turn = Turn.MAIN,
+    phase: Phase = Phase.MAIN,
     leave: Sequence[str] = (),
 ) -> None:
     """Have the block `key` hold `lines`, or go if there are none. `leave` becomes the user's own lines.
@@ -181,7 +181,7 @@ def put_block(
     after = data[:start] + block + data[end:]
     if after == _MADE_FOLDER:
         plan.spare_folders.append(folder)
-    plan.put(path, before, None if after in (_MADE_FILE, _MADE_FOLDER) else after, change, turn)
+    plan.put(path, before, None if after in (_MADE_FILE, _MADE_FOLDER) else after, change, phase)
 
 
 def _find_block(data: bytes, key: str) -> re.Match[bytes] | None:

@@ -76,7 +76,7 @@ def _place(script: str, tree: git.WorkTree | None) -> LauncherPlace:
     return LauncherPlace(path, line.encode())
 
 
-def _launcher(ours: commands.Commands) -> bytes:
+def _launcher(ours: commands.Installation) -> bytes:
     return _LAUNCHER.format(
         script=DIGEST_SCRIPT,
         off=OFF,
@@ -89,7 +89,7 @@ def _launcher(ours: commands.Commands) -> bytes:
 
 class HandOver(NamedTuple):
     line: bytes
-    call: commands.Call | None
+    call: commands.HookCall | None
     """None when the script runs its shell code."""
     current: bool
     """This release would write the same."""
@@ -100,7 +100,7 @@ def installed(script: str) -> HandOver:
     # Before 0.3.0 the line held the whole call.
     code = (read(place.path) or b"") if line == place.line else line
     call = commands.parse(os.fsdecode(code))
-    return HandOver(line, call, bool(call and code == _launcher(call.commands)))
+    return HandOver(line, call, bool(call and code == _launcher(call.installation)))
 
 
 def survives_updates(script: str) -> bool:
@@ -115,7 +115,7 @@ def survives_updates(script: str) -> bool:
     )
 
 
-def add(plan: Plan, layout: Layout, ours: commands.Commands) -> None:
+def add(plan: Plan, layout: Layout, ours: commands.Installation) -> None:
     script = layout.script(DIGEST_SCRIPT)
     before = read(script)
     shebang, newline, rest = without_hand_over(before or b"").partition(b"\n")
@@ -190,4 +190,4 @@ def _tell_git(plan: Plan, tree: git.WorkTree | None, script: str) -> None:
     if tree and plan.changes:
         tree.require_idle()
         plan.first_step = lambda: tree.forget_size(script)
-        plan.last_step = lambda: tree.look_again(script)
+        plan.last_step = lambda: tree.refresh(script)

@@ -7,9 +7,9 @@ import tomllib
 from contextlib import suppress
 from typing import Any
 
-from fmstart.harnesses.record import Target
+from fmstart.harnesses.record import HookTarget
 from fmstart.install import commands, formats
-from fmstart.install.harnesses import Handler, launcher_of
+from fmstart.install.handlers import Handler, launcher_of
 from fmstart.install.plan import InstallError, read
 
 _PORTABLE = re.compile(r"/fmstart-hook-[\w-]+\.sh")
@@ -20,7 +20,7 @@ _OUR_NAMES = re.compile(rf"fm-sessionstart-(?:run|cursor|page)(?![\w.])|{_PORTAB
 class HookFile:
     """Parsed only when needed, so that a broken file of a harness that is not in use stops nothing."""
 
-    def __init__(self, target: Target, folder: str) -> None:
+    def __init__(self, target: HookTarget, folder: str) -> None:
         self.target = target
         self.path = os.path.join(folder, target.file)
         self.launcher = os.path.join(folder, launcher_of(target))
@@ -31,7 +31,7 @@ class HookFile:
     def ours(self, event: str = "") -> list[Handler]:
         return list(filter(_is_ours, self._naming_us(event or self.target.event)))
 
-    def calls(self) -> list[commands.Call]:
+    def calls(self) -> list[commands.HookCall]:
         """What our handlers run, themselves or through the launcher."""
         texts = (handler["command"] for handler in self.ours())
         followed = (
@@ -178,7 +178,7 @@ class ModuleFile(HookFile):
         return []
 
 
-def hook_file(target: Target, folder: str) -> HookFile:
+def hook_file(target: HookTarget, folder: str) -> HookFile:
     return (ModuleFile if target.module else HookFile)(target, folder)
 
 

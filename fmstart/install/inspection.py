@@ -7,15 +7,15 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from fmstart.harnesses import named
-from fmstart.harnesses.record import Target
+from fmstart.harnesses.record import HookTarget
 from fmstart.home import files
 from fmstart.home.fallback import OFF, is_obsolete, switched_off
 from fmstart.home.layout import DIGEST_SCRIPT, Layout
 from fmstart.install import disk, git, handover
-from fmstart.install.commands import Call, CallTester
-from fmstart.install.harnesses import HARNESSES, PAGES, RESTS, TARGETS, digest_handler
+from fmstart.install.commands import CallTester, HookCall
+from fmstart.install.handlers import DIGEST_TARGETS, PAGES, RESTS, TARGETS, digest_handler
 from fmstart.install.hookfile import HookFile, hook_file
-from fmstart.install.plan import InstallError, Plan, Turn, read
+from fmstart.install.plan import InstallError, Phase, Plan, read
 from fmstart.install.registry import project_of
 
 INSTALL = "fmstart install"
@@ -41,11 +41,13 @@ def inspect(layout: Layout) -> list[Hook]:
     tester = CallTester(os.environ)
     if layout.checkout:
         first = _checked("hand-over", partial(_hand_over, layout, tester))
-        hooks = [first, *(_through(first, layout, target) for target in HARNESSES if target.in_checkout)]
+        hooks = [first, *(_through(first, layout, target) for target in DIGEST_TARGETS if target.in_checkout)]
         hooks += [_checked(rest.name, partial(_registered, layout, tester, rest)) for rest in RESTS]
     else:
-        hooks = [_checked(target.name, partial(_registered, layout, tester, target)) for target in HARNESSES]
-        usual = [target.name for target in HARNESSES if target.in_checkout]
+        hooks = [
+            _checked(target.name, partial(_registered, layout, tester, target)) for target in DIGEST_TARGETS
+        ]
+        usual = [target.name for target in DIGEST_TARGETS if target.in_checkout]
         hooks = [hook for hook in hooks if hook.name in usual or hook.state != "absent"]
     hooks.append(_checked(PAGES.name, partial(_registered, layout, tester, PAGES)))
     # What keeps us from looking is reported with the hook that it concerns.
@@ -56,7 +58,7 @@ def inspect(layout: Layout) -> list[Hook]:
     return [_checked(hook.name, partial(_unless_switched_off, layout, hook)) for hook in hooks]
 
 
-def why_not_run(target: Target, layout: Layout) -> str:
+def why_not_run(target: HookTarget, layout: Layout) -> str:
     """Why the harness would never run this project's hook; empty when it would."""
     project = project_of(layout)
     if not target.from_main_tree or not (tree := git.work_tree(project)) or not tree.main_top:
@@ -72,7 +74,7 @@ def why_not_run(target: Target, layout: Layout) -> str:
     )
 
 
-def _harness_name(target: Target) -> str:
+def _harness_name(target: HookTarget) -> str:
     return RESTS[target].name if target in RESTS else target.name
 
 
@@ -116,7 +118,7 @@ def _hand_over(layout: Layout, tester: CallTester) -> Hook:
     return Hook("hand-over", "broken", problem, INSTALL)
 
 
-def _through(hand_over: Hook, layout: Layout, target: Target) -> Hook:
+def _through(hand_over: Hook, layout: Layout, target: HookTarget) -> Hook:
     """A checkout brings its own hooks, which reach fmstart through the hand-over."""
     path = os.path.join(layout.root, target.file)
     if "fm-sessionstart-" not in files.read(path, files.MIB).text:
@@ -128,7 +130,7 @@ def _through(hand_over: Hook, layout: Layout, target: Target) -> Hook:
     return Hook(target.name, "working", "the checkout's hook, through the hand-over")
 
 
-def _registered(layout: Layout, tester: CallTester, target: Target) -> Hook:
+def _registered(layout: Layout, tester: CallTester, target: HookTarget) -> Hook:
     file = hook_file(target, project_of(layout))
     calls = file.calls()
     option = (
@@ -144,10 +146,10 @@ def _registered(layout: Layout, tester: CallTester, target: Target) -> Hook:
     return Hook(target.name, "working", detail + _OUTDATED, f"{INSTALL} {option}", len(calls))
 
 
-def _is_current(file: HookFile, call: Call) -> bool:
+def _is_current(file: HookFile, call: HookCall) -> bool:
     """Whether install would leave the file as it is, given the same fmstart and home."""
-    if file.target in HARNESSES and not os.path.exists(file.launcher):
-        return file.holds([digest_handler(file.target, call.commands, call.variables.get("FM_HOME", ""))])
+    if file.target in DIGEST_TARGETS and not os.path.exists(file.launcher):
+        return file.holds([digest_handler(file.target, call.installation, call.variables.get("FM_HOME", ""))])
     return file.holds(file.ours())
 
 
@@ -174,7 +176,7 @@ class Remnants(NamedTuple):
         if os.path.isdir(self.staging) or self.stale_script:
             plan.repairs.append("finish what an interrupted run began")
         for path in self.temporaries:
-            plan.put(path, read(path), None, "remove what an interrupted run left", Turn.HIDE)
+            plan.put(path, read(path), None, "remove what an interrupted run left", Phase.ADD_IGNORE_RULES)
         return plan
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fmstart.home import files
 from fmstart.install import disk
-from fmstart.install.harnesses import HARNESSES
+from fmstart.install.handlers import DIGEST_TARGETS
 from fmstart.install.hookfile import hook_file
 from fmstart.install.plan import InstallError
 
@@ -42,7 +42,7 @@ def _in_linked_worktree(home: str, top: str) -> str:
 
 
 def _has_hook_for(home: str, folder: str) -> bool:
-    for target in HARNESSES:
+    for target in DIGEST_TARGETS:
         with suppress(InstallError):
             if any(call.variables.get("FM_HOME") == home for call in hook_file(target, folder).calls()):
                 return True

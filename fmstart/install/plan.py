@@ -18,16 +18,16 @@ class InstallError(Exception):
     """The message gives the cause and what to do."""
 
 
-class Turn(IntEnum):
-    """When an edit is made. Edits of one turn keep the order in which they were planned."""
+class Phase(IntEnum):
+    """When an edit is made. Edits of one phase keep the order in which they were planned."""
 
-    HIDE = 1
+    ADD_IGNORE_RULES = 1
     """Ignore rules come before the files that they hide, and go after them."""
-    RECORD = 2
+    WRITE_BACKUP = 2
     """Likewise the record of what the settings held."""
     MAIN = 3
-    FORGET = 4
-    UNHIDE = 5
+    REMOVE_BACKUP = 4
+    REMOVE_IGNORE_RULES = 5
 
 
 class Edit(NamedTuple):
@@ -36,7 +36,7 @@ class Edit(NamedTuple):
     before: bytes | None
     after: bytes | None
     change: str
-    turn: Turn
+    phase: Phase
     old: os.stat_result | None
     private: bool
     links: bool
@@ -81,7 +81,7 @@ class Plan:
         before: bytes | None,
         after: bytes | None,
         change: str,
-        turn: Turn = Turn.MAIN,
+        phase: Phase = Phase.MAIN,
         *,
         private: bool = False,
         links: bool = False,
@@ -106,8 +106,8 @@ class Plan:
         if old and os.geteuid() not in (0, old.st_uid, os.stat(os.path.dirname(real)).st_uid):
             raise InstallError(f"{path} belongs to another user, who would lose it. Run as its owner.")
         self._planned[path] = after
-        self._edits.append(Edit(real, before, after, f"{change}: {path}", turn, old, private, links))
-        self._edits.sort(key=lambda edit: edit.turn)
+        self._edits.append(Edit(real, before, after, f"{change}: {path}", phase, old, private, links))
+        self._edits.sort(key=lambda edit: edit.phase)
 
     def apply(self) -> None:
         if not self.changes:

@@ -76,10 +76,10 @@ def remedy(holder: Holder, script_says_held: bool = False) -> str:
 
 def misnamed(pid: int, what: str, caller: Caller) -> str:
     wrote = f"LOCK_MISNAMED: {LOCK_SCRIPT} wrote pid {pid} ({what}) into the lock"
-    if not caller.anchor:
+    if not caller.lock_pid:
         return f"{wrote}, which is no coding agent. Once it exits, another session can take the lock."
     return (
-        f"{wrote}, but this session is {caller.kind}, pid {caller.anchor}. fmstart keeps other sessions "
+        f"{wrote}, but this session is {caller.kind}, pid {caller.lock_pid}. fmstart keeps other sessions "
         "out, but the checkout's own scripts may not, and may not know this one as the holder. "
         "Tell the captain."
     )

@@ -43,7 +43,7 @@ def folder_of(process: psutil.Process, harness: Harness) -> str:
     return ""
 
 
-def is_ours(command: Command) -> bool:
+def is_fmstart(command: Command) -> bool:
     """One of fmstart's commands, which a path such as /home/pi/ would otherwise make a harness."""
     interpreted = bool(command.argv) and "python" in os.path.basename(command.argv[0]).lower()
     script = [os.path.basename(word) for word in command.argv[: 1 + interpreted]]
@@ -83,7 +83,7 @@ def _only_named_after(command: Command, kind: str) -> bool:
     return _runs(harness, command) and not is_build and not _runs(strict, command)
 
 
-def holder_kind(command: Command) -> str:
+def kind_to_scripts(command: Command) -> str:
     """The harness that a checkout's lock script takes this process for; empty for none.
 
     A name in a folder or in an interpreter's arguments is enough for it, so hooks and launchers pass too.
@@ -102,7 +102,7 @@ def holder_kind(command: Command) -> str:
 
 def kind_of(command: Command) -> str:
     """The harness that this process is, or may be under a name that we do not know; empty for none."""
-    return agent_of(command) or ("" if _is_hook(command) else holder_kind(command))
+    return agent_of(command) or ("" if _is_hook(command) else kind_to_scripts(command))
 
 
 def server_of(command: Command) -> str:
@@ -144,16 +144,16 @@ class Caller(NamedTuple):
     kind: str
     """The nearest harness ancestor's; failing that, what inherited variables say; else `unknown`."""
     under_harness: bool
-    run: tuple[int, ...]
+    pids: tuple[int, ...]
     """The pids that may stand for this session in the lock, innermost first."""
-    anchor: int | None
-    """The pid that a checkout's script should write to state/.lock. None if this session may not have it."""
+    lock_pid: int | None
+    """The pid to write to state/.lock. None if this session may not have the lock."""
     session_id: str
-    """The harness's own, when the process that set it is in `run`."""
+    """The harness's own, when the process that set it is in `pids`."""
     sandboxed: bool = False
     """We run in a PID namespace that the harness made for this one command, so its session is outside."""
     server: str = ""
-    """What the anchor is, when it serves many sessions."""
+    """Such as `codex app-server`, when `lock_pid` is a process that serves many sessions."""
     conversation: str = ""
     """Which of that server's conversations this is; empty if it did not say."""
     source: str = ""
@@ -203,7 +203,7 @@ def _harnesses_among(lineage: list[Command], env: Mapping[str, str]) -> list[str
 
 
 def identify_caller(lineage: list[Command], env: Mapping[str, str] = os.environ) -> Caller:
-    lineage = [command for command in lineage if not is_ours(command)]
+    lineage = [command for command in lineage if not is_fmstart(command)]
     kinds = _harnesses_among(lineage, env)
     if (nearest := next((place for place, kind in enumerate(kinds) if kind), None)) is None:
         return Caller(_variant_of(_marked_kind(env) or UNKNOWN.name, env), False, (), None, "")
@@ -212,20 +212,20 @@ def identify_caller(lineage: list[Command], env: Mapping[str, str] = os.environ)
         return Caller(kind, True, (), None, "", sandboxed)
 
     # A checkout's script follows a chain through launchers too, so the lock may name one of those.
-    run = [anchor := lineage[nearest].pid]
+    pids = [lock_pid := lineage[nearest].pid]
     for command, outer_kind in zip(lineage[nearest + 1 :], kinds[nearest + 1 :], strict=True):
-        if not harness.chained or (outer_kind or holder_kind(command)) != harness.name:
+        if not harness.chained or (outer_kind or kind_to_scripts(command)) != harness.name:
             break
-        anchor = command.pid if outer_kind and anchor == run[-1] else anchor
-        run.append(command.pid)
+        lock_pid = command.pid if outer_kind and lock_pid == pids[-1] else lock_pid
+        pids.append(command.pid)
 
     if harness.session and (session_id := env.get(harness.session.id, "")) and session_id.isprintable():
-        for pid in run:
+        for pid in pids:
             if str(pid) == env.get(harness.session.pid):
-                return Caller(kind, True, tuple(run), pid, session_id)
-    server = server_of(lineage[nearest + run.index(anchor)])
+                return Caller(kind, True, tuple(pids), pid, session_id)
+    server = server_of(lineage[nearest + pids.index(lock_pid)])
     conversation = env.get(harness.signs.conversation, "") if server else ""
-    return Caller(kind, True, tuple(run), anchor, "", server=server, conversation=conversation)
+    return Caller(kind, True, tuple(pids), lock_pid, "", server=server, conversation=conversation)
 
 
 def without_foreign_markers(caller: Caller, env: Mapping[str, str]) -> dict[str, str]:

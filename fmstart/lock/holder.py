@@ -12,7 +12,7 @@ from fmstart.home import files
 from fmstart.home.layout import Layout
 from fmstart.home.store import NewerFormatError, Store
 from fmstart.lock import sight
-from fmstart.lock.harness import agent_of, is_ours, kind_of, program_of, server_of
+from fmstart.lock.harness import agent_of, is_fmstart, kind_of, program_of, server_of
 from fmstart.lock.sight import Seen
 from fmstart.model import Holder, Standing
 from fmstart.pending.work import identities
@@ -162,7 +162,7 @@ def _by_appearance(unknown: Holder, path: str) -> Holder:
     seen = sight.inspect(unknown.pid)
     if seen == "hidden" or (isinstance(seen, Seen) and seen.command.is_runtime and not seen.command.argv):
         return unknown._replace(doubt=_HIDDEN)
-    if isinstance(seen, Seen) and kind_of(seen.command) and not is_ours(seen.command):
+    if isinstance(seen, Seen) and kind_of(seen.command) and not is_fmstart(seen.command):
         if seen.began_after(unknown.since):
             return _described(unknown, "unknown", seen)._replace(doubt=_YOUNGER)
         return _described(unknown, "live", seen)

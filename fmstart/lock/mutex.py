@@ -1,13 +1,29 @@
-"""firstmate's mutex: a symlink to a private directory that holds the owner's pid. Its scripts share it."""
+"""firstmate's mutex, which its scripts share: a symlink to a private directory that holds the owner's pid.
+
+A mutex is stuck when its holder will not let go. The scripts wait for such a one with no limit.
+"""
 
 import os
+import time
 from contextlib import suppress
 
 from fmstart.home import files, store
+from fmstart.home.layout import Layout
 from fmstart.lock import sight
+from fmstart.lock.harness import agent_of, is_fmstart, program_of
+from fmstart.lock.sight import Seen
+from fmstart.model import StuckMutex, Trouble
 
-STEAL = ".steal"
+_STEAL = ".steal"
 _OWNER_FILES = ("pid", "fm-home", "pid-identity", "role", "watcher-path")
+ACQUIRE_MUTEXES = (".lock.acquire",)
+DRAIN_MUTEXES = (".wake-queue.lock", ".status-presentation-lock", ".watcher-down.lock")
+NETWORK_MUTEXES = (".startup-network.lock",)
+_ALL_MUTEXES = (*ACQUIRE_MUTEXES, *DRAIN_MUTEXES, *NETWORK_MUTEXES, ".inactive-outcome-reconcile.lock")
+_SETTLED = 2
+"""Seconds. It covers the error in a process's start time."""
+_OVERDUE = 15 * 60
+"""Seconds. Far longer than a sweep or a drain takes."""
 
 
 class Mutex:
@@ -27,7 +43,7 @@ class Mutex:
         if not self._is_stale(despite):
             return False
         # A dead stealer's own link is stolen in the same way, one level down.
-        steal = Mutex(self.path + STEAL)
+        steal = Mutex(self.path + _STEAL)
         if not steal.try_acquire():
             return False
         try:
@@ -53,7 +69,7 @@ class Mutex:
     def _is_stale(self, despite: int | None) -> bool:
         if not os.path.lexists(self.path):
             # Free, yet we could not take it: only a stealer can be in the way, and it may be dead.
-            return os.path.lexists(self.path + STEAL)
+            return os.path.lexists(self.path + _STEAL)
         if pid := self.holder():
             ended = pid == os.getpid() or sight.inspect(pid) in ("gone", "zombie")
             return pid == despite or (ended and not sight.written_outside(self.path, pid))
@@ -69,7 +85,7 @@ class Mutex:
             with suppress(FileExistsError):
                 os.symlink(owner, self.path)
             if self._link_and_pid()[0] == owner:
-                if stealing or not os.path.lexists(self.path + STEAL):
+                if stealing or not os.path.lexists(self.path + _STEAL):
                     self._owner = owner
                 else:
                     os.unlink(self.path)
@@ -95,3 +111,55 @@ def _remove_owner(folder: str) -> None:
     # A shell contender that lost can have left a link in here.
     with suppress(OSError):
         os.rmdir(folder)
+
+
+def find_stuck(layout: Layout, names: tuple[str, ...] = _ALL_MUTEXES) -> list[StuckMutex]:
+    """Those among the named that waiting will not free. Changes nothing."""
+    paths = (layout.in_state(name + ending) for name in names for ending in (_STEAL, ""))
+    return [stuck for path in paths if os.path.lexists(path) and (stuck := _examine(Mutex(path)))]
+
+
+def clear_stuck(stuck: StuckMutex) -> bool:
+    """As a contender would, so that a new holder's mutex is never removed. Raises OSError."""
+    mutex = Mutex(stuck.path)
+    try:
+        return mutex.try_acquire(despite=stuck.pid)
+    finally:
+        mutex.release()
+
+
+def clear_exited(layout: Layout) -> None:
+    """The scripts take a mutex over from a pid that has gone, but a zombie still answers their signal."""
+    for stuck in find_stuck(layout):
+        if stuck.trouble == "exited":
+            with suppress(OSError):
+                clear_stuck(stuck)
+
+
+def _examine(mutex: Mutex) -> StuckMutex | None:
+    try:
+        taken = min(os.lstat(mutex.path).st_mtime, os.stat(os.path.join(mutex.path, "pid")).st_mtime)
+    except OSError:
+        return None
+    if not (pid := mutex.holder()):
+        return None
+    seen, age = sight.inspect(pid), max(0.0, time.time() - taken)
+    trouble: Trouble
+    if sight.written_outside(mutex.path, pid):
+        return StuckMutex(mutex.path, pid, "out of sight", age)
+    if not isinstance(seen, Seen):
+        return StuckMutex(mutex.path, pid, "exited", age) if seen == "zombie" else None
+    command = seen.command
+    takes_mutexes = command.is_shell or command.is_runtime or is_fmstart(command) or agent_of(command)
+    # Where the program already speaks against it, the clock needs no allowance.
+    if seen.began_after(taken) or (not takes_mutexes and seen.created > taken + _SETTLED):
+        trouble = "reused pid"
+    elif seen.stopped:
+        trouble = "stopped"
+    elif age > _SETTLED and not takes_mutexes:
+        trouble = "other program"
+    elif age > _OVERDUE:
+        trouble = "overdue"
+    else:
+        return None
+    return StuckMutex(mutex.path, pid, trouble, age, program_of(command))

@@ -11,10 +11,10 @@ import psutil
 from fmstart.home import files, meta, store
 from fmstart.home.layout import Layout
 from fmstart.home.store import Store
-from fmstart.lock import advice, holder, shared_server, stuck
+from fmstart.lock import advice, holder, shared_server
 from fmstart.lock.harness import Caller, folder_of
 from fmstart.lock.holder import LOCK, SIDECAR
-from fmstart.lock.mutex import Mutex
+from fmstart.lock.mutex import ACQUIRE_MUTEXES, Mutex, find_stuck
 from fmstart.model import Holder
 from fmstart.pending.work import try_flock
 from fmstart.process import table
@@ -42,7 +42,7 @@ def is_ours(layout: Layout, caller: Caller, current: Holder | None) -> bool:
         return False
     if caller.server:
         return _is_ours_under_a_server(layout, caller, current)
-    return current.process in caller.run
+    return current.process in caller.pids
 
 
 def is_same_conversation(layout: Layout, caller: Caller, current: Holder | None) -> bool:
@@ -62,7 +62,7 @@ def _is_ours_under_a_server(layout: Layout, caller: Caller, current: Holder) -> 
         clients = _client_identities(caller)
         return len(clients) == 1 and clients == held_by
     # The lock names only the server, so it is the caller's only where no other session can have taken it.
-    if conversation or current.process != caller.anchor:
+    if conversation or current.process != caller.lock_pid:
         return False
     return len(shared_server.possible_clients(caller._replace(source="", conversation=""))) == 1
 
@@ -81,8 +81,8 @@ def record(layout: Layout, private: Store, caller: Caller, pid: int, ours: Holde
     """Put the caller on record as the holder of a lock that names `pid`. `ours` is the lock that it had."""
     agents, conversation = holder.recorded_session(layout, ours) if ours else ([], "")
     agents += _new_clients(caller, agents)
-    if not agents and caller.anchor and pid != caller.anchor and not (ours and ours.pid == pid):
-        agents = list(filter(None, [table.identify(caller.anchor)]))
+    if not agents and caller.lock_pid and pid != caller.lock_pid and not (ours and ours.pid == pid):
+        agents = list(filter(None, [table.identify(caller.lock_pid)]))
     if caller.conversation or caller.prompted:
         conversation = caller.conversation
     holder.record(layout, private, pid, agents, conversation)
@@ -93,13 +93,13 @@ def acquire(layout: Layout, private: Store, caller: Caller, deadline: Deadline) 
     try:
         os.makedirs(layout.state, exist_ok=True)
         refuse_if_unfit(layout, caller)
-        if caller.anchor is None:
+        if caller.lock_pid is None:
             raise RefusedError(NO_HARNESS, remedy=advice.unidentified(caller))
         # Before the mutex too, so that a refused session changes nothing.
-        if (ours := refuse_if_held(layout, caller)) and stuck.find(layout, stuck.ACQUIRE):
+        if (ours := refuse_if_held(layout, caller)) and find_stuck(layout, ACQUIRE_MUTEXES):
             return ours.pid
         with taking_turns(layout, deadline), _exclusive(layout, deadline):
-            return _take(layout, private, caller, caller.anchor)
+            return _take(layout, private, caller, caller.lock_pid)
     except OSError as error:
         raise RefusedError(f"cannot write session lock in {layout.state}: {files.cause_of(error)}") from None
 
@@ -143,7 +143,7 @@ def _heir(layout: Layout, caller: Caller) -> int | None:
         return None
     own = [client.pid for client in _client_identities(caller)]
     pids = {client.identity.pid for client in shared_server.resuming_clients(os.path.realpath(layout.root))}
-    return min(pids - {*caller.run, *(own if len(own) == 1 else ())}, default=None)
+    return min(pids - {*caller.pids, *(own if len(own) == 1 else ())}, default=None)
 
 
 def _task_of(layout: Layout, caller: Caller) -> str:
@@ -154,9 +154,9 @@ def _task_of(layout: Layout, caller: Caller) -> str:
         if not (caller.prompted or shared_server.possible_clients(caller)):
             # A command that comes from no session in this folder may be any worker's.
             folders |= {client.folder for client in shared_server.daemons_clients(caller)}
-    elif caller.anchor:
+    elif caller.lock_pid:
         with suppress(*table.GONE):
-            folders = {folder_of(psutil.Process(caller.anchor), caller.harness)}
+            folders = {folder_of(psutil.Process(caller.lock_pid), caller.harness)}
     home = os.path.realpath(layout.home)
     with suppress(OSError):
         for folder in folders - {"", home, os.path.realpath(layout.root)}:
@@ -184,7 +184,7 @@ def refuse_if_held(layout: Layout, caller: Caller) -> Holder | None:
     if current.standing == "live":
         session = f", session {named}" if (named := holder.sidecar_id(layout)) else ""
         cause = f"{HELD} (pid {current.process if caller.server else current.pid}{session})"
-        may_be_ours = current.process in (caller.anchor, *(pid for pid, _ in _client_identities(caller)))
+        may_be_ours = current.process in (caller.lock_pid, *(pid for pid, _ in _client_identities(caller)))
         raise RefusedError(cause, current, [advice.same_server(caller.server)] if may_be_ours else [])
     if current.standing == "unknown":
         cause = f"cannot tell whether the lock's holder (pid {current.pid}) is live: {current.doubt}"
@@ -193,7 +193,7 @@ def refuse_if_held(layout: Layout, caller: Caller) -> Holder | None:
 
 
 def refuse_if_stuck(layout: Layout) -> None:
-    if mutexes := stuck.find(layout, stuck.ACQUIRE):
+    if mutexes := find_stuck(layout, ACQUIRE_MUTEXES):
         raise RefusedError(f"the lock's mutex is stuck (pid {mutexes[0].pid})")
 
 
@@ -221,7 +221,7 @@ def taking_turns(layout: Layout, deadline: Deadline) -> Iterator[None]:
 
 @contextmanager
 def _exclusive(layout: Layout, deadline: Deadline) -> Iterator[None]:
-    mutex = Mutex(layout.in_state(*stuck.ACQUIRE))
+    mutex = Mutex(layout.in_state(*ACQUIRE_MUTEXES))
     while not mutex.try_acquire():
         refuse_if_stuck(layout)
         pid = mutex.holder()
@@ -238,7 +238,7 @@ def _exclusive(layout: Layout, deadline: Deadline) -> Iterator[None]:
         mutex.release()
 
 
-def _take(layout: Layout, private: Store, caller: Caller, anchor: int) -> int:
+def _take(layout: Layout, private: Store, caller: Caller, lock_pid: int) -> int:
     path, sidecar = layout.in_state(LOCK), layout.in_state(SIDECAR)
     if os.path.lexists(path) and not files.is_plain_file(path):
         raise RefusedError(f"session lock is not a regular file: {path}")
@@ -246,7 +246,7 @@ def _take(layout: Layout, private: Store, caller: Caller, anchor: int) -> int:
         raise RefusedError(f"session lock is unreadable: {path}: {content.cause}")
     ours = refuse_if_held(layout, caller)
     clients = _client_identities(caller)
-    pid = ours.pid if ours else clients[0].pid if len(clients) == 1 else anchor
+    pid = ours.pid if ours else clients[0].pid if len(clients) == 1 else lock_pid
     record(layout, private, caller, pid, ours)
     # The sidecar goes first: a leftover id would let the previous session claim the new lock.
     if caller.session_id:

@@ -63,7 +63,7 @@ def possible_clients(caller: Caller) -> tuple[Client, ...]:
 def conversation_folder(caller: Caller) -> str:
     """A hook runs in that folder. A tool's command may have left it, but the open transcript names it."""
     with suppress(*GONE, ValueError, LookupError, TypeError):
-        opened = psutil.Process(caller.anchor).open_files() if caller.conversation else []
+        opened = psutil.Process(caller.lock_pid).open_files() if caller.conversation else []
         for file in opened:
             if file.path.endswith(f"{caller.conversation}.jsonl"):
                 header = files.read(file.path, files.MIB).text.partition("\n")[0]
@@ -76,7 +76,7 @@ def conversation_folder(caller: Caller) -> str:
 def daemons_clients(caller: Caller) -> list[Client]:
     """In any folder. Empty if the caller's server is no daemon."""
     with suppress(*GONE):
-        daemon, harness = psutil.Process(caller.anchor), caller.harness
+        daemon, harness = psutil.Process(caller.lock_pid), caller.harness
         if _has_any(command_of(daemon), harness.signs.daemon_flags):
             settings = _settings_folder(daemon, harness)
             return [client for client, its_settings in _clients(harness) if its_settings == settings]

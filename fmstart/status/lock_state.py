@@ -9,8 +9,9 @@ from fmstart.drivers.checkout.scripts import environment, home_variables
 from fmstart.home import files
 from fmstart.home.layout import LOCK_SCRIPT, Layout
 from fmstart.home.redact import Redactor
-from fmstart.lock import advice, holder, ownership, stuck
+from fmstart.lock import advice, holder, ownership
 from fmstart.lock.harness import ancestors, identify_caller
+from fmstart.lock.mutex import find_stuck
 from fmstart.model import Holder, StuckMutex
 from fmstart.pending.script import Script, ScriptResult
 from fmstart.process.jobs import Pool
@@ -115,7 +116,7 @@ def examine_fully(layout: Layout) -> LockState:
 def _own_view(layout: Layout) -> LockState:
     path, redactor = layout.in_state(holder.LOCK), Redactor(layout)
     state = LockState(
-        "stale", path, redactor.scrub(holder.examine(layout)), stuck=redactor.scrub(stuck.find(layout))
+        "stale", path, redactor.scrub(holder.examine(layout)), stuck=redactor.scrub(find_stuck(layout))
     )
     if current := state.holder:
         if current.standing == "unknown":

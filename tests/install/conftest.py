@@ -37,7 +37,7 @@ class Site:
         self.fmstart = self.world.dir / name
         for command, text in {**dict.fromkeys(commands.NAMES, COMMAND), "python": INTERPRETER}.items():
             self.world.write(self.fmstart / command, text).chmod(0o755)
-        found = commands.Commands(str(self.fmstart), str(self.fmstart / "python"))
+        found = commands.Installation(str(self.fmstart), str(self.fmstart / "python"))
         self._monkeypatch.setattr(commands, "locate", lambda: found)
 
     def use_real_fmstart(self):

@@ -47,7 +47,7 @@ def venv(site, intact, monkeypatch):
     folder = shutil.copytree(intact, site.world.dir / "venv", symlinks=True)
     for command in folder.glob("bin/fm*"):
         command.write_text(command.read_text().replace(str(intact), str(folder)))
-    found = commands.Commands(str(folder / "bin"), str(folder / "bin/python"))
+    found = commands.Installation(str(folder / "bin"), str(folder / "bin/python"))
     monkeypatch.setattr(commands, "locate", lambda: found)
     return folder
 

@@ -250,7 +250,7 @@ def test_a_failure_half_way_is_undone(stand_in, monkeypatch):
         raise api.InstallError("the index is locked")
 
     before = stand_in.snapshot()
-    monkeypatch.setattr(git.WorkTree, "look_again", fail)
+    monkeypatch.setattr(git.WorkTree, "refresh", fail)
     with pytest.raises(api.InstallError):
         stand_in.install()
     assert (stand_in.snapshot(), stand_in.status()) == (before, "")

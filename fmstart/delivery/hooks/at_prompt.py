@@ -64,7 +64,7 @@ def _session_path(payload: Payload, caller: Caller) -> str:
         if store.age_of(old := os.path.join(folder, name)) > _KEPT_FOR:
             store.remove(old)
     # A resumed conversation keeps its id, in a new process.
-    client = table.identify(caller.run[0]) if caller.run else None
+    client = table.identify(caller.pids[0]) if caller.pids else None
     return os.path.join(folder, f"{crc32(ascii((client, payload.session)).encode()):08x}")
 
 

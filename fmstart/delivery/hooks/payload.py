@@ -80,7 +80,7 @@ def _take_copy(folder: str, caller: Caller) -> Payload | None:
         return None
     # Hooks that were started together have pids close together.
     lineage = [os.getpid(), *(command.pid for command in ancestors())]
-    our_hook = [*takewhile(lambda pid: pid not in caller.run, lineage)][-1]
+    our_hook = [*takewhile(lambda pid: pid not in caller.pids, lineage)][-1]
     nearest = min(copies, key=lambda pid: abs(pid - our_hook))
     store.remove(os.path.join(folder, str(nearest)))
     return copies[nearest]

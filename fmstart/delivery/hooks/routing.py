@@ -28,14 +28,14 @@ def needs_digest(layout: Layout, caller: Caller, source: str) -> bool:
 
 def checkout_missed_resume(layout: Layout, caller: Caller, source: str) -> bool:
     """A checkout's own hook says nothing to any resumed session of the server that the lock names."""
-    return holder.lock_pid(layout) == caller.anchor and needs_digest(layout, caller, source)
+    return holder.lock_pid(layout) == caller.lock_pid and needs_digest(layout, caller, source)
 
 
 def with_payload(request: Request) -> Request | None:
     """A hook's request, with what its payload says of the caller. None if the digest is unwanted."""
     layout, caller, options = request.layout, request.caller, request.options
     given = Payload(options.source or "", session=options.conversation or "")
-    if layout.checkout and caller.run and options.conversation is None:
+    if layout.checkout and caller.pids and options.conversation is None:
         matters = caller.server or given.source in ("compact", "")
         wait = bool(matters and registration.pages(layout, caller.harness, request.env))
         given = payload.from_page_hook(caller, wait) or given

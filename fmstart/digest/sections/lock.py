@@ -11,7 +11,8 @@ from fmstart.digest.text.safe import escape, quote
 from fmstart.digest.text.styles import Styled
 from fmstart.harnesses import named
 from fmstart.home import files
-from fmstart.lock import advice, marks, shared_server, stuck
+from fmstart.lock import advice, marks, shared_server
+from fmstart.lock.mutex import find_stuck
 from fmstart.model import Digest, Document, Lock
 
 _KIND = "lock line(s)"
@@ -24,7 +25,7 @@ def _collect(schedule: Schedule) -> Lock:
     agents_hash = marks.file_hash(marks.agents_path(layout)) if starting else ""
 
     claim = schedule.lock()
-    other, mutexes = claim.holder, stuck.find(layout)
+    other, mutexes = claim.holder, find_stuck(layout)
     lines = [*claim.lines, *(advice.about(other) if other else ()), *map(advice.stuck_line, mutexes)]
     if claim.pid and caller.server and not shared_server.possible_clients(caller):
         lines.append(advice.shared(caller.server, claim.pid))
@@ -48,7 +49,7 @@ def _collect(schedule: Schedule) -> Lock:
 def _outdated_agents(schedule: Schedule) -> Document | None:
     request, claim = schedule.request, schedule.claim
     kept = named(claim.harness).keeps_instructions and request.options.source == "compact"
-    if kept and marks.agents_drifted(request.layout, claim.pid or request.caller.anchor):
+    if kept and marks.agents_drifted(request.layout, claim.pid or request.caller.lock_pid):
         return read_document("AGENTS.md", marks.agents_path(request.layout))
     return None
 

@@ -15,7 +15,7 @@ from fmstart.drivers.standalone.driver import Standalone, with_earlier
 from fmstart.home import modes
 from fmstart.home.layout import LOCK_SCRIPT
 from fmstart.home.snapshot import Snapshot
-from fmstart.lock import stuck
+from fmstart.lock.mutex import NETWORK_MUTEXES, find_stuck
 from fmstart.model import Finding, Network, Supervision, Timing, Wakes
 from fmstart.pending.script import Script
 
@@ -52,7 +52,7 @@ class Checkout(Standalone):
         return next((result.lines for result in results if result.status == 1), [])
 
     def start_network(self, claim: Claim) -> None:
-        if stuck.find(self._layout, stuck.NETWORK):
+        if find_stuck(self._layout, NETWORK_MUTEXES):
             self._network_trouble = "NETWORK_CHECKS: not started: its mutex is stuck; see LOCK"
         elif self._scripts.has(NETWORK):
             seconds = self._deadline.share(0.2, 10)

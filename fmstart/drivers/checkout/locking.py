@@ -7,9 +7,9 @@ from fmstart.drivers.checkout.scripts import Scripts
 from fmstart.drivers.protocol import Claim, Tools
 from fmstart.home import files, store
 from fmstart.home.layout import LOCK_SCRIPT
-from fmstart.lock import advice, holder, ownership, sight, stuck
-from fmstart.lock.harness import agent_of, ancestors, holder_kind, kind_of, program_of, server_of
-from fmstart.lock.mutex import Mutex
+from fmstart.lock import advice, holder, ownership, sight
+from fmstart.lock.harness import agent_of, ancestors, kind_of, kind_to_scripts, program_of, server_of
+from fmstart.lock.mutex import ACQUIRE_MUTEXES, Mutex, clear_exited, find_stuck
 from fmstart.model import Holder
 from fmstart.pending.script import Script, ScriptResult
 
@@ -30,7 +30,7 @@ def take(tools: Tools, scripts: Scripts) -> Claim:
         with ownership.taking_turns(layout, tools.deadline):
             current = holder.examine(layout)
             ours = current if ownership.is_ours(layout, caller, current) else None
-            if ours and stuck.find(layout, stuck.ACQUIRE):
+            if ours and find_stuck(layout, ACQUIRE_MUTEXES):
                 return Claim.acquired(caller.kind, ours.pid)
             notes = _prepare(tools, current)
             if not (call := scripts.lock()):
@@ -38,7 +38,7 @@ def take(tools: Tools, scripts: Scripts) -> Claim:
             claim = _judge(tools, call)
             if claim.pid and claim.pid == holder.lock_pid(layout):
                 claim = _record(tools, claim, claim.pid, ours)
-                stuck.clear_exited(layout)
+                clear_exited(layout)
             return claim._replace(lines=(*claim.lines, *notes))
     except ownership.RefusedError as refusal:
         return Claim.refused(caller.kind, refusal, _READ_ONLY)
@@ -47,13 +47,13 @@ def take(tools: Tools, scripts: Scripts) -> Claim:
 def _prepare(tools: Tools, current: Holder | None) -> list[str]:
     """Raises RefusedError where the script would let a second session in, or would stall."""
     layout, caller = tools.request.layout, tools.request.caller
-    if (current and _script_would_take(current)) or stuck.find(layout, stuck.ACQUIRE):
+    if (current and _script_would_take(current)) or find_stuck(layout, ACQUIRE_MUTEXES):
         ownership.refuse_if_held(layout, caller)
-        stuck.clear_exited(layout)
+        clear_exited(layout)
         ownership.refuse_if_stuck(layout)
     # To the script, any agent with that pid is the holder, and so is a zombie or a daemon.
     misleading = current and current.standing in ("reused pid", "gone")
-    if not (current and misleading and caller.anchor and sight.inspect(current.pid) != "gone"):
+    if not (current and misleading and caller.lock_pid and sight.inspect(current.pid) != "gone"):
         return []
     try:
         ownership.release(layout, current, tools.deadline.part(0.3, 30))
@@ -77,7 +77,7 @@ def _script_would_take(current: Holder) -> bool:
     ):
         return True
     above = any(command.pid == current.pid for command in ancestors())
-    return bool(agent_of(seen.command)) and (above or not holder_kind(seen.command))
+    return bool(agent_of(seen.command)) and (above or not kind_to_scripts(seen.command))
 
 
 def _judge(tools: Tools, call: Script) -> Claim:
@@ -96,10 +96,10 @@ def _judge(tools: Tools, call: Script) -> Claim:
         return Claim(caller.kind, pid, (*result.lines, *result.notices, already))
     if not result.trouble and not pid and files.read(layout.in_state(holder.LOCK)).text.strip():
         # Some forks name the holder by other means than a pid.
-        return claim._replace(pid=caller.anchor or os.getppid())
+        return claim._replace(pid=caller.lock_pid or os.getppid())
     if result.trouble or not pid:
         cause = f"error: {result.name} {result.trouble or 'left no pid in the lock'}"
-        mutex = Mutex(layout.in_state(*stuck.ACQUIRE))
+        mutex = Mutex(layout.in_state(*ACQUIRE_MUTEXES))
         if result.status is None and (busy := mutex.holder()):
             cause += f"; {mutex.path} stayed busy (pid {busy})"
         return claim._replace(cause=cause)
@@ -111,8 +111,8 @@ def _refused(tools: Tools, result: ScriptResult) -> Claim:
     *lines, cause = result.lines
     current = None
     match replies.refusal(cause):
-        case "no harness" if caller.anchor:
-            failed = f"{LOCK_SCRIPT} failed to find the agent, which is {caller.kind} (pid {caller.anchor})"
+        case "no harness" if caller.lock_pid:
+            failed = f"{LOCK_SCRIPT} failed to find the agent, which is {caller.kind} (pid {caller.lock_pid})"
             lines.append(f"{failed}: {_why_not_found(tools)}")
         case "no harness":
             lines += advice.unidentified(caller)
@@ -128,7 +128,7 @@ def _why_not_found(tools: Tools) -> str:
     if trouble := ps.wait().trouble:
         return f"it needs `ps`, which {trouble}. Make `ps` work here, and start again."
     for depth, command in enumerate(lineage, _BELOW_THE_WRAPPER + 1):
-        if command.pid in caller.run and holder_kind(command):
+        if command.pid in caller.pids and kind_to_scripts(command):
             if depth > _REACH:
                 return f"it looks at {_REACH} processes, and the agent is number {depth}. Use fewer wrappers."
             if command.pid == 1:
@@ -140,18 +140,18 @@ def _why_not_found(tools: Tools) -> str:
 def _record(tools: Tools, claim: Claim, pid: int, ours: Holder | None) -> Claim:
     """Put the holder on record, and check the script's choice against ours."""
     layout, caller = tools.request.layout, tools.request.caller
-    lineage = [] if pid == caller.anchor else ancestors()
+    lineage = [] if pid == caller.lock_pid else ancestors()
     pids = [command.pid for command in lineage]
     # Whether the script chose a process that stands for the session as well as our choice does.
-    trusted = pid != caller.anchor and pid not in pids
+    trusted = pid != caller.lock_pid and pid not in pids
     if pid in pids:
         chosen = lineage[pids.index(pid)]
-        if not holder_kind(chosen) and caller.anchor not in pids[: pids.index(pid)]:
+        if not kind_to_scripts(chosen) and caller.lock_pid not in pids[: pids.index(pid)]:
             claim, trusted = claim._replace(unfamiliar=True), True
-        elif pid in caller.run and not server_of(chosen):
+        elif pid in caller.pids and not server_of(chosen):
             # A launcher lasts as long as its session, but it may have launched others.
             trusted = bool(agent_of(chosen))
-        elif caller.anchor or not kind_of(chosen):
+        elif caller.lock_pid or not kind_of(chosen):
             what = server_of(chosen) or program_of(chosen)
             claim = claim._replace(lines=(*claim.lines, advice.misnamed(pid, what, caller)))
     try:

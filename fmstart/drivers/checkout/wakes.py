@@ -14,7 +14,7 @@ from fmstart.drivers.protocol import Claim, Tools
 from fmstart.harnesses import named
 from fmstart.home import files, store, unread, wakes
 from fmstart.home.snapshot import Snapshot
-from fmstart.lock import stuck
+from fmstart.lock.mutex import DRAIN_MUTEXES, find_stuck
 from fmstart.model import Finding, Wakes
 from fmstart.pending.script import Script, ScriptResult, script_failed
 from fmstart.process.deadline import Deadline
@@ -62,7 +62,7 @@ class CheckoutWakes:
         home, queue = look(), self._layout.in_state(".wake-queue")
         if not scripts.has(DRAIN):
             return self._preview(home)
-        if stuck.find(self._layout, stuck.DRAIN):
+        if find_stuck(self._layout, DRAIN_MUTEXES):
             self._require_drain("its mutex is stuck (see LOCK)", "free it, then run")
             return self._preview(home)
         if mode == "drain":

@@ -6,10 +6,10 @@ from typing import Any
 
 from fmstart import harnesses
 from fmstart.harnesses import Harness
-from fmstart.harnesses.record import HOOK_TIMEOUT, Target
+from fmstart.harnesses.record import HOOK_TIMEOUT, HookTarget
 from fmstart.home.fallback import NO_DIGEST
 from fmstart.install import commands
-from fmstart.install.commands import Commands, quote
+from fmstart.install.commands import Installation, quote
 
 _BYTES_A_TOKEN = 4
 # Grok loads Claude Code's and Cursor's files too, and throws away what a hook prints. Copilot loads the first
@@ -24,19 +24,19 @@ _NOT_INSTALLED_HERE = (
 
 Handler = dict[str, Any]
 
-HARNESSES = tuple(sorted({harness.hook for harness in harnesses.HARNESSES if harness.hook}))
+DIGEST_TARGETS = tuple(sorted({harness.hook for harness in harnesses.HARNESSES if harness.hook}))
 NAMES = sorted(harness.name for harness in harnesses.HARNESSES)
 ((DEFAULT, PAGES),) = ((each, each.pages.target) for each in harnesses.HARNESSES if each.pages)
 """The harness that a standalone home gets when none is named, and the file of its pages."""
 RESTS = {harness.rest: harness for harness in harnesses.HARNESSES if harness.rest}
-TARGETS = (*HARNESSES, *RESTS, PAGES)
+TARGETS = (*DIGEST_TARGETS, *RESTS, PAGES)
 
 
-def digest_handler(target: Target, ours: Commands, home: str) -> Handler:
+def digest_handler(target: HookTarget, ours: Installation, home: str) -> Handler:
     return _handler_running(digest_command(target, ours, home), target)
 
 
-def digest_command(target: Target, ours: Commands, home: str) -> str:
+def digest_command(target: HookTarget, ours: Installation, home: str) -> str:
     harness = harnesses.named(target.name)
     name, space, arguments = (target.entry + ' --source "$1"' * bool(target.module)).partition(" ")
     variables = {"FM_HOME": home}
@@ -52,12 +52,12 @@ def digest_command(target: Target, ours: Commands, home: str) -> str:
     return _or_else_say(call, NO_DIGEST, target)
 
 
-def launcher_of(target: Target) -> str:
+def launcher_of(target: HookTarget) -> str:
     """The file, in the home, that holds the command of a portable handler."""
     return f"state/.fmstart/fmstart-hook-{target.name}.sh"
 
 
-def portable_handler(target: Target, home_in_git: str | None) -> Handler:
+def portable_handler(target: HookTarget, home_in_git: str | None) -> Handler:
     """Holds no path of this machine. `home_in_git` is the home's path from the top of its work tree."""
     pages = harnesses.named(target.name).pages
     # The agent may have changed folders by the time of a compaction.
@@ -70,28 +70,28 @@ def portable_handler(target: Target, home_in_git: str | None) -> Handler:
     return _handler_running(_or_else_say(call, _NOT_INSTALLED_HERE, target), target)
 
 
-def instruction(ours: Commands, home: str) -> str:
+def instruction(ours: Installation, home: str) -> str:
     """For the instructions of an agent that no hook can bring the digest."""
     command = f"{ours.path(commands.DIGEST)} --home {quote(home)}"
     return f"At the start of each session, before anything else, run `{command}` once and follow its output."
 
 
-def page_handlers(count: int, ours: Commands, variable: str, folder: str) -> list[Handler]:
+def page_handlers(count: int, ours: Installation, variable: str, folder: str) -> list[Handler]:
     """The digest's own hook is page 1. The hooks count the pages by finding these numbers in the file."""
     return [_page_handler(str(page), ours, variable, folder) for page in range(2, count + 2)]
 
 
-def rest_handler(harness: Harness, ours: Commands, scripts: str) -> Handler:
+def rest_handler(harness: Harness, ours: Installation, scripts: str) -> Handler:
     return _page_handler("rest", ours, "FM_SCRIPT_DIR", scripts) | _raised_cap(harness)
 
 
-def _or_else_say(call: str, text: str, target: Target) -> str:
+def _or_else_say(call: str, text: str, target: HookTarget) -> str:
     harness = harnesses.named(target.name)
     reply = json.dumps(harness.wrapped(text)) if harness.reply else text
-    return f"{_EXIT_UNDER_GROK_OR_COPILOT * target.borrowed}{call} || echo {quote(reply)}"
+    return f"{_EXIT_UNDER_GROK_OR_COPILOT * target.loaded_by_others}{call} || echo {quote(reply)}"
 
 
-def _handler_running(command: str, target: Target) -> Handler:
+def _handler_running(command: str, target: HookTarget) -> Handler:
     if target.module:
         code = (Path(__file__).with_name("modules") / part for part in ("digest.js", target.module))
         return {"command": command, "code": "\n".join(part.read_text() for part in code)}
@@ -106,7 +106,7 @@ def _raised_cap(harness: Harness) -> Handler:
     return {"additionalContextLimit": harness.caps.raised // _BYTES_A_TOKEN} if harness.caps.raised else {}
 
 
-def _page_handler(page: str, ours: Commands, variable: str, folder: str) -> Handler:
+def _page_handler(page: str, ours: Installation, variable: str, folder: str) -> Handler:
     start = f"{_EXIT_UNDER_GROK_OR_COPILOT}{ours.present(commands.PAGE)} || exit 0"
     command = f"{start}; export {variable}={quote(folder)}; exec {ours.path(commands.PAGE)} {page}"
     return {"type": "command", "command": command, "timeout": HOOK_TIMEOUT}
