@@ -17,6 +17,9 @@ T = TypeVar("T")
 REDACTED = "[redacted]"
 _START = 6
 """A known secret is looked for by this many of its first characters, since its end may be cut off."""
+_NAME_FIELDS = frozenset(("id", "task", "subject", "owner", "project", "repo"))
+"""Records are joined and filtered by these fields, also after they have been scrubbed."""
+_NOT_A_NAME = r"[^\w., -]|[A-Za-z\d]{20}"
 
 
 def scrub_echo(text: str, url: str) -> str:
@@ -80,7 +83,9 @@ class Redactor:
         if isinstance(value, tuple) and hasattr(value, "_fields"):
             # The agent closes a decision by its key.
             fields = zip(value._fields, value, strict=True)
-            return type(value)(*(item if name == "key" else self._scrub(item) for name, item in fields))
+            return type(value)(
+                *(item if name == "key" else self._scrub_as(name, item) for name, item in fields)
+            )
         if isinstance(value, tuple):
             return tuple(self._scrub_list(list(value)))
         return value
@@ -99,7 +104,12 @@ class Redactor:
         """A meta's `api_token` is as secret in a dict as on its line."""
         if isinstance(value, str) and isinstance(key, str) and kind_of(key) in ("password", "token"):
             return self._scrub_text(f"{key}={value}").partition("=")[2]
-        return self._scrub(value)
+        return self._scrub_as(key, value)
+
+    def _scrub_as(self, field: object, value: Any) -> Any:
+        """A plain name stays in a field for names, even if some variable has the same value."""
+        is_name = field in _NAME_FIELDS and isinstance(value, str) and not re.search(_NOT_A_NAME, value)
+        return value if is_name else self._scrub(value)
 
     def _scrub_text(self, text: str) -> str:
         if len(text) < _START:

@@ -5,6 +5,7 @@ import os
 import shlex
 
 from fmstart.home.layout import Layout
+from fmstart.home.redact import Redactor
 from fmstart.home.store import names_in
 from fmstart.model.lines import listed
 from fmstart.status import survey
@@ -36,6 +37,10 @@ def task_ids(layout: Layout) -> list[str]:
 
 
 def read(layout: Layout, chosen: Filter, every_home: bool) -> Overview:
+    names = [{"project": name} for name in (*chosen.projects, *(chosen.task or "").split("/"))]
+    if Redactor(layout).scrub(names) != names:
+        # The records hide such a name, so the filter would pass nothing, and `--check` would succeed.
+        raise UsageError("that name looks like a secret, so it is hidden. Run the command without it.")
     with cancellable() as latch, progress_line() as watcher:
         reach = survey.Reach(local=every_home, remote=every_home, only=chosen.own_task)
         return chosen.apply(survey.read(layout, latch, watcher, reach))
