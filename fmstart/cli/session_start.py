@@ -52,9 +52,9 @@ def resume(_argv: list[str]) -> int:
 
 
 def _ask_remote_homes(where: layout.Layout, pool: Pool, bound: int) -> Callable[[], list[str]] | None:
-    from fmstart.status import report  # Only the detached worker gets here, so no start waits for this.
+    from fmstart.status import network_lines  # Only the detached worker gets here, so no start waits.
 
-    return report.ask(where, pool, bound)
+    return network_lines.ask(where, pool, bound)
 
 
 def _upgrade_advice(scripts: str) -> str:

@@ -24,6 +24,10 @@ def next_step(task: Task, ask: str = "") -> str:
     if task.agent_gone and not task.worktree_gone and (trouble := worktree_trouble(task)):
         settle = order("settle whose the folder is, and see what its branch holds")
         return f"Neither relaunch it nor tear it down: {trouble}. {settle}"
+    if task.case == "failed" and task.is_secondmate:
+        return f"One of its jobs failed. {order('keep this secondmate, and retry or drop the job')}"
+    if task.phase == "unproven" and not task.need:
+        return f"It is not finished. {order('tell it to go on')}"
     relaunch = order("check its state, then relaunch it")
     steps = {
         "dead": f"{relaunch} Its work so far is in its worktree.",

@@ -14,11 +14,20 @@ _SAME_START = 40
 _URL = r"https?://[^\s<>\"'`()]*[^\s<>\"'`().,;:!?\]*]"
 _CALLED_A_PULL_REQUEST = rf"\b(?:PR|MR|(?i:(?:pull|merge) request))\b[\s:#\d(<]*({_URL})"
 _SHAPED_AS_ONE = r"https?://[^\s<>\"'`()]+/(?:pulls?|merge_requests|pull-?requests?|\+)/\d+"
-_MERGED = (
-    r"(?i)(?:^|[,;(.]|\bPR|\band)\s*(?:(?:was|is|has been|now)\s+)*merged"
-    r"(?:\s+PR)?(?:\s+(?:in)?to\s+(?:main|master|trunk))?\s*(?:$|[.,;)!]|(?:by|as|at)\s)"
+_CITED = (
+    r"(?i)\b(?:(?:un)?like|after|before|follows|reverts?|replaces|supersedes|cf\.?|as in"
+    r"|same as|(?:follow-up|similar) to|(?:based|builds|depends|stacked|modell?ed) on|blocked by)"
+    rf"\s+(?:the\s+)?(?:PR|MR|(?:pull|merge) request)?[\s:#\d(<]*{_URL}"
 )
-_NOT_YET = r"(?i)\b(?:not|once|until|after|when|before|if|be)\b"
+"""A link that is introduced as other work."""
+_OWN_LINK = "<link>"
+"""Stands for the task's own pull request in a line that is searched for `_MERGED`."""
+_MERGED = (
+    rf"(?i)(?:^|[,;(.]|{_OWN_LINK}|\band)\s*(?:(?:the\s+)?PR\s+)?(?:(?:was|is|has been|now)\s+)*merged"
+    rf"(?:\s+PR)?(?:\s+{_OWN_LINK})?(?:\s+(?:in)?to\s+(?:main|master|trunk))?\s*(?:$|[.,;)!]|(?:by|as|at)\s)"
+)
+_NOT_YET = r"(?i)\b(?:not|once|until|after|when|before|if|be|get|will|ready|awaiting)\b"
+_GREEN = r"(?i)\b(?:checks?|CI) (?:(?:are|is|all|now) )*green\b(?!,? (?:but|except))"
 _RED = r"(?i)\b(?:red|failing|not (?:yet )?green|(?:checks?|CI) (?:failed|fails?))\b"
 _PROOFS = {"no-mistakes": "validated pull request", "direct-pr": "pull request", "local-only": "ready branch"}
 """What a ship's `done` must name in each mode."""
@@ -53,6 +62,7 @@ def judge(task: Task, facts: Facts) -> Task:
 
 
 def _headline(last: str, event: Event) -> str:
+    """The log's last line, or the event's first if the last line only continues the event."""
     continued = event.lines[1:] and event.lines[-1][:_SAME_START] == last.strip()[:_SAME_START]
     return cap(event.first_line) if continued else last
 
@@ -61,6 +71,7 @@ def _pull_request_in(lines: Sequence[str], recorded: str = "") -> str:
     """A line can mention other pull requests too, so the recorded one wins, then one that is called so."""
     if "://" not in (text := "\n".join(lines)):
         return ""
+    text = re.sub(_CITED, "", text)
     links: list[str] = [*re.findall(_CALLED_A_PULL_REQUEST, text), *re.findall(_SHAPED_AS_ONE, text)]
     return recorded if recorded in links else next(iter(links), "")
 
@@ -69,9 +80,14 @@ def _is_merged(task: Task, lines: list[str], link: str) -> bool:
     """By the word of firstmate's poll of the forge, or by a plain statement about this very work."""
     if any(wake.kind == "check" and wake.payload.rpartition(": ")[2] == "merged" for wake in task.wakes):
         return True
-    first, *further = (line.replace(link, "PR").replace("PR PR", "PR") if link else line for line in lines)
-    said = [re.search(_MERGED, first), *(re.match(_MERGED, line) for line in further)]
-    return any(claim and not re.search(_NOT_YET, claim.string[: claim.end()]) for claim in said)
+    first, *further = (line.replace(link, _OWN_LINK) if link else line for line in lines)
+    claims = filter(None, [re.search(_MERGED, first), *(re.match(_MERGED, line) for line in further)])
+    for claim in claims:
+        # In "pulled main and merged, PR <link>" the merge came before the pull request.
+        precedes_link = claim.start() and _OWN_LINK in claim.string[claim.end() :]
+        if not precedes_link and not re.search(_NOT_YET, claim.string[: claim.end()]):
+            return True
+    return False
 
 
 def _result(task: Task, lines: list[str], named: str) -> Waiting | None:
@@ -80,16 +96,16 @@ def _result(task: Task, lines: list[str], named: str) -> Waiting | None:
     if task.kind == "scout":
         return Waiting("report", task.id, text)
     if task.is_secondmate:
-        # Its log tells of many jobs, so only this event can say which one is done.
+        # A secondmate's log tells of many jobs, so only this event can say which one is done.
         link = named
     elif task.mode == "no-mistakes":
-        # It also says `done` before validation, when any link is to some other work.
-        own = re.search(rf"{_CALLED_A_PULL_REQUEST}|\bgreen\b", whole) or whole.strip() == named
+        # Such a ship also says `done` before validation, when any link is to some other work.
+        own = re.search(_CALLED_A_PULL_REQUEST, whole) or re.search(_GREEN, whole) or whole.strip() == named
         link = (named if own else "") or task.meta.get("pr", "")
     else:
         link = task.pull_request
     if "://" in link:
-        whose = "captain" if re.search(_RED, whole) else task.decider
+        whose = "captain" if re.search(_RED, whole) and not re.search(_GREEN, whole) else task.decider
         return Waiting("pr", task.id, text, url=link, whose=whose)
     if task.mode == "local-only" and re.search(r"(?i)\bbranch\b|\bfm/", whole):
         return Waiting("branch", task.id, text, whose=task.decider)
@@ -108,6 +124,7 @@ def _phase(task: Task, facts: Facts, done: bool, proven: bool) -> Phase:
 
 
 def _attention(task: Task, facts: Facts) -> Attention | None:
+    """The first case that applies; None for a healthy task."""
     endpoint, activity = task.endpoint, task.endpoint.activity
     if endpoint.state == "error":
         return Attention.of("error", endpoint_note(task))
@@ -165,7 +182,7 @@ def _stuck(task: Task, now: float) -> Attention | None:
 
 
 def with_crew(secondmate: Task, crew: list[Task] | None, doubt: str, holds_lock: bool) -> Task:
-    """Once its home has been asked. `crew` is None, and `doubt` says why, if that was not read in full."""
+    """Judge a secondmate by its own tasks. If they were not all read, `crew` is None and `doubt` says why."""
     if secondmate.need and secondmate.case != "unknown":
         return secondmate
     if crew is None:
@@ -204,7 +221,7 @@ def missing_proof(task: Task) -> str:
     if task.phase != "unproven":
         return ""
     opening = "not yet validated" if task.mode == "no-mistakes" else "not yet delivered"
-    return f"{opening}: its `done` names no {_PROOFS[task.mode]}"
+    return f"{opening}: its `done` names no {_PROOFS.get(task.mode, 'result')}"
 
 
 def doing(task: Task, now: float) -> str:

@@ -8,6 +8,7 @@ from fmstart.model.lines import duration
 from fmstart.status.records import Outage, Overview
 
 _NOTE = "The last agent was lost. See what the worktree holds, and go on from there."
+_FIRST_MATES = "Under yolo=on it goes to the first mate, who asks you if it is more than routine."
 _RELAUNCHING_BACKENDS = ("tmux", "herdr")
 """firstmate refuses a relaunch on the others."""
 
@@ -36,8 +37,9 @@ def first_step(overview: Overview) -> str:
 
 
 def in_full(step: str, overview: Overview) -> str:
-    """Advice that stands by itself."""
-    return f"{first_step(overview)} {step}".strip() if _ask(overview) in step else step
+    """With `first_step` ahead of it, if the step needs the supervising agent."""
+    needs_agent = _ask(overview) in step or step == _FIRST_MATES
+    return f"{first_step(overview)} {step}".strip() if needs_agent else step
 
 
 def next_step(task: Task, overview: Overview) -> str:
@@ -53,12 +55,14 @@ def next_step(task: Task, overview: Overview) -> str:
         return f"{_ask(overview)} check on this secondmate." if mate.overview else fix
     if task.case == "unknown" and task.host and task.is_secondmate:
         return "Its host was not asked: `fmstart status --all` reads its home over ssh."
+    if task.case == "blocked" and task.decider == "first-mate":
+        return _FIRST_MATES
     return advice.next_step(task, _ask(overview))
 
 
 def answer(item: Waiting, overview: Overview) -> str:
     if item.whose != "captain":
-        return "Under yolo=on it goes to the first mate, who asks you if it is more than routine."
+        return _FIRST_MATES
     steps = {
         "pr": "Review it. {} merge it or send it back.",
         "branch": "Review it. {} merge it or send it back.",

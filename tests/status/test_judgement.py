@@ -7,7 +7,7 @@ import time
 import pytest
 
 from tests.support.reading import part
-from tests.support.world import age
+from tests.support.world import age, wait_for
 
 LINK = "https://example.com/acme/shop/pull/7"
 OTHER = "https://example.com/acme/shop/pull/3"
@@ -71,6 +71,15 @@ def test_nothing_is_finished_or_merged_without_proof(world, tmux, status):
         "caught-up": ("direct-PR", [f"done: PR {LINK}, merged main into it"], ("finished", LINK)),
         "rebased": ("no-mistakes", ["done: rebased and merged the two helpers"], ("dead", None)),
         "waits": ("direct-PR", [f"done: PR {LINK} lands once {OTHER} is merged"], ("finished", LINK)),
+        "modelled": ("direct-PR", [f"working: like PR {OTHER}", "done: implemented"], ("dead", None)),
+        "stacked": ("no-mistakes", [f"done: committed, stacked on PR {OTHER}"], ("dead", None)),
+        "tested": ("no-mistakes", [f"done: committed the fix for {OTHER}, tests green"], ("dead", None)),
+        "second": ("direct-PR", [f"done: after PR {OTHER}, opened PR {LINK}"], ("finished", LINK)),
+        "base": ("direct-PR", [f"done: PR {LINK}; the base PR was merged."], ("finished", LINK)),
+        "pulled": ("direct-PR", [f"done: pulled main and merged, PR {LINK}"], ("finished", LINK)),
+        "ready": ("direct-PR", [f"done: PR {LINK} ready to get reviewed and merged"], ("finished", LINK)),
+        "landed": ("direct-PR", [f"done: merged PR {LINK}"], ("finished", None)),
+        "told": ("direct-PR", [f"done: {LINK}; the PR was merged by the captain"], ("finished", None)),
         "polled": ("direct-PR", [f"done: PR {LINK}"], ("finished", None)),
     }
     tmux.window("other")
@@ -184,13 +193,14 @@ def test_under_yolo_it_is_the_first_mates_move(world, fmstart, status):
         "asks": "needs-decision: which?",
         "barred": "blocked: no key",
         "green": f"done: PR {LINK} checks green",
+        "mended": f"done: PR {LINK} checks green, with the failing test mended",
         "red": f"done: PR {LINK} but CI is red",
     }
     for task, line in logs.items():
         world.task(task, line, yolo="on", window=None)
     world.task("strict", "needs-decision: which?", yolo="off", window=None)
     first_mates = {item["id"] for item in status()["waiting_on_captain"] if item["whose"] == "first-mate"}
-    assert first_mates == {"asks", "barred", "green"}
+    assert first_mates == {"asks", "barred", "green", "mended"}
     captains, own = part(world.digest(), "NEXT STEP")[-2:]
     assert captains == "Waiting for the captain: 1 decision(s), 1 ready PR(s)."
     assert "barred (blocker), asks (decision), green (pr)" in own
@@ -201,8 +211,9 @@ def test_under_yolo_it_is_the_first_mates_move(world, fmstart, status):
         < out.index("first mate's move")
         < out.index(" asks ")
     )
-    line = "2 waiting on you, 3 with the first mate, 5 need attention\n"
+    line = "2 waiting on you, 4 with the first mate, 6 need attention\n"
     assert fmstart("status", "--line").out == line
+    assert "goes to the first mate" in attention(status())["barred"]["advice"]
 
 
 def test_the_agent_is_told_what_the_captain_is(world, tmux, status):
@@ -217,12 +228,43 @@ def test_the_agent_is_told_what_the_captain_is(world, tmux, status):
     assert verdicts(json.loads(world.digest("--format=json").out)) == verdicts(status())
 
 
-def test_a_project_that_is_also_a_password(world, status):
-    world.task("a", "working: on", project="/p/billing", window=None)
-    document = status(
-        "--project", "billing", env={"DATABASE_URL": "postgres://billing:billing@localhost/billing"}
+@pytest.mark.parametrize("name", ["billing", "shop-api-v2", "acme4x7k2p9"])
+def test_a_name_that_is_also_a_password_is_filtered_and_judged_as_any_other(world, fmstart, status, name):
+    env = {"DATABASE_URL": f"postgres://app:{name}@localhost/db"}
+    world.task("a", "working: on", project=f"/p/{name}", window=None)
+    world.write(
+        "data/backlog.md", f"## Queued\n- [ ] {name} - Do it (repo: {name}) (hold: x) (hold-kind: captain)\n"
     )
-    assert [task["id"] for task in document["tasks"]] == ["a"]
+    document = status("--project", name, env=env)
+    assert [each["id"] for each in document["tasks"] + document["waiting_on_captain"]] == ["a", name]
+    world.task(name, "needs-decision: which?", window=None)
+    assert "which?" in fmstart("status", name, env=env).out
+
+
+def test_a_filter_by_a_hidden_name_is_refused_and_does_not_pass_the_check(world, fmstart):
+    token = "ghp_" + "q7Zk2Lm9Xw4Rt8Vb1Nc6Hy3Jd5Fg0Ps2Ua7E"
+    world.task("a", "working: on", project=f"/p/{token}", window=None)
+    done = fmstart("status", "--check", "--project", token)
+    assert done.status == 2 and "secret" in done.err
+    assert token not in done.err + fmstart("status", "--json").out
+
+
+def test_the_next_step_suits_the_task(world, tmux, fmstart):
+    tmux.task("mate", "failed [key=refunds]: no sandbox", kind="secondmate", home=world.tmp)
+    tmux.task("early", "done: committed", mode="no-mistakes")
+    wide = {"COLUMNS": 300}
+    assert "keep this secondmate" in (out := fmstart("status", "mate", env=wide).out) and "tear" not in out
+    assert "Have your agent tell it to go on" in fmstart("status", "early", env=wide).out
+
+
+def test_a_wide_pane_is_shown_whole_within_the_screen(world, tmux, fmstart):
+    rows = f"   {'x' * 75}\n│ left{' ' * 60}right │\n"
+    tmux.window("fm-a", ("sh", "-c", f"printf '{rows}'; exec sleep 100000"))
+    world.task("a", "working: on")
+    age(world.state / "a.status", 1)
+    out = wait_for(lambda: "right" in (out := fmstart("status", "a", env={"COLUMNS": 80}).out) and out)
+    assert out.count("x") >= 75 and max(map(len, out.splitlines())) <= 80
+    assert "│ left   right │" in out
 
 
 def test_the_first_screen_fits_and_names_every_task(world, tmux, fmstart):

@@ -44,6 +44,15 @@ def test_views_in_a_real_terminal(busy_fleet, terminal, snapshot, size):
     assert stable(settled(pane, "Meta", "rounding"), busy_fleet) == snapshot(name="details")
 
 
+def test_a_question_hides_no_death_and_no_command_is_cut(world, tmux, terminal):
+    world.script(world.home / "bin/fm-lock.sh", "exit 0")
+    tmux.window("other")
+    world.task("a", "needs-decision: which?", worktree=world.tmp)
+    screen = watching(terminal(80, 40)).wait_for("Commands")
+    assert re.search(r"decision +a +dead +\S+ +died midway; which\?", screen)
+    assert "`fmstart status a`" in screen and "FM_HOME" not in screen
+
+
 def test_a_killed_window_turns_dead_and_ctrl_c_restores_the_terminal(world, tmux, terminal):
     tmux.task("one", "working: on")
     tmux.task("two", "working: on")

@@ -178,8 +178,11 @@ class _HomeLayout:
         for task in outage.tasks:
             alike[task.label, advice.next_step(task, self._overview) * (outage.state == "dead")].append(task)
         for (label, step), tasks in alike.items():
-            yield from _heading(label.capitalize(), len(tasks))
-            yield from self._wrap(text(step, "cyan")) if step else ()
+            gap, title = _heading(label.capitalize(), len(tasks))
+            if self._detail.advice:
+                yield from [gap, title, *(self._wrap(text(step, "cyan")) if step else ())]
+            else:
+                yield from self._wrap(Text.assemble(title, " ", text(step, "cyan")))
             yield from self._tasks(tasks, self._detail.advice)
 
     def _tasks(self, tasks: list[Task], as_rows: bool) -> Iterator[Text]:

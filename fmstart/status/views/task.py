@@ -1,5 +1,7 @@
 """One task in full: `fmstart status <id>`, and the detail pane of `--watch`."""
 
+import re
+import shlex
 from collections.abc import Iterator
 
 from rich.text import Text
@@ -55,12 +57,26 @@ def _asked(item: Waiting) -> Text:
     return Text.assemble(pieces.kind_of(item), text(f"{key}: "), pieces.question(item, ""))
 
 
-def task_lines(task: Task, overview: Overview, width: int) -> Iterator[Text]:
+def _pane_line(line: str) -> Text:
+    """The pane may be wider than this screen, so its padding and its rules are shortened."""
+    return text(re.sub(r"(?<=\S)([ ─━═╌])\1{3,}", r"\1\1\1", line), "dim")
+
+
+def task_lines(task: Task, overview: Overview, width: int, *, cropped: bool = False) -> Iterator[Text]:
+    """`cropped` says that a line wider than `width` would lose its end, as in the live view."""
+    commands = [text(command, "cyan") for command in advice.commands(task, overview)]
+    if cropped and any(command.cell_len + 2 > width for command in commands):
+        # Part of a command, once copied, would do something else.
+        name = shlex.quote(overview.name(task.id))
+        commands = [text(f"`fmstart status {name}` prints them.", "cyan")]
+    worker = doing(task, overview.now)
     log, link = task.status, task.pull_request
     waiting = [item for item in overview.waiting if item.id == task.id]
     note = "" if task.need else endpoint_note(task)
     why = "" if not task.attention or (task.case == "blocked" and waiting) else task.attention.why
-    step = advice.next_step(task, overview) or (advice.answer(waiting[0], overview) if waiting else "")
+    step = (
+        advice.answer(waiting[0], overview) if waiting and not task.need else advice.next_step(task, overview)
+    )
     written = f" (written {pieces.age(log.modified, overview)} ago)" if log.modified else ""
     meta = [*marker(task.meta_state, task.meta_cause), *task.meta_lines]
     fields: _Fields = [
@@ -68,10 +84,10 @@ def task_lines(task: Task, overview: Overview, width: int) -> Iterator[Text]:
         ("Attention", [Text.assemble(pieces.need_of(task), text(why and f": {why}"))] if task.need else []),
         ("Work", [] if task.need else [text(missing_proof(task))]),
         ("Next", [text(advice.in_full(step, overview), "cyan")]),
-        (_COMMANDS, [text(command, "cyan") for command in advice.commands(task, overview)]),
+        (_COMMANDS, commands),
         ("Endpoint", [Text.assemble(pieces.state_of(task), text(note and f": {note}"))]),
-        ("Worker", [text(doing(task, overview.now))]),
-        ("Runs in", [text(task.endpoint.runs_in)]),
+        ("Worker", [] if worker in why else [text(worker)]),
+        ("Runs in", [text(task.endpoint.runs_in and f"{task.endpoint.runs_in}, outside its worktree")]),
         ("Wakes", [pieces.wake_line(wake, overview) for wake in task.wakes]),
         ("PR", [text(link, "cyan")] if all(item.url != link for item in waiting) else []),
         (
@@ -79,7 +95,7 @@ def task_lines(task: Task, overview: Overview, width: int) -> Iterator[Text]:
             [] if task.headline in (log.last, *task.status_tail) else [pieces.status_line(task.headline)],
         ),
         ("Status", list(map(pieces.status_line, task.status_tail)) or [pieces.last_status(task)]),
-        ("Pane", [text(line, "dim") for line in task.endpoint.pane_lines]),
+        ("Pane", list(map(_pane_line, task.endpoint.pane_lines))),
         ("Log", [text(log.path + written)] if log.state != "absent" else []),
         ("Project", [text(task.project)]),
         ("Backend", [text(task.endpoint.backend)]),

@@ -39,7 +39,7 @@ def _breaks(plain: str, first: int, rest: int) -> Iterator[int]:
         used += start - end + size
         end = word.end()
         if used > room and not word["url"]:
-            *whole, last = chop_cells(word[0], min(room, rest))
+            *whole, last = chop_cells(word[0], max(2, min(room - (used - size), rest)))
             for piece in whole:
                 yield (start := start + len(piece))
             room, used = rest if whole else room, cell_len(last)

@@ -53,7 +53,11 @@ class WatchEntry(NamedTuple):
             item = self.waiting[0]
             # There is no room for a whole link, and part of one is of no use.
             number = f"#{item.url.rpartition('/')[2]}"
-            return text(item.text.replace(item.url, number) if item.url else item.text)
+            news = text(item.text.replace(item.url, number) if item.url else item.text)
+            # The Need column shows what waits, which must not hide that the task cannot go on.
+            if self.task and item.whose == "captain" and self.task.case not in ("", "blocked", "finished"):
+                return Text("; ").join([pieces.need_of(self.task), news])
+            return news
         why = text(self.task.attention.why if self.task.attention else "")
         wakes = [pieces.wake_line(wake, self.home) for wake in self.task.wakes]
         return Text("; ").join([why or pieces.last_status(self.task), *wakes])
@@ -89,7 +93,7 @@ class WatchEntry(NamedTuple):
 
     def details(self, width: int) -> Iterator[Text]:
         if self.task:
-            return task_lines(self.task, self.home, width)
+            return task_lines(self.task, self.home, width, cropped=True)
         return waiting_lines(self.waiting, self.home, width)
 
 
