@@ -10,11 +10,10 @@ from collections.abc import Callable, Mapping
 from datetime import date
 from typing import Any
 
+from fmstart.delivery.budget import asked_for
 from fmstart.delivery.collect import Run, Watcher
 from fmstart.delivery.compact import Compact, whole_within
-from fmstart.digest import as_json, full, reproducible, terminal
-from fmstart.digest.text import items
-from fmstart.digest.text.budget import asked_for
+from fmstart.digest import as_json, full, items, reproducible, terminal
 from fmstart.drivers.request import Request
 from fmstart.harnesses import named
 from fmstart.home import layout, settings

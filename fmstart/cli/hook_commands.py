@@ -12,7 +12,7 @@ from fmstart.delivery.hooks import payload, routing
 from fmstart.delivery.hooks.eligibility import eligible_home, is_gate_agent, why_no_home
 from fmstart.delivery.output import emit
 from fmstart.digest.as_json import hook_reply
-from fmstart.digest.text.safe import escape
+from fmstart.digest.text import escape
 from fmstart.home.layout import Layout, is_home
 from fmstart.home.settings import Options
 from fmstart.lock.harness import Caller, ancestors, identify_caller

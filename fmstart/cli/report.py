@@ -8,9 +8,10 @@ from typing import Annotated, NamedTuple
 import typer
 
 from fmstart.cli.common import Home, examples, fail, reporting_errors, resolve
-from fmstart.delivery import fit, saved
+from fmstart.delivery import saved
+from fmstart.delivery.budget import budget_of
 from fmstart.delivery.output import Output
-from fmstart.digest.text.safe import clip, escape
+from fmstart.digest.text import clip, escape
 from fmstart.drivers.checkout import detached_drain
 from fmstart.drivers.checkout.generation import NETWORK
 from fmstart.drivers.checkout.scripts import environment, home_variables
@@ -89,7 +90,7 @@ def deliver(request: Request, wait: bool) -> str:
 
 def _fitted(lines: list[str], request: Request, locked: bool) -> tuple[list[str], bool]:
     """The lines that the reader can take, and whether all others are in a saved copy that will last."""
-    if not (budget := fit.budget_of(request)):
+    if not (budget := budget_of(request)):
         return lines, True
     if budget.holds(folded := budget.fold(lines)):
         return folded, True

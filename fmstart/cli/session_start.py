@@ -8,7 +8,7 @@ from fmstart import __version__
 from fmstart.cli import arguments
 from fmstart.delivery import deliver, disguise
 from fmstart.delivery.output import emit
-from fmstart.digest.text.safe import escape
+from fmstart.digest.text import escape
 from fmstart.home import files, layout
 from fmstart.home.fallback import hand_over_of, is_obsolete
 from fmstart.home.settings import Options

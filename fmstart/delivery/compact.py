@@ -4,13 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
-from fmstart.digest import full
+from fmstart.delivery.budget import Budget
+from fmstart.digest import full, items
+from fmstart.digest.items import DECISION, SHARES, TASK, WAKE, Item, Lean, Rank, line
 from fmstart.digest.sections import fleet_state, next_step, read_once
-from fmstart.digest.text import banners
-from fmstart.digest.text.budget import Budget
-from fmstart.digest.text.items import DECISION, SHARES, TASK, WAKE, Item, Lean, Rank, line
-from fmstart.digest.text.safe import clip, size
-from fmstart.digest.text.styles import style_of
+from fmstart.digest.text import clip, size, style_of
 from fmstart.lock.ownership import acquired_line
 from fmstart.model import Digest
 
@@ -234,12 +232,12 @@ def _head(digest: Digest, saved_as: str) -> list[str]:
     if lock and lock.held:
         lines.append(acquired_line(lock.pid))
     elif "lock" in digest.records:
-        lines.append(banners.banner_line(banners.READ_ONLY))
-        lines += [clip(banners.banner_line(lock.cause), banners.CAUSE_ROOM)] if lock else []
+        lines.append(items.banner_line(items.READ_ONLY))
+        lines += [clip(items.banner_line(lock.cause), items.CAUSE_ROOM)] if lock else []
     else:
         lines.append("lock: not verified")
     if digest.truncation:
-        lines += banners.truncation_lines(digest.truncation)
+        lines += items.truncation_lines(digest.truncation)
     return [
         *lines,
         fleet_state.counts_line(fleet) if fleet else "fleet: not read",

@@ -12,16 +12,14 @@ from functools import partial
 from typing import Literal, TypeVar
 
 from fmstart.delivery import fit, receipts, registration
+from fmstart.delivery.budget import Budget, budget_of
 from fmstart.delivery.collect import Run
 from fmstart.delivery.hooks import routing
 from fmstart.delivery.mailbox import Mailbox
 from fmstart.delivery.output import Output, ProgressLine, emit
-from fmstart.digest import full, terminal
+from fmstart.digest import full, items, terminal
+from fmstart.digest.items import Item, banner_line, truncation_lines
 from fmstart.digest.sections import SECTIONS
-from fmstart.digest.text import items
-from fmstart.digest.text.banners import banner_line, truncation_lines
-from fmstart.digest.text.budget import Budget
-from fmstart.digest.text.items import Item
 from fmstart.drivers.checkout.scripts import SWEEPERS
 from fmstart.drivers.request import AskRemoteHomes, Request
 from fmstart.home import files, settings
@@ -89,7 +87,7 @@ def _deliver(request: Request) -> None:
     began = time.time()
     options, env, caller = request.options, request.env, request.caller
     latch = Latch(CANCELLING)
-    budget = fit.budget_of(request)
+    budget = budget_of(request)
     plain, from_hook = options.format == "text", options.source is not None
     streaming = plain and not budget
     for_a_person = not caller.under_harness and os.isatty(1)

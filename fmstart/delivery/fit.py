@@ -1,23 +1,19 @@
 """Fitting the text to its reader."""
 
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
 from fmstart.delivery import pages, registration, saved
+from fmstart.delivery.budget import Budget
 from fmstart.delivery.compact import Compact, whole_within
 from fmstart.delivery.mailbox import Mailbox
 from fmstart.delivery.receipts import Outcome
-from fmstart.digest import full
-from fmstart.digest.text import items
-from fmstart.digest.text.banners import banner_line
-from fmstart.digest.text.budget import Budget, asked_for
-from fmstart.digest.text.items import Item
-from fmstart.digest.text.safe import clip, escape
+from fmstart.digest import full, items
+from fmstart.digest.items import Item, banner_line
+from fmstart.digest.text import clip, escape
 from fmstart.drivers.request import Request
-from fmstart.harnesses import AI_AGENT, UNKNOWN
 from fmstart.home import files
 from fmstart.model import Digest
 from fmstart.process.deadline import within
@@ -33,22 +29,6 @@ class Fitted(NamedTuple):
     @property
     def text(self) -> str:
         return "".join(f"{line}\n" for line in self.lines)
-
-
-def budget_of(request: Request) -> Budget | None:
-    options, caller = request.options, request.caller
-    if options.format == "json":
-        return None
-    if (asked := request.settings.max_bytes if options.max_bytes is None else options.max_bytes) is not None:
-        return asked_for(asked)
-    caps = caller.harness.caps
-    if options.source is not None:
-        return Budget(caps.hook)
-    # An agent that is not among our ancestors, or that we do not know, shows only in its variables.
-    marked = caller.harness is not UNKNOWN or AI_AGENT in request.env
-    if caller.under_harness or (marked and not os.isatty(1)):
-        return Budget(caps.tool, caps.tool_lines, caps.tool_width, caps.tool_drops_tabs)
-    return None
 
 
 def fit(digest: Digest, request: Request, budget: Budget | None, hooks: Mailbox | None) -> Fitted:

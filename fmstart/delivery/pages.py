@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from fmstart.delivery.budget import Budget
 from fmstart.delivery.compact import BULKY, Compact, Headings, Outline
-from fmstart.digest.text.budget import Budget
-from fmstart.digest.text.items import Item
-from fmstart.digest.text.safe import size
+from fmstart.digest.items import Item
+from fmstart.digest.text import size
 
 PAGE_LINE_ROOM = 200
 """Bytes that the first page keeps free for `first_page_line`."""

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from fmstart.digest import items
+from fmstart.digest.items import Item, Rank
 from fmstart.digest.sections import SECTIONS
-from fmstart.digest.text import banners, items
-from fmstart.digest.text.items import Item, Rank
-from fmstart.digest.text.safe import escape
-from fmstart.digest.text.scripts import script_items
+from fmstart.digest.sections.wake_queue import script_items
+from fmstart.digest.text import escape
 from fmstart.model import Digest, Failed, Truncation
 from fmstart.process.fork import describe_error
 
@@ -52,8 +52,8 @@ def _own_items(digest: Digest, stage: str) -> list[Item]:
         except Exception as error:
             digest.records[stage] = record = Failed(describe_error(error))
     failure = f'STAGE FAILED: "{stage}" could not finish, so assume nothing about it: {record.cause}'
-    alarm = items.line(banners.banner_line(failure), "alarm line(s)", heading, Rank.LOCK)
-    return [head, alarm, *([Item([banners.banner_line(banners.READ_ONLY)])] if stage == "lock" else [])]
+    alarm = items.line(items.banner_line(failure), "alarm line(s)", heading, Rank.LOCK)
+    return [head, alarm, *([Item([items.banner_line(items.READ_ONLY)])] if stage == "lock" else [])]
 
 
 def _truncation_items(cut: Truncation | None) -> Iterator[Item]:
@@ -62,7 +62,7 @@ def _truncation_items(cut: Truncation | None) -> Iterator[Item]:
     if cut.consumed:
         yield items.subsection(heading := "Printed by the unfinished stages")
         yield from script_items(cut.consumed, heading, {}, once=True)
-    yield Item(["", banners.RULE, *banners.truncation_lines(cut)])
+    yield Item(["", items.RULE, *items.truncation_lines(cut)])
     if cut.detail:
-        yield items.line(banners.banner_line(f"Cause: {cut.detail}"), "alarm line(s)", "", Rank.LOCK)
-    yield Item([banners.RULE])
+        yield items.line(items.banner_line(f"Cause: {cut.detail}"), "alarm line(s)", "", Rank.LOCK)
+    yield Item([items.RULE])

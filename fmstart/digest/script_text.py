@@ -9,13 +9,12 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 
+from fmstart.digest import items
+from fmstart.digest.items import Form, Item, Lean, Rank
 from fmstart.digest.sections import read_once, wake_queue
 from fmstart.digest.sections.fleet_state.tasks import endpoint_lines
-from fmstart.digest.text import items
-from fmstart.digest.text.items import Form, Item, Lean, Rank
-from fmstart.digest.text.safe import clip, escape, quote, size
-from fmstart.digest.text.scripts import script_items
-from fmstart.digest.text.styles import Styled, style_of
+from fmstart.digest.sections.wake_queue import script_items
+from fmstart.digest.text import Styled, clip, escape, quote, size, style_of
 from fmstart.model import Block, Digest, Prose, Wakes
 from fmstart.model.engine import Level, heading_key
 

@@ -1,7 +1,6 @@
 """The digest for a person: one line about it, the same text in colour, and how long its parts took."""
 
-from fmstart.digest.text.safe import clip, escape
-from fmstart.digest.text.styles import style_of
+from fmstart.digest.text import clip, escape, style_of
 from fmstart.model import Digest, Progress, Timing
 
 _CODES = {"banner": "1;31", "good": "32", "bad": "31", "notice": "33", "title": "1", "dim": "2"}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from fmstart.digest.text.safe import escape
+from fmstart.digest.text import escape
 from fmstart.home.layout import Layout
 from fmstart.home.redact import Redactor
 from fmstart.model.lines import cap, listed

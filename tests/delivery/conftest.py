@@ -4,8 +4,8 @@ from functools import cached_property
 import pytest
 
 from fmstart.delivery import fit, mailbox, registration
-from fmstart.digest import full
-from fmstart.digest.text import items
+from fmstart.delivery.budget import budget_of
+from fmstart.digest import full, items
 from tests.delivery import digests
 
 
@@ -33,7 +33,7 @@ def deliver(tmp_path, monkeypatch):
         monkeypatch.setattr(mailbox.Mailbox, "hand_over", lambda _, texts: sent.extend(texts.values()) or 0)
         request = digests.request(home)
         request = request._replace(options=request.options._replace(max_bytes=budget))
-        fitted = fit.fit(digest, request, fit.budget_of(request), mailbox.Mailbox(request.caller))
+        fitted = fit.fit(digest, request, budget_of(request), mailbox.Mailbox(request.caller))
         return Delivery(digest, fitted.text, sent, fitted.safe)
 
     return run

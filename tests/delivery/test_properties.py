@@ -6,7 +6,7 @@ import re
 import pytest
 
 from fmstart.digest.sections import SECTIONS
-from fmstart.digest.text.safe import escape
+from fmstart.digest.text import escape
 from fmstart.model import STATES, Decision, Failed, Lock, Truncation
 from tests.delivery import digests
 from tests.delivery.digests import ACK, HELD, omissions, saved_path

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from fmstart.digest.text.safe import quote
+from fmstart.digest.text import quote
 from fmstart.home import decisions, files, meta, status, wakes
 from fmstart.model.lines import cap
 

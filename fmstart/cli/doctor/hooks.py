@@ -6,11 +6,10 @@ from functools import partial
 
 from fmstart.cli.doctor.checkup import Check, Level
 from fmstart.delivery import pages, receipts
+from fmstart.delivery.budget import Budget, asked_for
 from fmstart.delivery.compact import Compact
 from fmstart.delivery.receipts import Outcome, Receipt
-from fmstart.digest import full
-from fmstart.digest.text import items
-from fmstart.digest.text.budget import Budget, asked_for
+from fmstart.digest import full, items
 from fmstart.harnesses import HARNESSES, UNKNOWN, Harness
 from fmstart.home.layout import Layout
 from fmstart.home.settings import Settings

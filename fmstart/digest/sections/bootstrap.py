@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
+from fmstart.digest import items
+from fmstart.digest.items import Item, Rank
 from fmstart.digest.schedule import Schedule
 from fmstart.digest.sections.section import Section
-from fmstart.digest.text import items
-from fmstart.digest.text.items import Item, Rank
-from fmstart.digest.text.safe import escape
-from fmstart.digest.text.styles import Styled
+from fmstart.digest.text import Styled, escape
 from fmstart.home.settings import dotenv_file
 from fmstart.model import Bootstrap, Digest, Finding
 

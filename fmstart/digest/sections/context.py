@@ -3,11 +3,11 @@
 import os
 from collections.abc import Iterator
 
+from fmstart.digest import items
+from fmstart.digest.items import Item, Rank
 from fmstart.digest.schedule import Schedule
 from fmstart.digest.sections.section import Section
-from fmstart.digest.text import items
-from fmstart.digest.text.items import Item, Rank
-from fmstart.digest.text.safe import quote_all, size
+from fmstart.digest.text import quote_all, size
 from fmstart.home import files
 from fmstart.home.layout import CONTEXT_FILES
 from fmstart.model import Context, Digest, Document

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 
+from fmstart.digest import items
+from fmstart.digest.items import Item, Rank
 from fmstart.digest.schedule import Schedule
 from fmstart.digest.sections.context import document_item, read_document
 from fmstart.digest.sections.section import Section
-from fmstart.digest.text import banners, items
-from fmstart.digest.text.items import Item, Rank
-from fmstart.digest.text.safe import escape, quote
-from fmstart.digest.text.styles import Styled
+from fmstart.digest.text import Styled, escape, quote
 from fmstart.harnesses import named
 from fmstart.home import files
 from fmstart.lock import advice, marks, shared_server
@@ -93,16 +92,16 @@ def _items(record: Lock, title: str, _digest: Digest) -> Iterator[Item]:
 
 
 def _read_only(record: Lock, title: str) -> Iterator[Item]:
-    yield Item([banners.RULE, banners.banner_line(banners.READ_ONLY)])
-    cause = banners.banner_line(record.cause)
-    opens_whole = len(cause.encode()) <= banners.CAUSE_ROOM
+    yield Item([items.RULE, items.banner_line(items.READ_ONLY)])
+    cause = items.banner_line(record.cause)
+    opens_whole = len(cause.encode()) <= items.CAUSE_ROOM
     yield Item([cause]) if opens_whole else items.line(cause, _KIND, title, Rank.LOCK)
     for text in (
         *record.lines,
         "Nothing was changed. Do not spawn, steer, merge or repair from this session.",
     ):
-        yield items.line(banners.banner_line(text), _KIND, title, Rank.LOCK)
-    yield Item([banners.RULE])
+        yield items.line(items.banner_line(text), _KIND, title, Rank.LOCK)
+    yield Item([items.RULE])
 
 
 SECTION = Section("lock", key="lock", title="LOCK", nested=True, collect=_collect, items=_items)

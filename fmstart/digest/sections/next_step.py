@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from fmstart.digest import items
+from fmstart.digest.items import Item, Rank
 from fmstart.digest.schedule import Schedule
 from fmstart.digest.sections.fleet_state import notes
 from fmstart.digest.sections.section import Section
-from fmstart.digest.text import items
-from fmstart.digest.text.items import Item, Rank
 from fmstart.home import modes
 from fmstart.model import Digest, Prose
 

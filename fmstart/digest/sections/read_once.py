@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from fmstart.digest.items import Item
 from fmstart.digest.schedule import Schedule
 from fmstart.digest.sections.section import Section
-from fmstart.digest.text.items import Item
 from fmstart.model import Digest, Prose
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import Generic, NamedTuple, TypeVar
 
+from fmstart.digest.items import Item
 from fmstart.digest.schedule import Schedule
-from fmstart.digest.text.items import Item
 from fmstart.model import Digest
 
 Record = TypeVar("Record")

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from fmstart.digest import items
+from fmstart.digest.items import Item, Rank
 from fmstart.digest.schedule import Schedule
 from fmstart.digest.sections.section import Section
-from fmstart.digest.text import items
-from fmstart.digest.text.items import Item, Rank
-from fmstart.digest.text.safe import escape
+from fmstart.digest.text import escape
 from fmstart.model import Digest, Supervision
 from fmstart.model.sections import SUPERVISION_TITLE
 

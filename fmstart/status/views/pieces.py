@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from fmstart.digest.text.items import marker
+from fmstart.digest.items import marker
 from fmstart.model import Task, Waiting, Wake
 from fmstart.model.lines import duration, verb_of
 from fmstart.status.records import Outage, Oversight, Overview

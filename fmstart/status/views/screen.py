@@ -9,7 +9,7 @@ from rich.segment import Segment, Segments
 from rich.table import Table
 from rich.text import Text
 
-from fmstart.digest.text.safe import escape
+from fmstart.digest.text import escape
 
 Line = list[Segment]
 _NARROWEST = 20

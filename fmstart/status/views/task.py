@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from fmstart.digest.text.items import marker
+from fmstart.digest.items import marker
 from fmstart.model import Row, Task, Waiting
 from fmstart.model.judgement import doing, endpoint_note, missing_proof
 from fmstart.status import advice

@@ -16,7 +16,7 @@ from textual.containers import Container, VerticalScroll
 from textual.message import Message
 from textual.widgets import Footer, Input, Static
 
-from fmstart.digest.text.safe import escape
+from fmstart.digest.text import escape
 from fmstart.process.signals import CANCELLING
 from fmstart.status.records import Overview
 from fmstart.status.views import pieces

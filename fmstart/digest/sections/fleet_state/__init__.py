@@ -3,14 +3,13 @@
 import time
 from collections.abc import Iterator
 
+from fmstart.digest import items
+from fmstart.digest.items import NONE, Item, Rank
 from fmstart.digest.schedule import Schedule
 from fmstart.digest.sections.fleet_state import backlog, facts, notes, tasks
 from fmstart.digest.sections.fleet_state.brief import Briefs
 from fmstart.digest.sections.section import Section
-from fmstart.digest.text import items
-from fmstart.digest.text.items import NONE, Item, Rank
-from fmstart.digest.text.safe import escape, quote
-from fmstart.digest.text.styles import Styled
+from fmstart.digest.text import Styled, escape, quote
 from fmstart.home import modes
 from fmstart.home.meta import TASK_LIMIT
 from fmstart.model import Afk, Digest, Fleet

@@ -3,10 +3,10 @@
 import os
 from collections.abc import Iterator
 
+from fmstart.digest import items
+from fmstart.digest.items import NONE, ROW, Item, Rank
 from fmstart.digest.schedule import Schedule
-from fmstart.digest.text import items
-from fmstart.digest.text.items import NONE, ROW, Item, Rank
-from fmstart.digest.text.safe import escape, quote
+from fmstart.digest.text import escape, quote
 from fmstart.drivers.checkout import tasks_axi
 from fmstart.home import modes
 from fmstart.home.snapshot import Snapshot

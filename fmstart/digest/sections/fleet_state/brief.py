@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from fmstart.digest import items
+from fmstart.digest.items import Form, Item, Lean, Rank
 from fmstart.digest.sections.fleet_state.lean import Blocks
-from fmstart.digest.text import items
-from fmstart.digest.text.items import Form, Item, Lean, Rank
-from fmstart.digest.text.safe import clip, escape, quote
+from fmstart.digest.text import clip, escape, quote
 from fmstart.model import Digest, Fleet, Task
 from fmstart.model.lines import verb_of
 

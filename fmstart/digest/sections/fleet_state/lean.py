@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 
-from fmstart.digest.text import items
-from fmstart.digest.text.items import Lean
-from fmstart.digest.text.safe import escape, quote
+from fmstart.digest import items
+from fmstart.digest.items import Lean
+from fmstart.digest.text import escape, quote
 from fmstart.model import Decision, Log, Orphan, Task
 from fmstart.model.lines import LINE_CAP, TRUNCATED, cap, note_of, verb_of
 

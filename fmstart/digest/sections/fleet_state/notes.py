@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from fmstart.digest.text.safe import escape
+from fmstart.digest.text import escape
 from fmstart.model import Digest, Fleet, advice
 from fmstart.model.judgement import missing_proof
 from fmstart.model.lines import duration, listed

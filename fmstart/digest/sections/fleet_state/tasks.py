@@ -1,11 +1,10 @@
 """The tasks' and the orphan logs' part of FLEET STATE."""
 
+from fmstart.digest import items
+from fmstart.digest.items import TASK, Form, Item, Rank
 from fmstart.digest.sections.fleet_state.brief import Briefs
 from fmstart.digest.sections.fleet_state.lean import orphan_block
-from fmstart.digest.text import items
-from fmstart.digest.text.items import TASK, Form, Item, Rank
-from fmstart.digest.text.safe import clip, escape, quote
-from fmstart.digest.text.styles import Style, Styled
+from fmstart.digest.text import Style, Styled, clip, escape, quote
 from fmstart.model import Endpoint, Log, Orphan, Task
 from fmstart.model.lines import LINE_CAP
 

@@ -1,9 +1,12 @@
 """How much text a reader takes."""
 
+import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fmstart.digest.text.safe import size
+from fmstart.digest.text import size
+from fmstart.drivers.request import Request
+from fmstart.harnesses import AI_AGENT, UNKNOWN
 
 _SMALLEST = 2_000
 _GOES_ON, _WENT_ON = " [continued]", "..."
@@ -51,3 +54,19 @@ class Budget(NamedTuple):
 def asked_for(max_bytes: int) -> Budget | None:
     """What a user means by that number: 0 is no budget."""
     return Budget(max(max_bytes, _SMALLEST)) if max_bytes else None
+
+
+def budget_of(request: Request) -> Budget | None:
+    options, caller = request.options, request.caller
+    if options.format == "json":
+        return None
+    if (asked := request.settings.max_bytes if options.max_bytes is None else options.max_bytes) is not None:
+        return asked_for(asked)
+    caps = caller.harness.caps
+    if options.source is not None:
+        return Budget(caps.hook)
+    # An agent that is not among our ancestors, or that we do not know, shows only in its variables.
+    marked = caller.harness is not UNKNOWN or AI_AGENT in request.env
+    if caller.under_harness or (marked and not os.isatty(1)):
+        return Budget(caps.tool, caps.tool_lines, caps.tool_width, caps.tool_drops_tabs)
+    return None

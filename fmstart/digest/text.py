@@ -1,7 +1,8 @@
-"""Keeping foreign text as text: it can neither drive a terminal nor pass for a line of the digest's own."""
+"""One line of the digest: ours has a style; a foreign one can neither drive a terminal nor pass for ours."""
 
 import re
 from collections.abc import Sequence
+from typing import Literal
 
 from fmstart.model.files import PackedLines
 from fmstart.model.lines import shorten
@@ -121,3 +122,19 @@ def clip(line: str, limit: int) -> str:
     return (
         line if len(data) <= limit else shorten(line, limit, lambda room: data[:room].decode(errors="ignore"))
     )
+
+
+Style = Literal["", "banner", "good", "bad", "notice", "title", "dim"]
+
+
+class Styled(str):
+    style: Style
+
+    def __new__(cls, text: str, style: Style = "") -> "Styled":
+        line = super().__new__(cls, text)
+        line.style = style
+        return line
+
+
+def style_of(line: str) -> Style:
+    return line.style if isinstance(line, Styled) else ""

@@ -4,15 +4,19 @@ from collections.abc import Iterable, Sequence
 from enum import IntEnum, auto
 from typing import NamedTuple
 
-from fmstart.digest.text.safe import clip, escape
-from fmstart.digest.text.styles import Styled, style_of
-from fmstart.model import FileState
+from fmstart.digest.text import Styled, clip, escape, style_of
+from fmstart.model import FileState, Truncation
 from fmstart.model.engine import Level
 from fmstart.model.files import PackedLines
 
 TASK, WAKE, DECISION, ROW = "task(s)", "wake(s)", "open decision(s)", "backlog line(s)"
 """Kinds of item that the compact text treats in ways of their own."""
 _LONG_LINE = 400
+# Agents' instructions and scripts look for the exact first line of each banner.
+READ_ONLY = "READ-ONLY SESSION - FLEET LOCK OWNERSHIP WAS NOT VERIFIED"
+RULE = Styled("●" + "━" * 40, "banner")
+CAUSE_ROOM = 180
+"""Bytes that the opening of the compact text has for the cause of a refused lock."""
 
 
 class Rank(IntEnum):
@@ -154,3 +158,28 @@ def lines_of(items: Iterable[Item]) -> list[str]:
 
 def text_of(items: Iterable[Item]) -> str:
     return "".join(f"{text}\n" for text in lines_of(items))
+
+
+def banner_line(text: str) -> str:
+    return Styled(f"●  {escape(text)}", "banner")
+
+
+def truncation_lines(cut: Truncation) -> list[str]:
+    if cut.reason == "bound":
+        what = f"HIT ITS {cut.bound}s RUNTIME BOUND"
+        todo = "Run the session start again. If it stops here again, raise FM_SESSION_START_TIMEOUT"
+        todo += " and the hook's timeout."
+    else:
+        what = f"DIED UNEXPECTEDLY (exit {cut.status}, not its runtime bound)"
+        todo = "Run the session start again, and report it if it dies again. A longer bound will not help."
+    rest = [
+        f'It stopped during the "{cut.stage}" stage. Assume nothing about these stages:',
+        " ".join(cut.missing),
+    ]
+    if cut.script_stage:
+        rest = [
+            f'The checkout\'s own script stopped during the "{cut.script_stage}" stage.',
+            "fmstart filled in the sections that it knows. Whatever else the script prints later is missing.",
+        ]
+        todo = "Mend the cause, or report it, and run the session start again."
+    return [banner_line(text) for text in (f"STARTUP TRUNCATED - SESSION START {what}", *rest, todo)]
