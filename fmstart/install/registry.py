@@ -46,8 +46,11 @@ class Registry:
         return hook_file(target, self._project)
 
     def was_installed(self, target: HookTarget) -> bool:
-        """Either the file or the ledger may have been deleted since."""
-        return target.name in self.ledger.backups or self.file(target).is_marked()
+        """The file or the ledger may have been deleted since. `git clean` takes both, but no ignore rule."""
+        file, tree = self.file(target), self._tree
+        if tree and git.pattern(tree.name_of(file.path)) in git.block_lines(*self._ignore_block(tree)):
+            return True
+        return target.name in self.ledger.backups or file.is_marked()
 
     def register(self, target: HookTarget, wanted: list[Handler], change: str, remedy: str = "") -> None:
         """For a file that must not show in `git status`. `remedy` says how to do without the file."""
@@ -148,10 +151,13 @@ class Registry:
         is_the_users = os.path.islink(file.path) or (backup and not backup.created)
         return file.target.bare if rest is None and is_the_users else rest
 
-    def _exclude(self, tree: git.WorkTree) -> None:
-        exclude = tree.shared("info/exclude")
-        # One block for each project in each work tree, so that uninstalling one leaves the others hidden.
+    def _ignore_block(self, tree: git.WorkTree) -> tuple[str, str]:
+        """The file and the key. Each project has its own block, so uninstalling one leaves the others."""
         key = f"{os.path.relpath(tree.own, tree.common)} {git.pattern(tree.name_of(self._project))}"
+        return tree.shared("info/exclude"), key
+
+    def _exclude(self, tree: git.WorkTree) -> None:
+        exclude, key = self._ignore_block(tree)
         hidden = [*self._hidden, self.ledger.path] if self.ledger.is_needed else self._hidden
         patterns = []
         for path in filter(tree.name_of, hidden):

@@ -103,3 +103,11 @@ def test_install_puts_back_any_hook_that_was_deleted(site):
     site.world.call("rm", "-r", ".claude", ".gemini", ".pi")
     site.install()
     assert site.snapshot() == installed
+
+
+def test_git_clean_does_not_make_install_forget_which_harnesses_a_standalone_home_had(site):
+    site.commit_all()
+    site.install(harnesses=["gemini", "pi"])
+    site.git("clean", "-xdfq")
+    site.install()
+    assert site.hooks().keys() >= {"gemini", "pi"} and site.status() == ""
