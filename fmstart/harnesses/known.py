@@ -138,7 +138,7 @@ HARNESSES = (
             known_to_scripts=False,
             variables=(("COPILOT_CLI", "1"),),
         ),
-        # It drops all of a reply of 500,000 bytes, and says nothing.
+        # Copilot drops all of a reply of 500,000 bytes, and says nothing.
         Caps(hook=200_000, tool=20_400),
         hook=HookTarget(
             "copilot",
@@ -199,7 +199,7 @@ HARNESSES = (
             folder_flags=("-C", "--cd"),
             sandbox="codex-linux-sandbox",
         ),
-        # A model in its catalogue gets 40,000 from a tool, but a command is not told which model runs it.
+        # A model in Codex's list gets 40,000 from a tool, but a command is not told which model runs it.
         Caps(hook=10_000, tool=10_000, raised=_UNCUT),
         hook=HookTarget(
             "codex",
@@ -216,7 +216,7 @@ HARNESSES = (
             trust=_CODEX_TRUST,
             user_variable="CODEX_HOME",
             from_main_tree=True,
-            # By default it reads half of firstmate's AGENTS.md, and runs every session's hooks in one daemon.
+            # By default Codex reads half of firstmate's AGENTS.md, and runs all hooks in one daemon.
             settings=(("project_doc_max_bytes", _UNCUT), ("features.daemon_auto_start", False)),
         ),
         screens=_CODEX_SCREENS,

@@ -32,7 +32,7 @@ class Command(NamedTuple):
 
     @property
     def title(self) -> str:
-        """The name that it was started by. Node and Bun can show another as the process's name."""
+        """The name that the process was started by. Node and Bun can show another as the process's name."""
         return os.path.basename(self.argv[0]).removeprefix("-") if self.argv else self.name
 
     @property
@@ -45,7 +45,7 @@ class Command(NamedTuple):
 
     @property
     def operands(self) -> list[str]:
-        """Its arguments, less the options and the values of the usual ones."""
+        """The arguments, less the options and the values of the usual ones."""
         valued = ("-c", "--config", "-r", "--require", "--import", "--loader", "--enable", "--disable")
         pairs = pairwise(self.argv)
         return [word for before, word in pairs if not word.startswith("-") and before not in valued]
@@ -60,15 +60,15 @@ class Signs(NamedTuple):
     """How to recognise a harness."""
 
     program: str
-    """Its process, or the script that Node or Bun runs for it, has this name."""
+    """The name of the harness's process, or of the script that Node or Bun runs for it."""
     loosely: bool = False
     """The name also counts inside a longer one."""
     packages: tuple[str, ...] = ()
-    """Parts of the path of its script, when that has another name."""
+    """Parts of the script's path, when the script has another name."""
     folders: tuple[str, ...] = ()
-    """Parts of the path of its program, when that is named after its version."""
+    """Parts of the program's path, when the program is named after its version."""
     servers: tuple[str, ...] = ()
-    """Its subcommands that serve many sessions and outlive them."""
+    """The subcommands that serve many sessions and outlive them."""
     daemon_flags: tuple[str, ...] = ()
     """A server with one of these is a daemon: each of its sessions has a client process of its own."""
     serverless: tuple[str, ...] = ()
@@ -78,15 +78,15 @@ class Signs(NamedTuple):
     conversation: str = ""
     """The variable in which a tool's command is given the id of its conversation."""
     folder_flags: tuple[str, ...] = ()
-    """The options that make it work in another folder than it was started in."""
+    """The options that make the harness work in another folder than it was started in."""
     sandbox: str = ""
-    """The first process of the PID namespace that it makes for one command."""
+    """The first process of the PID namespace that the harness makes for one command."""
     known_to_scripts: bool = True
-    """A checkout's lock script looks for it."""
+    """A checkout's lock script recognises this harness."""
     also: Callable[[Command], bool] | None = None
     """A further test, for a harness that runs under another program's name."""
     variables: tuple[Variable, ...] = ()
-    """Any of these names it. They are inherited, so they never grant the lock."""
+    """Each of these names the harness. Variables are inherited, so they never grant the lock."""
 
 
 class Caps(NamedTuple):
@@ -94,24 +94,25 @@ class Caps(NamedTuple):
 
     hook: int
     tool: int
-    """When the agent runs the digest itself."""
+    """The cap when the agent runs the digest itself."""
     tool_lines: int = 0
     """The most lines that the tool passes on; 0 for any number. No harness counts a hook's lines."""
     tool_width: int = 0
     """The tool cuts a line after this many bytes; 0 if it does not."""
     tool_drops_tabs: bool = False
     raised: int = 0
-    """From a hook whose handler asks for more, as ours do; 0 if none can."""
+    """The cap for a hook whose handler asks for more, as ours do; 0 if no handler can."""
 
 
 class HookTarget(NamedTuple):
     """A settings file in which hooks are registered, or a module of ours that the harness loads."""
 
     name: str
+    """For a harness's `hook`, this must be the harness's own name."""
     file: str
     event: str = "SessionStart"
     grouped: bool = True
-    """Its handlers sit in groups. Otherwise it has one flat list, and a version."""
+    """The handlers sit in groups. Otherwise the file has one flat list, and a version."""
     bare: bytes = b"{}\n"
     """The file with nothing in it."""
     trust: str = ""
@@ -129,11 +130,11 @@ class HookTarget(NamedTuple):
     entry: str = "fm-sessionstart-run"
     """The command that the digest's handler runs, with its arguments."""
     typed: bool = True
-    """Its handlers have a `type`."""
+    """The handlers have a `type`."""
     loaded_by_others: bool = False
     """Grok or Copilot loads this file too."""
     comments: bool = False
-    """It is JSON with comments."""
+    """The file is JSON with comments."""
     in_checkout: bool = False
     """A checkout has this file, with a hook of its own."""
     from_main_tree: bool = False
@@ -168,12 +169,12 @@ class Extensions(NamedTuple):
 
 
 class Screens(NamedTuple):
-    """Patterns for its interface, taken from the real one. Those for one line match at the line's start."""
+    """Patterns taken from the real screen of a harness. A pattern for one line matches at its start."""
 
     cursor: str
     """The input line, or the chosen option of a dialogue."""
     choice: str
-    """The latter only."""
+    """The chosen option of a dialogue, but not the input line."""
     dialogue_end: str
     question: str
     footer: str
@@ -182,9 +183,9 @@ class Screens(NamedTuple):
     entry: str
     """The first line of an entry of the transcript."""
     interrupted: str
-    """Searched for in the last entry. Its group is the message."""
+    """Searched for in the last entry. The pattern's group is the message."""
     error: str
-    """Likewise."""
+    """Searched for as `interrupted` is."""
 
 
 class Harness(NamedTuple):
@@ -195,13 +196,13 @@ class Harness(NamedTuple):
     """Where `install` registers the digest in a standalone home. None if no hook reaches the model."""
 
     reply: tuple[str, ...] = ()
-    """It discards a hook's plain text, and takes it only from under these keys of a JSON object."""
+    """The harness discards a hook's plain output, and takes text only from under these JSON keys."""
     wraps_in_checkout: bool = False
-    """Its hook has an entry of its own, and a checkout's copy of that puts the text into JSON itself."""
+    """A checkout has a hook script just for this harness, and that script puts the text into JSON."""
     shows_notice: bool = False
-    """It runs the hook before the person types, and shows the reply's NOTICE."""
+    """The harness runs the hook before the person types, and shows the reply's NOTICE."""
     compaction_mark: str = ""
-    """For one with no hook after a compaction: a pattern whose group is the id of one in its transcript."""
+    """Where no hook runs after a compaction: a pattern whose group is a compaction's id in the transcript."""
     instructions: str = "AGENTS.md"
     holds_lock: bool = True
     """firstmate names some harnesses whose sessions it does not let hold the lock."""
@@ -209,20 +210,20 @@ class Harness(NamedTuple):
     """One session is several processes, each the parent of the next."""
     session: SessionVariables | None = None
     variant: tuple[str, Variable] | None = None
-    """It is the named harness's program, and only this variable tells the two apart."""
+    """The program is that of the harness named here, and only this variable tells the two apart."""
     pages: PageHooks | None = None
     rest: HookTarget | None = None
     """An untracked file for one more hook in a checkout, with no cap, to carry what the first left out."""
     extensions: Extensions | None = None
     busy_source: str = ""
-    """The `source` of the busy records that firstmate has it write as a worker; empty if it writes none."""
+    """The `source` of the busy records that this harness writes as a worker; empty if it writes none."""
     screens: Screens | None = None
     extra_folders: tuple[str, ...] = ()
-    """Options that give it access to folders other than the one it works in."""
+    """Options that open further folders to the agent."""
     keeps_instructions: bool = False
-    """After a compaction it still uses the AGENTS.md that it started with."""
+    """After a compaction the agent still uses the AGENTS.md that it started with."""
     summarises_skills: bool = False
-    """A compaction replaces its loaded skills with summaries."""
+    """A compaction replaces the loaded skills with summaries."""
     replays_outcomes: bool = False
     """A start must sweep the checkout's leases and replay its stored outcomes."""
 
@@ -237,7 +238,7 @@ class Harness(NamedTuple):
         return {NOTICE: line, "hookSpecificOutput": context} if text else {NOTICE: line}
 
     def wrapped(self, text: str) -> object:
-        """The JSON value in which a hook gives it this text."""
+        """The JSON value in which a hook gives the harness this text."""
         value: object = text
         for key in reversed(self.reply):
             value = {key: value}

@@ -27,7 +27,7 @@ from fmstart.install.registry import MAX_PAGES, Registry
 
 __all__ = ["MAX_PAGES", "Hook", "InstallError", "InstallReport", "inspect", "install", "uninstall"]
 
-_OTHER_FILE = " Have it read AGENTS.md, since by default it reads only {}."
+_READS_OTHER_INSTRUCTIONS = " Have it read AGENTS.md, since by default it reads only {}."
 
 
 class ChoiceError(InstallError):
@@ -139,7 +139,11 @@ def _set_up_checkout(
             plan.notes.append(f"{harness.name} is not set up, and gets only the compact digest: {error}")
     plan.notes += [
         f"--harness {name} adds nothing in a checkout, whose own hooks and AGENTS.md lead to the hand-over."
-        + ("" if (file_name := named(name).instructions) == "AGENTS.md" else _OTHER_FILE.format(file_name))
+        + (
+            ""
+            if (file_name := named(name).instructions) == "AGENTS.md"
+            else _READS_OTHER_INSTRUCTIONS.format(file_name)
+        )
         for name in chosen
         if not named(name).rest
     ]

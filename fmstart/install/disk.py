@@ -17,9 +17,9 @@ def true_path(path: str) -> str:
     true = "/"
     for name in filter(None, os.path.realpath(path).split("/")):
         with suppress(OSError):
-            found = os.stat(os.path.join(true, name))
+            status = os.stat(os.path.join(true, name))
             alike = (other for other in os.listdir(true) if _folded(other) == _folded(name))
-            name = next((n for n in alike if os.path.samestat(os.lstat(os.path.join(true, n)), found)), name)
+            name = next((n for n in alike if os.path.samestat(os.lstat(os.path.join(true, n)), status)), name)
         true = os.path.join(true, name)
     return true
 
@@ -29,7 +29,7 @@ def _folded(name: str) -> str:
 
 
 def same_file(one: str, other: str) -> bool:
-    """Also for a file that does not exist yet."""
+    """Also works for a file that does not exist yet."""
     try:
         return os.path.samefile(one, other)
     except OSError:
@@ -58,7 +58,7 @@ def adopt(path: str, by: str = "") -> None:
 
 def make_folder(path: str, mode: int, staging: str) -> None:
     if os.geteuid() == 0:
-        # So that it never stands in its place as root's.
+        # Made elsewhere first, so that a kill never leaves a folder of root's in the user's home.
         os.mkdir(new := os.path.join(staging, store.token()), mode)
         adopt(new, os.path.dirname(path))
         with suppress(OSError):

@@ -71,8 +71,8 @@ class WorkTree(NamedTuple):
     def ignore_rule(self, path: str) -> str:
         """The pattern that settles whether the file is ignored; empty when none matches."""
         answer = _git(self.top, "check-ignore", "-v", f"./{self.name_of(path)}", also_fine=1)
-        found = re.match(r".*?:\d+:(.*)\t", answer)
-        return found[1] if found else ""
+        match = re.match(r".*?:\d+:(.*)\t", answer)
+        return match[1] if match else ""
 
     def others(self) -> list[str]:
         lines = _git(self.top, "worktree", "list", "--porcelain").split("\n")
@@ -90,7 +90,7 @@ class WorkTree(NamedTuple):
                 time.sleep(0.05)
 
     def misjudges(self, path: str) -> bool:
-        """git calls a file modified whenever its size differs from the index's, and runs no filter."""
+        """Whether git calls the file modified for its size alone, without having run the filter."""
         if not (entry := self.entry(path)) or not os.path.isfile(path):
             return False
         state = _git(self.top, "status", "--porcelain", "--", f":(literal){entry.name}")

@@ -4,8 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from fmstart import harnesses
-from fmstart.harnesses import Harness
+from fmstart.harnesses import HARNESSES, Harness, named
 from fmstart.harnesses.record import HOOK_TIMEOUT, HookTarget
 from fmstart.home.fallback import NO_DIGEST
 from fmstart.install import commands
@@ -24,11 +23,12 @@ _NOT_INSTALLED_HERE = (
 
 Handler = dict[str, Any]
 
-DIGEST_TARGETS = tuple(sorted({harness.hook for harness in harnesses.HARNESSES if harness.hook}))
-NAMES = sorted(harness.name for harness in harnesses.HARNESSES)
-((DEFAULT, PAGES),) = ((each, each.pages.target) for each in harnesses.HARNESSES if each.pages)
+DIGEST_TARGETS = tuple(sorted({harness.hook for harness in HARNESSES if harness.hook}))
+NAMES = sorted(harness.name for harness in HARNESSES)
+((DEFAULT, PAGES),) = ((each, each.pages.target) for each in HARNESSES if each.pages)
 """The harness that a standalone home gets when none is named, and the file of its pages."""
-RESTS = {harness.rest: harness for harness in harnesses.HARNESSES if harness.rest}
+RESTS = {harness.rest: harness for harness in HARNESSES if harness.rest}
+"""The files for a hook that carries the rest of the digest, each with its harness."""
 TARGETS = (*DIGEST_TARGETS, *RESTS, PAGES)
 
 
@@ -37,7 +37,7 @@ def digest_handler(target: HookTarget, ours: Installation, home: str) -> Handler
 
 
 def digest_command(target: HookTarget, ours: Installation, home: str) -> str:
-    harness = harnesses.named(target.name)
+    harness = named(target.name)
     name, space, arguments = (target.entry + ' --source "$1"' * bool(target.module)).partition(" ")
     variables = {"FM_HOME": home}
     if harness.caps.raised:
@@ -58,8 +58,8 @@ def launcher_of(target: HookTarget) -> str:
 
 
 def portable_handler(target: HookTarget, home_in_git: str | None) -> Handler:
-    """Holds no path of this machine. `home_in_git` is the home's path from the top of its work tree."""
-    pages = harnesses.named(target.name).pages
+    """A handler with no local path. `home_in_git` is the home's path from the top of its work tree."""
+    pages = named(target.name).pages
     # The agent may have changed folders by the time of a compaction.
     base = f'"${{{pages.project_variable}:-.}}"' if pages else "."
     if home_in_git is not None:
@@ -71,7 +71,7 @@ def portable_handler(target: HookTarget, home_in_git: str | None) -> Handler:
 
 
 def instruction(ours: Installation, home: str) -> str:
-    """For the instructions of an agent that no hook can bring the digest."""
+    """A line for the AGENTS.md of an agent that no hook can bring the digest."""
     command = f"{ours.path(commands.DIGEST)} --home {quote(home)}"
     return f"At the start of each session, before anything else, run `{command}` once and follow its output."
 
@@ -86,7 +86,7 @@ def rest_handler(harness: Harness, ours: Installation, scripts: str) -> Handler:
 
 
 def _or_else_say(call: str, text: str, target: HookTarget) -> str:
-    harness = harnesses.named(target.name)
+    harness = named(target.name)
     reply = json.dumps(harness.wrapped(text)) if harness.reply else text
     return f"{_EXIT_UNDER_GROK_OR_COPILOT * target.loaded_by_others}{call} || echo {quote(reply)}"
 
@@ -99,7 +99,7 @@ def _handler_running(command: str, target: HookTarget) -> Handler:
     if target.prompt_event:
         # The client shows a hook's name while it runs and after its message, or else its whole command.
         handler["name"] = "fmstart"
-    return ({"type": "command"} if target.typed else {}) | handler | _raised_cap(harnesses.named(target.name))
+    return ({"type": "command"} if target.typed else {}) | handler | _raised_cap(named(target.name))
 
 
 def _raised_cap(harness: Harness) -> Handler:

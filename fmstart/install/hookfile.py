@@ -40,13 +40,13 @@ class HookFile:
         return list(filter(None, map(commands.parse, followed)))
 
     def is_marked(self) -> bool:
-        """It holds a handler or a setting that install added."""
+        """Whether the file holds a handler or a setting that install added."""
         text = (self.data or b"").decode("utf-8-sig", "replace")
         has_settings = bool(self.target.settings) and formats.without_settings(text) != text
         return has_settings or any(map(self.ours, self._events))
 
     def holds(self, wanted: list[Handler]) -> bool:
-        """These are all of our handlers, and it lacks no setting that could be added."""
+        """Whether `wanted` are all of our handlers, and the file lacks no setting that could be added."""
         if self.target.settings:
             self._parse()
             if formats.with_settings(self._text(), self.target.settings) != self._text():

@@ -41,7 +41,10 @@ def inspect(layout: Layout) -> list[Hook]:
     tester = CallTester(os.environ)
     if layout.checkout:
         first = _checked("hand-over", partial(_hand_over, layout, tester))
-        hooks = [first, *(_through(first, layout, target) for target in DIGEST_TARGETS if target.in_checkout)]
+        hooks = [
+            first,
+            *(_checkouts_own(first, layout, target) for target in DIGEST_TARGETS if target.in_checkout),
+        ]
         hooks += [_checked(rest.name, partial(_registered, layout, tester, rest)) for rest in RESTS]
     else:
         hooks = [
@@ -50,7 +53,7 @@ def inspect(layout: Layout) -> list[Hook]:
         usual = [target.name for target in DIGEST_TARGETS if target.in_checkout]
         hooks = [hook for hook in hooks if hook.name in usual or hook.state != "absent"]
     hooks.append(_checked(PAGES.name, partial(_registered, layout, tester, PAGES)))
-    # What keeps us from looking is reported with the hook that it concerns.
+    # An error here has already been reported with the hook that it concerns.
     with suppress(InstallError):
         if signs := find_remnants(layout).signs:
             detail = f"an install or uninstall was interrupted: {'; '.join(signs)}"
@@ -118,7 +121,7 @@ def _hand_over(layout: Layout, tester: CallTester) -> Hook:
     return Hook("hand-over", "broken", problem, INSTALL)
 
 
-def _through(hand_over: Hook, layout: Layout, target: HookTarget) -> Hook:
+def _checkouts_own(hand_over: Hook, layout: Layout, target: HookTarget) -> Hook:
     """A checkout brings its own hooks, which reach fmstart through the hand-over."""
     path = os.path.join(layout.root, target.file)
     if "fm-sessionstart-" not in files.read(path, files.MIB).text:
@@ -171,7 +174,7 @@ class Remnants(NamedTuple):
         ]
 
     def plan(self) -> Plan:
-        """A plan that begins by mending them."""
+        """A plan that begins by clearing the remnants up."""
         plan = Plan(self.staging)
         if os.path.isdir(self.staging) or self.stale_script:
             plan.repairs.append("finish what an interrupted run began")

@@ -24,7 +24,7 @@ class Phase(IntEnum):
     ADD_IGNORE_RULES = 1
     """Ignore rules come before the files that they hide, and go after them."""
     WRITE_BACKUP = 2
-    """Likewise the record of what the settings held."""
+    """The backup of the settings comes before they change, and goes after they are restored."""
     MAIN = 3
     REMOVE_BACKUP = 4
     REMOVE_IGNORE_RULES = 5
@@ -57,7 +57,7 @@ class Plan:
         """New files are written in the folder `staging`, which exists only until every edit is made."""
         self.notes: list[str] = []
         self.spare_folders: list[str] = []
-        """Removed at the end, if they are empty."""
+        """Folders to remove at the end, if they are empty."""
         self.repairs: list[str] = []
         """Changes that are no edit of a file."""
         self.first_step: Callable[[], None] = lambda: None

@@ -12,7 +12,7 @@ SANDBOXED = [
     "Otherwise run this command again outside the sandbox.",
 ]
 WORKER = ["Go on with your task. To look at the fleet, use `fmstart status`."]
-HEIR = ["Work in that session, or end it and start again. `fmstart lock release` overrides it."]
+JOINED = ["Work in that session, or end it and start again. `fmstart lock release` overrides it."]
 _TROUBLES: dict[Trouble, str] = {
     "stopped": "which is stopped",
     "reused pid": "a reused pid: its process started later",

@@ -12,7 +12,7 @@ import psutil
 from fmstart.harnesses import HARNESSES, UNKNOWN, Command, Harness, named
 from fmstart.process.table import GONE
 
-_OWN = ("fm-session-start", "fm-sessionstart-", "fmstart")
+_OWN_COMMANDS = ("fm-session-start", "fm-sessionstart-", "fmstart")
 _SCRIPTS_KNOW = [harness for harness in HARNESSES if harness.holds_lock and harness.signs.known_to_scripts]
 _LOOSE = [harness for harness in _SCRIPTS_KNOW if harness.signs.loosely]
 
@@ -38,8 +38,8 @@ def folder_of(process: psutil.Process, harness: Harness) -> str:
     """The folder that an agent was started for. Empty when the system hides it."""
     with suppress(*GONE):
         words = [part for word in process.cmdline() for part in word.split("=", 1)]
-        named = (value for flag, value in pairwise(words) if flag in harness.signs.folder_flags)
-        return os.path.realpath(os.path.join(process.cwd(), next(named, "")))
+        folders = (value for flag, value in pairwise(words) if flag in harness.signs.folder_flags)
+        return os.path.realpath(os.path.join(process.cwd(), next(folders, "")))
     return ""
 
 
@@ -47,7 +47,7 @@ def is_fmstart(command: Command) -> bool:
     """One of fmstart's commands, which a path such as /home/pi/ would otherwise make a harness."""
     interpreted = bool(command.argv) and "python" in os.path.basename(command.argv[0]).lower()
     script = [os.path.basename(word) for word in command.argv[: 1 + interpreted]]
-    return any(name.startswith(_OWN) for name in (command.name, *script))
+    return any(name.startswith(_OWN_COMMANDS) for name in (command.name, *script))
 
 
 def _is_hook(command: Command) -> bool:
@@ -76,7 +76,7 @@ def agent_of(command: Command) -> str:
 
 
 def _only_named_after(command: Command, kind: str) -> bool:
-    """Such as `claude-notify`, but not a build of the agent, such as `codex-x86_64-apple-darwin`."""
+    """True of a helper such as `claude-notify`, but not of a build such as `codex-x86_64-apple-darwin`."""
     harness = named(kind)
     is_build = re.match(rf"{harness.signs.program}[-.](exe|linux|darwin|macos|x86|aarch|\d)", command.name)
     strict = harness._replace(signs=harness.signs._replace(loosely=False))
@@ -86,7 +86,7 @@ def _only_named_after(command: Command, kind: str) -> bool:
 def kind_to_scripts(command: Command) -> str:
     """The harness that a checkout's lock script takes this process for; empty for none.
 
-    A name in a folder or in an interpreter's arguments is enough for it, so hooks and launchers pass too.
+    The script accepts a name in a folder or in an interpreter's arguments, so hooks and launchers pass too.
     """
     name = os.path.basename(command.name)
     parts = {*command.name.split("/"), *command.program.split("/")}
@@ -125,12 +125,13 @@ def mentions_harness(argv: list[str]) -> bool:
     )
 
 
-def _marked_kind(env: Mapping[str, str]) -> str:
+def _kind_by_variables(env: Mapping[str, str]) -> str:
     marked = (h.name for h in HARNESSES for name, value in h.signs.variables if env.get(name) == value)
     return next(marked, "")
 
 
 def _variant_of(kind: str, env: Mapping[str, str]) -> str:
+    """Two harnesses can share a program, and differ only in a variable."""
     for harness in HARNESSES:
         if harness.variant and kind in (harness.name, harness.variant[0]):
             plain, (name, value) = harness.variant
@@ -149,7 +150,7 @@ class Caller(NamedTuple):
     lock_pid: int | None
     """The pid to write to state/.lock. None if this session may not have the lock."""
     session_id: str
-    """The harness's own, when the process that set it is in `pids`."""
+    """The id that the harness gives the session. Empty unless a process in `pids` set the variable."""
     sandboxed: bool = False
     """We run in a PID namespace that the harness made for this one command, so its session is outside."""
     server: str = ""
@@ -160,7 +161,7 @@ class Caller(NamedTuple):
     """Why that server runs us as a hook; empty for a tool's command."""
 
     def in_hook(self, source: str, conversation: str) -> "Caller":
-        """A hook has its conversation's id from the payload. Its variables are the server's own."""
+        """A hook learns its conversation from the payload, since its variables are the server's own."""
         return self._replace(conversation=conversation, source=source) if self.server else self
 
     @property
@@ -174,7 +175,7 @@ class Caller(NamedTuple):
 
 
 def ancestors(first: int | None = None) -> list[Command]:
-    """From our parent upwards, or from `first`."""
+    """The processes from our parent upwards, or from `first` upwards."""
     lineage: list[Command] = []
     with suppress(*GONE):
         process = psutil.Process(os.getppid() if first is None else first)
@@ -186,7 +187,7 @@ def ancestors(first: int | None = None) -> list[Command]:
     return lineage
 
 
-def _announced(command: Command, env: Mapping[str, str]) -> str:
+def _kind_by_pid_variable(command: Command, env: Mapping[str, str]) -> str:
     """The harness that has put this process's pid into our environment."""
     named_by_pid = (h.name for h in HARNESSES if h.session and env.get(h.session.pid) == str(command.pid))
     return "" if command.is_shell else next(named_by_pid, "")
@@ -196,7 +197,7 @@ def _harnesses_among(lineage: list[Command], env: Mapping[str, str]) -> list[str
     """Each process's harness, or empty. A weaker sign counts only where no process shows a stronger one."""
     agents = [agent_of(command) for command in lineage]
     certain = [
-        agent if agent and not _only_named_after(command, agent) else _announced(command, env)
+        agent if agent and not _only_named_after(command, agent) else _kind_by_pid_variable(command, env)
         for command, agent in zip(lineage, agents, strict=True)
     ]
     return certain if any(certain) else agents if any(agents) else list(map(kind_of, lineage))
@@ -206,7 +207,7 @@ def identify_caller(lineage: list[Command], env: Mapping[str, str] = os.environ)
     lineage = [command for command in lineage if not is_fmstart(command)]
     kinds = _harnesses_among(lineage, env)
     if (nearest := next((place for place, kind in enumerate(kinds) if kind), None)) is None:
-        return Caller(_variant_of(_marked_kind(env) or UNKNOWN.name, env), False, (), None, "")
+        return Caller(_variant_of(_kind_by_variables(env) or UNKNOWN.name, env), False, (), None, "")
     harness, kind = named(kinds[nearest]), _variant_of(kinds[nearest], env)
     if (sandboxed := is_sandbox(lineage[nearest])) or not harness.holds_lock:
         return Caller(kind, True, (), None, "", sandboxed)
@@ -229,7 +230,7 @@ def identify_caller(lineage: list[Command], env: Mapping[str, str] = os.environ)
 
 
 def without_foreign_markers(caller: Caller, env: Mapping[str, str]) -> dict[str, str]:
-    """Less the variables that name another harness, which a checkout's scripts trust over ancestry."""
+    """`env` less the variables that name another harness, which a checkout's scripts trust over ancestry."""
     own = {caller.kind, caller.harness.variant[0] if caller.harness.variant else ""}
     others = (harness for harness in HARNESSES if caller.under_harness and harness.name not in own)
     foreign = {variable for harness in others for variable in harness.signs.variables}

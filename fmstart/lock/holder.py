@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import psutil
@@ -21,6 +22,7 @@ from fmstart.process.table import Identity
 
 LOCK = ".lock"
 SIDECAR = ".lock-session"
+"""Holds the session id of the lock's holder, for firstmate's scripts."""
 _RECORD = "holder.json"
 _SHAPE: dict[str, type] = {"pid": int, "boot": str, "started": float}
 """The other fields are optional: earlier releases did not write them."""
@@ -44,9 +46,9 @@ def sidecar_id(layout: Layout) -> str:
 def record(
     layout: Layout, private: Store, pid: int, agents: Sequence[Identity] = (), conversation: str = ""
 ) -> None:
-    """Note which process has that pid now, so that a later one with the same pid is not taken for it.
+    """Store which process has `pid` now, so that a later process with that pid is not taken for the holder.
 
-    `agents` is for a pid that is a server's or a hook's: the session lasts while any of them runs.
+    Where `pid` is a server's or a hook's, the session lasts while any of `agents` runs.
     """
     try:
         stored = private.load(_RECORD, _SHAPE, repair=True) or {}
@@ -123,6 +125,7 @@ def vouched_for(holder: Holder) -> Holder:
 
 
 def _by_record(unknown: Holder, stored: dict[str, Any], path: str) -> Holder:
+    """`unknown` has only what the lock file says. This and `_by_appearance` fill in the rest."""
     boot, ours, theirs = kernel.boot_id(), kernel.pid_namespace(), stored.get("namespace")
     sessions = _agents_in(stored) or [Identity(unknown.pid, stored["started"])]
     host = stored.get("host", kernel.host())
@@ -133,16 +136,13 @@ def _by_record(unknown: Holder, stored: dict[str, Any], path: str) -> Holder:
     if boot and stored["boot"] and boot != stored["boot"]:
         return _ended(unknown, unknown.pid)
 
-    # 0.1.0 recorded no namespace, so its holder is looked for both here and below.
-    if not theirs or theirs == ours:
-        for session in sessions:
-            if table.is_live(session) and isinstance(seen := sight.inspect(session.pid), Seen):
+    for session in sessions:
+        # The oldest records name no namespace, so their holder may be in ours or in one below.
+        here = [session.pid] if not theirs or theirs == ours else []
+        below = sight.known_inside_as(session.pid) if theirs != ours else []
+        for pid in chain(here, below):
+            if table.is_live(session._replace(pid=pid)) and isinstance(seen := sight.inspect(pid), Seen):
                 return _described(unknown, "live", seen)._replace(recorded=True)
-    if not theirs or theirs != ours:
-        for session in sessions:
-            for pid in sight.known_inside_as(session.pid):
-                if table.is_live(session._replace(pid=pid)) and isinstance(seen := sight.inspect(pid), Seen):
-                    return _described(unknown, "live", seen)._replace(recorded=True)
 
     if theirs:
         in_sight = theirs == ours or sight.sees_into(theirs)

@@ -57,7 +57,7 @@ def agents_drifted(layout: Layout, pid: int | None) -> bool:
 
 
 def record_trace(layout: Layout, pid: int, env: Mapping[str, str]) -> None:
-    """Agents spawned in this session read this, not the setting, which could change under them."""
+    """Freeze whether tracing is on for the agents of this session, since the setting could change."""
     if asked := env.get("FM_TRACE_CONTEXT"):
         on = asked.lower() in ("1", "on", "true", "yes")
     else:
@@ -72,7 +72,7 @@ def record_trace(layout: Layout, pid: int, env: Mapping[str, str]) -> None:
 
 
 def owe_sweeps(private: Store) -> None:
-    """Noted before they begin, so that it stands however the start ends."""
+    """The debt is stored before the sweeps begin, so that it stands however the start ends."""
     with suppress(NewerFormatError):
         if not private.load(_SWEEPS, {}, repair=True):
             private.save(_SWEEPS, {})

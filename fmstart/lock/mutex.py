@@ -21,7 +21,7 @@ DRAIN_MUTEXES = (".wake-queue.lock", ".status-presentation-lock", ".watcher-down
 NETWORK_MUTEXES = (".startup-network.lock",)
 _ALL_MUTEXES = (*ACQUIRE_MUTEXES, *DRAIN_MUTEXES, *NETWORK_MUTEXES, ".inactive-outcome-reconcile.lock")
 _SETTLED = 2
-"""Seconds. It covers the error in a process's start time."""
+"""Seconds that cover the error in a process's start time."""
 _OVERDUE = 15 * 60
 """Seconds. Far longer than a sweep or a drain takes."""
 
@@ -36,7 +36,7 @@ class Mutex:
         return files.whole_number(files.first_line(os.path.join(self.path, "pid")))
 
     def try_acquire(self, despite: int | None = None) -> bool:
-        """`despite` is a holder to take it from. Raises OSError when the directory cannot be written."""
+        """`despite` is a live pid to take the mutex from. Raises OSError if the folder is not writable."""
         if self._create():
             return True
         seen = self._link_and_pid()
@@ -114,13 +114,13 @@ def _remove_owner(folder: str) -> None:
 
 
 def find_stuck(layout: Layout, names: tuple[str, ...] = _ALL_MUTEXES) -> list[StuckMutex]:
-    """Those among the named that waiting will not free. Changes nothing."""
+    """The mutexes among `names` that waiting will not free. Changes nothing."""
     paths = (layout.in_state(name + ending) for name in names for ending in (_STEAL, ""))
     return [stuck for path in paths if os.path.lexists(path) and (stuck := _examine(Mutex(path)))]
 
 
 def clear_stuck(stuck: StuckMutex) -> bool:
-    """As a contender would, so that a new holder's mutex is never removed. Raises OSError."""
+    """Takes the mutex over and lets go, so that a new holder's mutex is never removed. Raises OSError."""
     mutex = Mutex(stuck.path)
     try:
         return mutex.try_acquire(despite=stuck.pid)
@@ -151,7 +151,7 @@ def _examine(mutex: Mutex) -> StuckMutex | None:
         return StuckMutex(mutex.path, pid, "exited", age) if seen == "zombie" else None
     command = seen.command
     takes_mutexes = command.is_shell or command.is_runtime or is_fmstart(command) or agent_of(command)
-    # Where the program already speaks against it, the clock needs no allowance.
+    # A program that takes no mutexes is suspect already, so its start time gets less allowance.
     if seen.began_after(taken) or (not takes_mutexes and seen.created > taken + _SETTLED):
         trouble = "reused pid"
     elif seen.stopped:

@@ -78,7 +78,7 @@ def _new_clients(caller: Caller, held_by: list[Identity]) -> list[Identity]:
 
 
 def record(layout: Layout, private: Store, caller: Caller, pid: int, ours: Holder | None) -> None:
-    """Put the caller on record as the holder of a lock that names `pid`. `ours` is the lock that it had."""
+    """Put the caller on record as the holder of a lock that names `pid`. `ours` is its earlier hold."""
     agents, conversation = holder.recorded_session(layout, ours) if ours else ([], "")
     agents += _new_clients(caller, agents)
     if not agents and caller.lock_pid and pid != caller.lock_pid and not (ours and ours.pid == pid):
@@ -98,7 +98,7 @@ def acquire(layout: Layout, private: Store, caller: Caller, deadline: Deadline) 
         # Before the mutex too, so that a refused session changes nothing.
         if (ours := refuse_if_held(layout, caller)) and find_stuck(layout, ACQUIRE_MUTEXES):
             return ours.pid
-        with taking_turns(layout, deadline), _exclusive(layout, deadline):
+        with taking_turns(layout, deadline), _holding_the_mutex(layout, deadline):
             return _take(layout, private, caller, caller.lock_pid)
     except OSError as error:
         raise RefusedError(f"cannot write session lock in {layout.state}: {files.cause_of(error)}") from None
@@ -107,7 +107,7 @@ def acquire(layout: Layout, private: Store, caller: Caller, deadline: Deadline) 
 def release(layout: Layout, expected: Holder | None, deadline: Deadline) -> None:
     """Clear the lock, provided that it is still the one that the caller examined. Raises RefusedError."""
     try:
-        with _exclusive(layout, deadline):
+        with _holding_the_mutex(layout, deadline):
             if not holder.is_same(holder.examine(layout), expected):
                 raise RefusedError("the lock changed hands meanwhile")
             for name in (SIDECAR, LOCK):
@@ -129,19 +129,19 @@ def refuse_if_unfit(layout: Layout, caller: Caller) -> None:
     if caller.session_id and caller.session_id == holder.sidecar_id(layout):
         # A checkout's script would let in a second process that has resumed the holder's session.
         refuse_if_held(layout, caller)
-    if pid := _heir(layout, caller):
+    if pid := _joined_client(layout, caller):
         cause = f"the holder's client has ended, but pid {pid} may have its conversation open"
-        raise RefusedError(cause, remedy=advice.HEIR)
+        raise RefusedError(cause, remedy=advice.JOINED)
 
 
-def _heir(layout: Layout, caller: Caller) -> int | None:
+def _joined_client(layout: Layout, caller: Caller) -> int | None:
     """Another client that may be carrying on the conversation of a holder whose own client has ended."""
     current = holder.examine(layout)
     if not current or current.standing not in ("gone", "reused pid"):
         return None
     if holder.recorded_session(layout, current)[1] in ("", caller.conversation):
         return None
-    own = [client.pid for client in _client_identities(caller)]
+    own = [pid for pid, _ in _client_identities(caller)]
     pids = {client.identity.pid for client in shared_server.resuming_clients(os.path.realpath(layout.root))}
     return min(pids - {*caller.pids, *(own if len(own) == 1 else ())}, default=None)
 
@@ -177,7 +177,7 @@ def _is_in(folder: str, worktree: str) -> bool:
 
 
 def refuse_if_held(layout: Layout, caller: Caller) -> Holder | None:
-    """The holder when the lock is already ours; None when it is free to take."""
+    """Returns the holder when the lock is already the caller's, and None when the lock is free to take."""
     current = holder.examine(layout)
     if not current or is_ours(layout, caller, current):
         return current
@@ -220,7 +220,7 @@ def taking_turns(layout: Layout, deadline: Deadline) -> Iterator[None]:
 
 
 @contextmanager
-def _exclusive(layout: Layout, deadline: Deadline) -> Iterator[None]:
+def _holding_the_mutex(layout: Layout, deadline: Deadline) -> Iterator[None]:
     mutex = Mutex(layout.in_state(*ACQUIRE_MUTEXES))
     while not mutex.try_acquire():
         refuse_if_stuck(layout)

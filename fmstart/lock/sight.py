@@ -107,7 +107,7 @@ def is_shared_with_outside(path: str) -> bool:
 
 
 def _never_given_out(pid: int) -> bool:
-    """A namespace counts its pids up from 1. A higher one than its last shows that it has started over."""
+    """A namespace counts its pids up from 1. A running pid above the last shows that the count wrapped."""
     last, limit = (
         files.whole_number(files.first_line(f"/proc/sys/kernel/{name}"))
         for name in ("ns_last_pid", "pid_max")
