@@ -92,16 +92,16 @@ def _in_new_process(make: _MakeRequest, options: Options, env: Mapping[str, str]
     own = {name: value for name, value in os.environ.copy().items() if name.startswith("PYTHON")}
     seconds = 2 * settings.load(env).timeout + _SPARE
     try:
-        found = spawned.call(_collect, (make, options), {**own, **env, "PYTHONUTF8": "1"}, seconds)
+        result = spawned.call(_collect, (make, options), {**own, **env, "PYTHONUTF8": "1"}, seconds)
     except (spawned.SpawnError, OSError) as error:
-        found = str(error)
-    if isinstance(found, str):
-        raise CollectError(found)
-    return found
+        result = str(error)
+    if isinstance(result, str):
+        raise CollectError(result)
+    return result
 
 
 def _collect(make: _MakeRequest, options: Options) -> Digest | str:
-    """Text says why there is no digest."""
+    """Runs in the new interpreter. A string says why there is no digest."""
     try:
         request = within(lambda: make(options, os.environ), settings.load().timeout)
     except (layout.NoHomeError, TimeoutError) as error:

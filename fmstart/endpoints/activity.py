@@ -20,7 +20,9 @@ _LINES_SHOWN = 15
 _LINES_JUDGED = 60
 _LONGEST_LINE = 1000
 _MOST_BELOW_THE_INPUT = 12
+"""Lines. With more below it, a cursor mark belongs to an earlier prompt."""
 _RULE = "─" * 10
+"""The horizontal line that an agent draws above its input line."""
 
 
 class Recorded(NamedTuple):
@@ -86,6 +88,7 @@ def _weigh(record: Activity, backend: Activity, pane: Activity) -> Activity:
 
 
 def _last(pattern: str, lines: list[str]) -> int | None:
+    """The index of the last line that starts with the pattern."""
     matches = re.compile(pattern).match
     return next((at for at in reversed(range(len(lines))) if matches(lines[at])), None)
 
@@ -110,8 +113,8 @@ def _at_the_input(signs: Screens, lines: list[str]) -> Activity | None:
         return None
     above = [line for line in above if not line.startswith(_RULE)]
     # A list of steps or of queued messages can stand below the progress line.
-    margin = [line for line in above if not line.startswith(" ")][-2:]
-    if (progress := _last(signs.working, nearby := margin + below)) is not None:
+    unindented = [line for line in above if not line.startswith(" ")][-2:]
+    if (progress := _last(signs.working, nearby := unindented + below)) is not None:
         return Activity("working", None, "pane", nearby[progress].strip())
     entry = "\n".join(above[_last(signs.entry, above) or 0 :])
     if stopped := re.search(signs.interrupted, entry):

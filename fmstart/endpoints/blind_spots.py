@@ -35,7 +35,7 @@ class BlindSpots:
         self._unplaced = unplaced
 
     def over(self, worktree: str) -> str:
-        """Empty when an agent there would have been seen."""
+        """Why an agent in the worktree might not be seen. Empty when it would have been."""
         if self._holder_is_out_of_sight:
             return "the lock's holder cannot be seen from here, so neither can an agent that it started"
         us, owner = os.geteuid(), _owner(self._layout.state)
@@ -51,7 +51,7 @@ class BlindSpots:
 
     @cached_property
     def _has_hidepid(self) -> bool:
-        """The option spares root and one group, who can read about the first process."""
+        """hidepid spares root and one group. A user who can see pid 1 is spared."""
         mounts = re.findall(
             r"(?m)^\S+ /proc proc (\S+)", files.read("/proc/self/mounts", 16 * files.MIB).text
         )
@@ -60,7 +60,7 @@ class BlindSpots:
 
     @cached_property
     def _hides_a_child(self) -> bool:
-        """It also hides a user's own process that shuts out debuggers, but its parent still lists that."""
+        """hidepid also hides our own processes that shut out debuggers, but their parents list them."""
         lists = (files.read(path).text for path in glob("/proc/[0-9]*/task/*/children"))
         return any(_is_hidden(pid) for children in lists for pid in children.split())
 

@@ -2,6 +2,7 @@
 
 import os
 
+from fmstart.endpoints.read import NoSuchBackendError
 from fmstart.home.layout import Layout
 from fmstart_backends import Call, Target, Verdict
 from fmstart_backends.programs import failure
@@ -29,10 +30,6 @@ if {_FUNCTION} "$1" "${{address:-$2}}" "$3" >/dev/null; then exit 0; else exit; 
 """
 
 
-class NotKnownError(BaseException):
-    """The checkout has no such backend either. An Exception would pass for a fault of the probe."""
-
-
 class Borrowed:
     AT_ONCE = 16
     """Nothing is known of its server, and the checkout itself reads one task at a time."""
@@ -41,18 +38,16 @@ class Borrowed:
         self._name = name
         self._layout = layout
 
-    @staticmethod
-    def is_offered(layout: Layout) -> bool:
-        return layout.checkout and os.path.isfile(layout.script(LIBRARY))
-
     def probe(self, target: Target, call: Call) -> Verdict:
+        if not (self._layout.checkout and os.path.isfile(self._layout.script(LIBRARY))):
+            raise NoSuchBackendError("nor a plug-in")
         meta = self._layout.in_state(f"{target.id}.meta")
         arguments = [self._layout.script(LIBRARY), self._name, target.window, f"fm-{target.id}", meta]
         reply = call(["bash", "-c", _ASK, *arguments], {"FM_HOME": target.home})
         if reply.status == 0:
             return Verdict("alive")
         if reply.status == _NOT_KNOWN:
-            raise NotKnownError
+            raise NoSuchBackendError(f"nor a plug-in, nor known to bin/{LIBRARY}")
         if reply.status == _NOT_LOADED:
             return Verdict("error", f"bin/{LIBRARY} failed to load, or has no {_FUNCTION}", down=True)
         if reply.status in ORDINARY_FAILURES and not reply.stderr.strip():

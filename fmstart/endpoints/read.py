@@ -1,4 +1,4 @@
-"""What runs in a process of its own: one task's read, or the opening that a server's reads share."""
+"""What runs in a process of its own: one task's read, or the preflight that a server's reads share."""
 
 import signal
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,7 +7,6 @@ from itertools import pairwise
 from os.path import basename
 from typing import NamedTuple, NoReturn, cast
 
-from fmstart.endpoints.borrowed import LIBRARY, Borrowed, NotKnownError
 from fmstart.home.files import decode
 from fmstart.home.layout import Layout
 from fmstart.process import command
@@ -25,36 +24,40 @@ class Reading(NamedTuple):
     trouble: Kind | None = None
     """Why the backend gave no answer."""
     replied: bool = False
-    """Its CLI ran and said something. A verdict can also be reached without a call."""
+    """The backend's CLI ran and said something. A verdict can also be reached without a call."""
     hung: bool = False
     """A call hit the bound, even if an earlier one had already given the verdict."""
     remedy: str = ""
     screen: Screen | None = None
     lacked_listing: bool = False
-    """It asked for the server's listing, and got no fit one."""
+    """The read needed the server's listing, and got no usable one."""
 
 
-class Opening(NamedTuple):
-    """What all the reads of one server have in common."""
+class Preflight(NamedTuple):
+    """What is found out once for all the reads of one server."""
 
     at_once: int | None = None
     listing: Reply | None = None
     failed: Reading | None = None
-    unfit: Reply | None = None
-    """What was said in place of a listing."""
+    bad_listing: Reply | None = None
+    """The reply to the listing call, when that reply was no listing."""
     screens: Mapping[str, Screen] = {}
     """By task, from a backend that reads many panes in one call."""
 
 
-class Order(NamedTuple):
+class ReadPlan(NamedTuple):
     """One task's read."""
 
     target: Target
-    shared: Opening | None
+    shared: Preflight | None
     """None when the task is alone on its server, and may list the server itself."""
     follow_ups: bool
-    screen_by: Deadline | None
-    """None when its pane is not wanted."""
+    screen_deadline: Deadline | None
+    """None when the task's pane is not to be read."""
+
+
+class NoSuchBackendError(BaseException):
+    """The text names the places that were tried. An Exception would pass for a fault of the probe."""
 
 
 class _TroubleError(CallError):
@@ -67,12 +70,12 @@ class _Calls:
     """The `call` that a backend is given."""
 
     def __init__(
-        self, name: str, deadline: Deadline, env: dict[str, str], order: Order | None = None
+        self, name: str, deadline: Deadline, env: dict[str, str], plan: ReadPlan | None = None
     ) -> None:
         self._deadline = deadline
         self._env = env
-        self._shared = order and order.shared
-        self._follow_ups = not order or order.follow_ups
+        self._shared = plan and plan.shared
+        self._follow_ups = not plan or plan.follow_ups
         self._listing_words: tuple[str, str] = getattr(registry.built_in(name), "LISTING_WORDS", ("", ""))
         self.replied = self.hung = self.lacked_listing = False
         self.last: Reply | None = None
@@ -91,10 +94,10 @@ class _Calls:
         self.hung |= error.trouble == "timeout"
         raise error
 
-    def _shared_reply(self, shared: Opening) -> Reply:
+    def _shared_reply(self, shared: Preflight) -> Reply:
         """A listing for each task would overload the server, most of all when the shared one has failed."""
         self.lacked_listing = not shared.listing
-        if reply := shared.listing or shared.unfit:
+        if reply := shared.listing or shared.bad_listing:
             self.replied = True
             return reply
         if failed := shared.failed:
@@ -102,57 +105,61 @@ class _Calls:
         raise _TroubleError("skipped", "the server's listing has not come")
 
 
-def _find(name: str, layout: Layout) -> Backend | None:
-    found = registry.built_in(name) or registry.plugin(name)
-    return found or (Borrowed(name, layout) if Borrowed.is_offered(layout) else None)
+def _backend_named(name: str, layout: Layout) -> Backend:
+    if backend := registry.built_in(name) or registry.plugin(name):
+        return backend
+    from fmstart.endpoints.borrowed import Borrowed  # Few homes need it.
+
+    return Borrowed(name, layout)
 
 
-def open_server(
+def run_preflight(
     name: str,
     layout: Layout,
     target: Target,
     quiet: Sequence[Target],
     deadline: Deadline,
     env: dict[str, str],
-) -> Opening:
+) -> Preflight:
     """`quiet` are the tasks whose panes are wanted."""
-    backend = _find(name, layout)
+    backend = _backend_named(name, layout)
     stated = getattr(backend, "AT_ONCE", None)
-    opening = Opening(stated if type(stated) is int and stated > 0 else None)
+    preflight = Preflight(stated if type(stated) is int and stated > 0 else None)
     if not hasattr(registry.built_in(name), "listing"):  # A plug-in's `listing` could mean anything.
-        return opening
+        return preflight
     calls = _Calls(name, deadline, env)
     try:
         listing = cast(Listing, backend).listing(target, calls)
     except CallError as error:
-        return opening._replace(failed=_failed(error))
+        return preflight._replace(failed=_failed(error))
     if not listing:
-        return opening._replace(unfit=calls.last)
+        return preflight._replace(bad_listing=calls.last)
     screens = {}
     if read_many := getattr(backend, "screens", None):
         with suppress(CallError):
             screens.update(
                 read_many(quiet, _Calls(name, deadline.part(0.25, _MOST_FOR_A_SCREEN), env), listing)
             )
-    return opening._replace(listing=listing, screens=screens)
+    return preflight._replace(listing=listing, screens=screens)
 
 
-def read(name: str, layout: Layout, order: Order, deadline: Deadline, env: dict[str, str]) -> Reading:
-    target, shared = order.target, order.shared
-    if not (backend := _find(name, layout)):
-        return _no_such_backend(target, "nor a plug-in")
-    calls = _Calls(name, deadline, env, order)
+def read(name: str, layout: Layout, plan: ReadPlan, deadline: Deadline, env: dict[str, str]) -> Reading:
+    target, shared = plan.target, plan.shared
+    backend = _backend_named(name, layout)
+    calls = _Calls(name, deadline, env, plan)
     try:
         verdict = reading.read(backend, target, calls, shared.listing if shared else None)
     except CallError as error:
         return _failed(error)._replace(lacked_listing=calls.lacked_listing)
-    except NotKnownError:
-        return _no_such_backend(target, f"nor a plug-in, nor known to bin/{LIBRARY}")
+    except NoSuchBackendError as tried:
+        verdict = Verdict("error", f"no such backend: not one of {', '.join(registry.NAMES)}, {tried}")
+        remedy = f"correct backend= in state/{target.id}.meta, or install the plug-in beside fmstart"
+        return Reading(verdict, "missing", remedy=remedy)
     screen = None
-    if order.screen_by and verdict.state == "alive" and not verdict.shell_only and not calls.hung:
-        seconds = deadline.share(0.5, min(order.screen_by.left, _MOST_FOR_A_SCREEN))
+    if plan.screen_deadline and verdict.state == "alive" and not verdict.shell_only and not calls.hung:
+        seconds = deadline.share(0.5, min(plan.screen_deadline.left, _MOST_FOR_A_SCREEN))
         with suppress(CallError), _interrupted_after(seconds):
-            screen = reading.read_screen(backend, target, _Calls(name, Deadline(seconds), env, order))
+            screen = reading.read_screen(backend, target, _Calls(name, Deadline(seconds), env, plan))
     return Reading(verdict, None, calls.replied, calls.hung, "", screen, calls.lacked_listing)
 
 
@@ -173,12 +180,6 @@ def _interrupted_after(seconds: float) -> Iterator[None]:
 
 def _failed(error: CallError) -> Reading:
     return Reading(Verdict("error", str(error)), error.trouble if isinstance(error, _TroubleError) else None)
-
-
-def _no_such_backend(target: Target, nor: str) -> Reading:
-    verdict = Verdict("error", f"no such backend: not one of {', '.join(registry.NAMES)}, {nor}")
-    remedy = f"correct backend= in state/{target.id}.meta, or install the plug-in beside fmstart"
-    return Reading(verdict, "missing", remedy=remedy)
 
 
 def _trouble(name: str, failure: Failure) -> _TroubleError:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from fmstart.endpoints.read import Opening, Reading
+from fmstart.endpoints.read import Preflight, Reading
 from fmstart.endpoints.server import WIDTH, Server
 from fmstart.process.jobs import Job
 from fmstart_backends import Reply, Target, Verdict
@@ -38,7 +38,7 @@ def begin(backend, tasks, seconds=lambda: 10):
 
 def serve(tasks, seconds=lambda: 10):
     pool, server = begin("herdr", tasks, seconds)
-    pool.end(Opening())
+    pool.end(Preflight())
     return pool, server
 
 
@@ -85,11 +85,11 @@ def test_a_read_that_was_cut_short_still_puts_a_refusal_in_doubt():
 
 
 @pytest.mark.parametrize("backend", ["tmux", "zellij", "cmux", "some-plug-in"])
-def test_an_opening_that_hangs_costs_the_fleet_one_bound(backend):
+def test_a_preflight_that_hangs_costs_the_fleet_one_bound(backend):
     pool, server = begin(backend, 200)
     pool.timer()
     assert {job.seconds for job in pool.running[1:]} == {9}
-    pool.end(Opening(failed=HUNG))
+    pool.end(Preflight(failed=HUNG))
     pool.end(HUNG, len(pool.running))
     assert server.finished
     assert causes(server) == ["no answer"] * 200
@@ -98,18 +98,18 @@ def test_an_opening_that_hangs_costs_the_fleet_one_bound(backend):
 def test_a_late_listing_also_serves_the_read_that_gave_up_on_it():
     pool, server = begin("tmux", 3)
     pool.timer()
-    pool.end(Opening(listing=Reply(0, "rows", "")))
+    pool.end(Preflight(listing=Reply(0, "rows", "")))
     pool.end(HUNG)
     pool.end(ALIVE, 3)
     assert server.finished
     assert [reading.verdict.state for reading in server.readings.values()] == ["alive"] * 3
 
 
-def test_follow_up_calls_that_hang_cost_one_bound(world, herdr_task):
+def test_follow_up_calls_that_hang_cost_one_bound(world):
     pane = """echo '{"result":{"pane":{"pane_id":"'$3'","tab_id":"w1:t1"}}}'"""
     world.script("herdr", f'[ "$2" = get ] && {{ {pane}; exit; }}; echo >>{world.tmp}/hung; exec sleep 1000')
     for number in range(WIDTH + 6):
-        herdr_task(f"t{number}")
+        world.task(f"t{number}", backend="herdr", window=f"s:w1:t{number}")
     digest = world.digest(env={"FM_SESSION_START_ENDPOINT_TIMEOUT": "6"})
     assert f"{WIDTH + 6} alive" in digest.out
     # The snapshot, which hangs too, has one of the slots.
