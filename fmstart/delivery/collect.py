@@ -82,7 +82,7 @@ class Run:
             self._cancelled(cancelled)
             return self.digest
         try:
-            child = Supervised(main, self._journal.marker, self._journal.wrapper.started, self._latch)
+            child = Supervised(main, self._journal.marker, self._latch)
         except OSError as error:
             self._truncate("died", os.EX_OSERR, f"its process could not be started: {error.strerror}")
             return self.digest

@@ -22,7 +22,7 @@ _LIMITS = (errno.EAGAIN, errno.ENOMEM, errno.EMFILE, errno.ENFILE)
 
 class Failure(NamedTuple):
     kind: Kind
-    """`limited`: a limit on processes, memory or open files kept it from starting."""
+    """`limited`: a limit on processes, memory or open files prevented the start."""
     cause: str = ""
 
     @classmethod
@@ -70,7 +70,7 @@ class Outcome(NamedTuple):
 
 
 def output_lines(output: bytes) -> list[str]:
-    """Of too many, both ends stay: a drain's last line says how to acknowledge it."""
+    """Of too many lines the middle is left out, because a command's last lines often matter most."""
     lines = files.iter_lines(files.decode(output))
     first = list(islice(lines, _MOST_LINES // 2))
     last = deque(enumerate(lines), maxlen=_MOST_LINES // 2)
@@ -106,7 +106,7 @@ def run(
     try:
         if into:
             ends.append(os.open(into, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600))
-            # The command inherits this with its stdout, so it lasts while the file can grow.
+            # The command inherits this flock with its stdout, so the flock lasts while the file can grow.
             with suppress(OSError):
                 fcntl.flock(ends[0], fcntl.LOCK_SH | fcntl.LOCK_NB)
         else:
@@ -138,7 +138,7 @@ def run(
 
 
 def _end(pid: int) -> None:
-    """The first wait leaves time for a teardown of its own."""
+    """The wait after SIGTERM is long enough for the command to tear down its own children."""
     with suppress(ChildProcessError):
         for number in (signal.SIGTERM, signal.SIGKILL):
             if reap(pid) is not None:
@@ -152,7 +152,7 @@ def _end(pid: int) -> None:
 def _follow(
     pid: int, outputs: dict[int, bytearray], into: str, deadline: Deadline
 ) -> tuple[int, Failure | None]:
-    """The command's exit ends this, not end of file: a stopped tmux server holds its client's stdout."""
+    """Read until the command exits. End of file may never come: a stopped server can hold the pipe."""
     unfinished = set(outputs)
     status = None
     pause = 0.0005

@@ -8,6 +8,10 @@ from typing import TypeVar
 
 from fmstart.process.signals import CANCELLING
 
+T = TypeVar("T")
+
+NO_ANSWER = "the home's file system does not answer"
+
 
 class Deadline:
     def __init__(self, seconds: float) -> None:
@@ -30,17 +34,11 @@ class Deadline:
         return Deadline(self.share(fraction, most))
 
 
-T = TypeVar("T")
-
-_USUAL = 5.0
-NO_ANSWER = "the home's file system does not answer"
-
-
-def within(access: Callable[[], T], seconds: float = _USUAL) -> T:
+def within(access: Callable[[], T], seconds: float = 5.0) -> T:
     """Call `access`, or raise TimeoutError. After one has hung, and while it does, every call fails at once.
 
-    No signal interrupts such a call, so it runs in a thread. That has ended by the time this returns, and
-    after a TimeoutError the caller must not fork.
+    No signal interrupts such a call, so it runs in a thread. The thread has ended when this returns; after
+    a TimeoutError it has not, so the caller must not fork.
     """
     values: list[T] = []
     errors: list[Exception] = []
@@ -61,7 +59,7 @@ def within(access: Callable[[], T], seconds: float = _USUAL) -> T:
     deadline = Deadline(seconds)
     thread.join(0.1)
     while thread.is_alive():
-        # A command holds back the cancelling signals while it starts up.
+        # Our commands block the cancelling signals while they start up, so those wait as pending.
         if deadline.passed or signal.sigpending() & set(CANCELLING):
             raise TimeoutError(NO_ANSWER)
         thread.join(0.1)

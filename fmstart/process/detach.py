@@ -1,6 +1,5 @@
 """Work that outlives the run: in a session of its own, with no marker, so that no teardown takes it."""
 
-import fcntl
 import os
 import signal
 from collections.abc import Callable, Mapping, Sequence
@@ -8,18 +7,18 @@ from contextlib import suppress
 
 from fmstart.process import fork
 from fmstart.process.deadline import Deadline
-from fmstart.process.teardown import MARKER
+from fmstart.process.teardown import MARKER, keep_across_exec
 
 _READY_WITHIN = 5.0
 
 
 class Detached:
-    """Our child while we live, because firstmate's scripts look for the agent among their ancestors."""
+    """Not daemonised: it stays our child while we live, so that it can find our ancestors among its own."""
 
     def __init__(self, prepare: Callable[[], object], main: Callable[[], object], *keep: int) -> None:
         """Run `prepare` and then `main` in a new process, which inherits the descriptors in `keep`.
 
-        Returns once `prepare` has, so that no such process exists unrecorded. Else raises OSError.
+        Returns only after `prepare`, which can record the process. Raises OSError if either step fails.
         """
 
         def serve(fd: int) -> None:
@@ -32,7 +31,7 @@ class Detached:
             os.close(fd)
             main()
 
-        self.pid, receiver = fork.fork_reporting(serve, *keep)
+        self.pid, receiver = fork.fork(serve, *keep)
         self._code: int | None = None
         deadline = Deadline(_READY_WITHIN)
         while not (errors := receiver.receive()) and receiver.open and not deadline.passed:
@@ -48,32 +47,31 @@ class Detached:
     ) -> "Detached":
         """Run a program, with both of its streams on the descriptor `output`, or discarded."""
 
-        def become_it() -> None:
+        def execute() -> None:
             if output is not None:
                 os.dup2(output, 1)
                 os.dup2(output, 2)
             for fd in inherited:
-                # A copy that survives the exec, above the numbers that shell scripts choose for themselves.
-                fcntl.fcntl(fd, fcntl.F_DUPFD, 20)
+                keep_across_exec(fd)
             for number in fork.IGNORED_BY_PYTHON:
                 signal.signal(number, signal.SIG_DFL)
             try:
-                # Success closes the channel, which is what the caller waits for.
+                # Success closes the pipe, which is what the caller waits for.
                 os.execve(argv[0], list(argv), {name: value for name, value in env.items() if name != MARKER})
             except OSError as error:
                 raise OSError(error.errno, error.strerror, argv[0]) from None
 
-        return cls(become_it, lambda: None, *([] if output is None else [output]), *inherited)
+        return cls(execute, lambda: None, *([] if output is None else [output]), *inherited)
 
     @property
     def code(self) -> int | None:
-        """Its exit code, negative for a signal; None while it runs."""
+        """The exit code, negative for a signal; None while it runs."""
         if self._code is None:
             self._code = fork.reap(self.pid)
         return self._code
 
     def abort(self) -> None:
-        """Its own pid only: what it has started may by now include the user's multiplexer."""
+        """Kill this process only: it may by now have started a server that the user needs."""
         if self.code is None:
             with suppress(OSError):
                 os.kill(self.pid, signal.SIGKILL)

@@ -12,12 +12,16 @@ from fmstart.process import table, teardown
 from fmstart.process.signals import CANCELLING, bare
 from fmstart.process.teardown import Scope
 
-_HEAD = 8
+IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
+"""A command would inherit Python's ignoring of these signals, so they are reset for each command."""
+_RESET = (*CANCELLING, signal.SIGCHLD, signal.SIGALRM)
+_WATCH_EVERY = 0.2
+_LENGTH_BYTES = 8
 
 
 def send(fd: int, value: object) -> None:
     data = pickle.dumps(value)
-    view = memoryview(len(data).to_bytes(_HEAD) + data)
+    view = memoryview(len(data).to_bytes(_LENGTH_BYTES) + data)
     while view:
         view = view[os.write(fd, view) :]
 
@@ -42,8 +46,8 @@ class Receiver:
             if not chunk:
                 self.close()
         values = []
-        while len(self._buffer) >= (end := _HEAD + int.from_bytes(self._buffer[:_HEAD])):
-            values.append(pickle.loads(self._buffer[_HEAD:end]))
+        while len(self._buffer) >= (end := _LENGTH_BYTES + int.from_bytes(self._buffer[:_LENGTH_BYTES])):
+            values.append(pickle.loads(self._buffer[_LENGTH_BYTES:end]))
             del self._buffer[:end]
         return values
 
@@ -53,17 +57,23 @@ class Receiver:
             os.close(self.fd)
 
 
-IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
-"""A command would inherit that, so they are restored for it."""
-_WATCH_EVERY = 0.2
-_RESET = (*CANCELLING, signal.SIGCHLD, signal.SIGALRM)
+def fork(main: Callable[[int], object], *keep: int) -> tuple[int, Receiver]:
+    """Run `main` in a new process, and return its pid and the receiver of what it sends.
 
-
-def fork(main: Callable[[], object], *keep: int) -> int:
-    """Run `main` in a new process, with stdio on /dev/null and no other descriptor but `keep`.
-
-    The process exits 0 when `main` returns and 1 when it raises. It never returns into the caller's code.
+    `main` is given the descriptor to `send` on. It has stdio on /dev/null and no other descriptor but `keep`.
+    The process exits 0 when `main` returns and 1 when it raises, and never returns into the caller's code.
     """
+    read_end, write_end = os.pipe()
+    try:
+        return _fork(lambda: main(write_end), (write_end, *keep)), Receiver(read_end)
+    except OSError:
+        os.close(read_end)
+        raise
+    finally:
+        os.close(write_end)
+
+
+def _fork(main: Callable[[], object], keep: Iterable[int]) -> int:
     # Blocked across the fork, so that the child never runs the parent's handlers.
     mask = bare.pthread_sigmask(bare.SIG_BLOCK, _RESET)
     try:
@@ -87,7 +97,7 @@ def fork(main: Callable[[], object], *keep: int) -> int:
 
 
 def _isolate(keep: Iterable[int]) -> None:
-    # A harness reads our stdout to its end, so whatever held it open would hold up the session.
+    # Our caller reads our stdout to its end, so a child that held it open would hold up the caller.
     first = 0
     for fd in sorted(keep):
         os.closerange(first, fd)
@@ -99,25 +109,13 @@ def _isolate(keep: Iterable[int]) -> None:
     os.dup2(null, 2)
 
 
-def fork_reporting(main: Callable[[int], object], *keep: int) -> tuple[int, Receiver]:
-    """Fork `main`, giving it the writing end of a channel."""
-    read_end, write_end = os.pipe()
-    try:
-        return fork(lambda: main(write_end), write_end, *keep), Receiver(read_end)
-    except OSError:
-        os.close(read_end)
-        raise
-    finally:
-        os.close(write_end)
-
-
 def end_with(parent: int, scope: Scope) -> None:
     """From now on, if `parent` goes, this process tears down the scope that it leads and exits."""
     orphaned = False
 
     def check(_number: int, _frame: object) -> None:
         nonlocal orphaned
-        # A tick late, since the teardown that took the parent may be about to reach us.
+        # Wait one tick, so that children do not get SIGTERM twice: a teardown may be on its way.
         if orphaned:
             abandon(scope)
         orphaned = os.getppid() != parent
@@ -127,15 +125,16 @@ def end_with(parent: int, scope: Scope) -> None:
 
 
 def watch_parent_after(seconds: float) -> None:
-    """Put off the next look that `end_with` takes."""
+    """Put off the next check of the parent that `end_with` makes."""
     signal.setitimer(signal.ITIMER_REAL, seconds, _WATCH_EVERY)
 
 
 def abandon(scope: Scope) -> None:
+    """Tear down the scope that this process leads, and exit."""
     signal.setitimer(signal.ITIMER_REAL, 0)
     try:
         teardown.end(scope._replace(leader=table.identify(os.getpid())))
-        # The one group that a teardown cannot signal whole is its caller's.
+        # A teardown never signals its caller's group as a whole, so that is done here.
         os.killpg(os.getpid(), signal.SIGKILL)
     finally:
         os._exit(1)
@@ -150,8 +149,8 @@ def wait_readable(fds: Iterable[int], seconds: float) -> list[int]:
 
 def reap(pid: int) -> int | None:
     """The exit code of a child that has ended, negative for a signal; None while it runs."""
-    found, status = os.waitpid(pid, os.WNOHANG)
-    return os.waitstatus_to_exitcode(status) if found else None
+    ended, status = os.waitpid(pid, os.WNOHANG)
+    return os.waitstatus_to_exitcode(status) if ended else None
 
 
 def has_children() -> bool:

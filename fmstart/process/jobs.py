@@ -20,9 +20,9 @@ Work = Callable[[Deadline, dict[str, str]], T]
 """Given the job's deadline and the environment for its commands."""
 
 _SLACK = 0.3
-"""A job holds its own deadline, so that it can report what it got. This much later we stop trusting it to."""
-_PATIENCE = 2
-"""A job gives up its wait for a place once, for this many of its bounds, only hung jobs have left one."""
+"""A job keeps its own deadline, so that it can report a partial result. The pool ends it this much later."""
+_QUEUE_TIMEOUTS = 2
+"""A queued job fails after this many times its timeout, if only timeouts have freed slots meanwhile."""
 
 
 class Job(Generic[T]):
@@ -49,10 +49,10 @@ class _Process:
         self.marker = marker
         self.began = time.monotonic()
         self.deadline = Deadline(job.seconds + _SLACK)
-        self.crowd = 1
-        """The most jobs that ran at once during its life."""
+        self.peak = 1
+        """The most jobs that ran at once while this one ran."""
         self.reported = False
-        self.strays = False
+        self.left_children = False
         self.code: int | None = None
         self.teardown: teardown.Teardown | None = None
 
@@ -72,12 +72,11 @@ class Pool:
         self._count = 0
         # Each job costs a descriptor here, and the caller has files to read meanwhile.
         limit = command.MOST_FILES
-        self._room = max(1, limit - command.FEWEST_FILES) if limit >= 0 else float("inf")
+        self._slots = max(1, limit - command.FEWEST_FILES) if limit >= 0 else float("inf")
         self._stalled_at: float | None = None
-        self._last_crowd = 1
+        self._last_peak = 1
         self._next_survey = Deadline(0)
-        identity = table.identify(os.getpid())
-        self._since = identity.started if identity else 0.0
+        self._since = table.own_start()
 
     def submit(self, work: Work[T], seconds: float) -> Job[T]:
         """The bound counts from the job's start, which a limit on processes can put off."""
@@ -97,15 +96,15 @@ class Pool:
         self.wait_until(lambda: not self._queue and not self._running)
 
     def wait_until(self, condition: Callable[[], bool], most: float = 1.0) -> None:
-        """`most` is the longest time between two looks at the condition."""
+        """`most` is the longest time between two tests of the condition."""
         while not condition():
             self.pump(most)
 
     def make_room(self) -> bool:
-        """The job just done could not start its command: run fewer at once. False when that cannot help."""
-        if self._last_crowd <= 1:
+        """Run fewer jobs at once, since the last could not start its command. False if it ran alone."""
+        if self._last_peak <= 1:
             return False
-        self._room = min(self._room, self._last_crowd // 2)
+        self._slots = min(self._slots, self._last_peak // 2)
         return True
 
     def pump(self, seconds: float = 0.0) -> None:
@@ -133,7 +132,7 @@ class Pool:
     def _start_queued(self) -> bool:
         """False when a job had to be given up, which its waiter should hear of at once."""
         before = len(self._running)
-        while self._queue and len(self._running) < self._room:
+        while self._queue and len(self._running) < self._slots:
             job = self._queue.popleft()
             try:
                 self._running.append(self._start(job))
@@ -142,17 +141,17 @@ class Pool:
                     self._give_up(job, error.strerror or str(error))
                     return False
                 self._queue.appendleft(job)
-                self._room = max(1, len(self._running) // 2)
-        if (crowd := len(self._running)) > before:
+                self._slots = max(1, len(self._running) // 2)
+        if (peak := len(self._running)) > before:
             for process in self._running:
-                process.crowd = max(process.crowd, crowd)
-        return not self._queue or self._keep_waiting()
+                process.peak = max(process.peak, peak)
+        return not self._queue or self._drop_hopeless()
 
-    def _keep_waiting(self) -> bool:
-        """With little room, the bounds of hung jobs would otherwise add up."""
+    def _drop_hopeless(self) -> bool:
+        """Fail the queued jobs that have waited too long, or the timeouts of hung jobs would add up."""
         self._stalled_at = self._stalled_at or time.monotonic()
         waited = time.monotonic() - self._stalled_at
-        hopeless = [job for job in self._queue if waited > _PATIENCE * (job.seconds + _SLACK)]
+        hopeless = [job for job in self._queue if waited > _QUEUE_TIMEOUTS * (job.seconds + _SLACK)]
         for job in hopeless:
             self._queue.remove(job)
             self._give_up(job, "no place came free in time")
@@ -160,14 +159,14 @@ class Pool:
 
     def _give_up(self, job: Job[Any], cause: str) -> None:
         job.failure = Failure("limited", cause)
-        self._finish(job, crowd=1)
+        self._finish(job, peak=1)
 
     def _start(self, job: Job[Any]) -> _Process:
         self._count += 1
         marker = f"{self._marker}{self._count}/"
-        # Before the fork: a job that gets its first turn late must still report before we stop trusting it.
+        # The deadline starts before the fork, so that a job scheduled late still reports before it is ended.
         parent, deadline = os.getpid(), Deadline(job.seconds)
-        pid, receiver = fork.fork_reporting(lambda fd: self._serve(job, deadline, marker, parent, fd))
+        pid, receiver = fork.fork(lambda fd: self._serve(job, deadline, marker, parent, fd))
         # Set on both sides of the fork, so that it holds whichever runs first.
         with suppress(OSError):
             os.setpgid(pid, pid)
@@ -189,28 +188,28 @@ class Pool:
             value, error = job.work(deadline, self.env), ""
         except Exception as raised:
             value, error = None, fork.describe_error(raised)
-        strays = fork.has_children()
+        left_children = fork.has_children()
         try:
-            fork.send(fd, (value, error, strays))
+            fork.send(fd, (value, error, left_children))
         except BrokenPipeError:
             fork.abandon(scope)
         _outlast_children()
 
     def _review(self, process: _Process) -> None:
         if process.teardown:
-            process.receiver.receive()  # Too late to count, but it must not keep waking the poll.
+            process.receiver.receive()  # A late report is dropped, or it would keep waking the poll.
             return
         job = process.job
         for report in process.receiver.receive():
-            job.value, error, process.strays = report
+            job.value, error, process.left_children = report
             process.reported = True
             job.failure = Failure("died", error) if error else None
-        if self._adopt and process.code is not None and not process.strays:
+        if self._adopt and process.code is not None and not process.left_children:
             # Where orphans cannot be adopted, the group is what still ties them to the job.
-            process.strays = fork.group_exists(process.pid)
-        if process.reported and not process.strays and process.code is not None:
+            process.left_children = fork.group_exists(process.pid)
+        if process.reported and not process.left_children and process.code is not None:
             self._release(process)
-        elif process.strays or process.code is not None or process.deadline.passed:
+        elif process.left_children or process.code is not None or process.deadline.passed:
             if not process.reported and process.code is None:
                 job.failure = Failure("timeout")
             elif not process.reported and process.code is not None:
@@ -235,10 +234,10 @@ class Pool:
         process.job.took = time.monotonic() - process.began
         if process.job.took < process.job.seconds:
             self._stalled_at = None
-        self._finish(process.job, process.crowd)
+        self._finish(process.job, process.peak)
 
-    def _finish(self, job: Job[Any], crowd: int) -> None:
-        self._last_crowd = crowd
+    def _finish(self, job: Job[Any], peak: int) -> None:
+        self._last_peak = peak
         job.done = True
         if job.on_done:
             job.on_done()
@@ -252,7 +251,7 @@ def _outlast_children() -> None:
 
 def _exit_when_childless(number: int, _frame: object) -> None:
     if number == signal.SIGTERM:
-        # A teardown is under way. Ours would send a second TERM into the clean-up that the first set off.
+        # A teardown is under way. A second one, for a lost parent, would interrupt the children's clean-up.
         fork.watch_parent_after(teardown.GRACE)
     _outlast_children()
     signal.signal(number, signal.SIG_DFL)

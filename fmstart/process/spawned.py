@@ -1,4 +1,4 @@
-"""Calling a function in a new interpreter. That one may fork, as a process with threads must not."""
+"""Calling a function in a new interpreter. The new one may fork, which a process with threads must not."""
 
 import os
 import pickle
@@ -22,7 +22,7 @@ class SpawnError(Exception):
 
 
 def call(function: Callable[..., T], arguments: tuple[Any, ...], env: Mapping[str, str], seconds: float) -> T:
-    """`function` must be importable, and hold a bound shorter than `seconds`. If we exit, it gets TERM."""
+    """`function` must be importable, and keep a bound shorter than `seconds`. If we exit, it gets SIGTERM."""
     with tempfile.TemporaryDirectory(prefix="fmstart-") as folder:
         path = os.path.join(folder, "exchange")
         with open(path, "wb") as file:
@@ -43,12 +43,12 @@ def _serve() -> None:
     with open(sys.argv[1], "r+b") as file:
         function, arguments, caller = pickle.load(file)
 
-        def look_for_the_caller(_number: int, _frame: object) -> None:
+        def end_if_orphaned(_number: int, _frame: object) -> None:
             if os.getppid() != caller:
                 signal.setitimer(signal.ITIMER_REAL, 0)
                 signal.raise_signal(signal.SIGTERM)
 
-        signal.signal(signal.SIGALRM, look_for_the_caller)
+        signal.signal(signal.SIGALRM, end_if_orphaned)
         signal.setitimer(signal.ITIMER_REAL, _WATCH_EVERY, _WATCH_EVERY)
         try:
             value = function(*arguments)

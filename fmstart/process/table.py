@@ -9,7 +9,7 @@ from typing import NamedTuple
 import psutil
 
 GONE = (psutil.Error, OSError, SystemError)
-"""What looking at a process raises when it has ended or is not ours to see. The last is psutil's on macOS."""
+"""Raised for a process that has ended or is not ours to see. psutil raises SystemError on macOS."""
 
 
 class Identity(NamedTuple):
@@ -31,13 +31,13 @@ class ProcessInfo(NamedTuple):
 
 
 def _started(process: psutil.Process) -> float:
-    """As the kernel keeps it, and as psutil compares processes. Its public time shifts with the clock."""
+    """The kernel's start time. psutil's public `create_time` shifts when the clock is set."""
     started: float = process._proc.create_time(monotonic=True)  # type: ignore[attr-defined]
     return round(started, 2)
 
 
 def created(process: psutil.Process) -> float:
-    """When it started, in seconds since the epoch. Linux counts from the boot; macOS stores the time."""
+    """The start time in seconds since the epoch. Linux counts from the boot; macOS stores the time."""
     return _started(process) + (psutil.boot_time() if sys.platform == "linux" else 0.0)
 
 
@@ -48,6 +48,12 @@ def identify(pid: int) -> Identity | None:
         return None if process.status() == psutil.STATUS_ZOMBIE else Identity(pid, _started(process))
     except (*GONE, ValueError, OverflowError):
         return None
+
+
+def own_start() -> float:
+    """When this process started. No descendant can have started earlier."""
+    identity = identify(os.getpid())
+    return identity.started if identity else 0.0
 
 
 def is_live(identity: Identity) -> bool:

@@ -16,14 +16,22 @@ from fmstart.process.deadline import Deadline
 from fmstart.process.table import GONE, Identity, ProcessInfo, children_by_parent, lineage
 
 MARKER = "FMSTART_RUN"
-"""Set for every command of a run, as `<run>/<job>/`. It finds an orphan that left its session."""
+"""Set for every command of a run, as `<run>/<job>/`. A teardown knows an orphan by it."""
+_SOCKET_PREFIX = "fmstart-run="
+GRACE = 1.0
+"""Seconds between SIGTERM and SIGKILL."""
+KILL_FOR = 3.0
+"""Seconds of SIGKILL passes. What outlasts them is stuck in the kernel or forks faster than we kill."""
+PAUSE = 0.02
 
 
 class Scope(NamedTuple):
+    """Which processes a teardown may signal."""
+
     marker: str
     """A process whose marker starts with this belongs."""
     leader: Identity | None = None
-    """Its group and session belong, also after it has gone."""
+    """The leader's group and session belong, also after the leader has gone."""
     known: frozenset[Identity] = frozenset()
     since: float = 0.0
     """Nothing that started earlier belongs."""
@@ -34,7 +42,7 @@ class Scope(NamedTuple):
 def select(
     scope: Scope, table: dict[int, ProcessInfo], caller: int, marker_of: Callable[[int], str]
 ) -> list[ProcessInfo]:
-    """The scope's processes, parents first."""
+    """The scope's processes, parents first. Pure, so that it can be tested on a made-up table."""
     leader = scope.leader
     if leader and leader.pid in table and table[leader.pid].identity != leader:
         leader = None  # The pid was reused, so a group or session of that number is a stranger's.
@@ -57,22 +65,22 @@ def select(
             or marker_of(entry.pid).startswith(scope.marker)
         )
 
-    found = {entry.pid: entry for entry in table.values() if not spared(entry) and belongs(entry)}
+    members = {entry.pid: entry for entry in table.values() if not spared(entry) and belongs(entry)}
     children = children_by_parent(table)
-    parents = [*found, *([caller] if caller == led_by else [])]
+    parents = [*members, *([caller] if caller == led_by else [])]
     while parents:
         parent = parents.pop()
         if not (scope.detaches and parent == led_by):
             for child in children.get(parent, ()):
-                if child.pid not in found and not spared(child):
-                    found[child.pid] = child
+                if child.pid not in members and not spared(child):
+                    members[child.pid] = child
                     parents.append(child.pid)
-    return sorted(found.values(), key=lambda entry: (entry.pid != led_by, entry.started, entry.pid))
+    return sorted(members.values(), key=lambda entry: (entry.pid != led_by, entry.started, entry.pid))
 
 
-_SOCKET_PREFIX = "fmstart-run="
-_LOWEST_DESCRIPTOR = 20
-"""Above those that shell scripts choose for themselves."""
+def keep_across_exec(fd: int) -> None:
+    """Make an inheritable copy, above the numbers that shell scripts choose for themselves."""
+    fcntl.fcntl(fd, fcntl.F_DUPFD, 20)
 
 
 def mark_commands(marker: str, env: MutableMapping[str, str]) -> None:
@@ -87,7 +95,7 @@ def mark_commands(marker: str, env: MutableMapping[str, str]) -> None:
             named.bind(path := os.path.join(folder, _SOCKET_PREFIX + marker.replace("/", ",")))
             # The socket keeps its name without the file.
             os.unlink(path)
-            fcntl.fcntl(named, fcntl.F_DUPFD, _LOWEST_DESCRIPTOR)
+            keep_across_exec(named.fileno())
             return
 
 
@@ -104,20 +112,14 @@ def marker_of(pid: int) -> str:
     return ""
 
 
-GRACE = 1.0
-KILL_FOR = 3.0
-"""Seconds of KILL passes. What outlasts them is stuck in the kernel or out-forks us; waiting cannot help."""
-PAUSE = 0.02
-
-
 class Survey:
-    """One look at the process table, shared by all the teardowns under way."""
+    """One reading of the process table, shared by all the teardowns under way."""
 
     def __init__(self, leaving_out: frozenset[int] = frozenset()) -> None:
         self.table = table.snapshot(leaving_out)
         self._markers: dict[int, str] = {}
 
-    def find(self, scope: Scope) -> list[ProcessInfo]:
+    def members(self, scope: Scope) -> list[ProcessInfo]:
         return select(scope, self.table, os.getpid(), self._marker_of)
 
     def _marker_of(self, pid: int) -> str:
@@ -137,11 +139,11 @@ class Teardown:
         self.signalled: set[Identity] = set()
 
     def step(self, survey: Survey) -> bool:
-        """Signal what is left. True when nothing is, or nothing more can be done."""
+        """Signal the processes that are left. True when none is left, or nothing more can be done."""
         if not survey.table:
-            return self._step_unseen()
+            return self._step_without_table()
         # What was seen once still belongs after its parent has died.
-        left = survey.find(self._scope._replace(known=self._scope.known | self.signalled))
+        left = survey.members(self._scope._replace(known=self._scope.known | self.signalled))
         self._note_groups(left, survey)
         self.signalled.update(entry.identity for entry in left)
         if not left or (self._limit and self._limit.passed):
@@ -159,7 +161,7 @@ class Teardown:
             self._kill(left)
         return False
 
-    def _step_unseen(self) -> bool:
+    def _step_without_table(self) -> bool:
         """With no process table, the groups that we know are all that can be reached."""
         self._groups -= {0, 1, os.getpgrp()}
         if self._grace and self._grace.passed:

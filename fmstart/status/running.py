@@ -11,16 +11,13 @@ from typing import TypeVar
 from fmstart.delivery.collect import Run, Watcher
 from fmstart.delivery.output import ProgressLine
 from fmstart.drivers.request import Request
-from fmstart.home import store
 from fmstart.home.layout import Layout
 from fmstart.home.settings import Options
 from fmstart.model import Digest
-from fmstart.process import table
-from fmstart.process.deadline import Deadline
-from fmstart.process.fork import describe_exit
+from fmstart.process.command import Failure
 from fmstart.process.jobs import Pool
 from fmstart.process.signals import CANCELLING, Latch
-from fmstart.process.supervised import Supervised
+from fmstart.process.supervised import computing
 from fmstart.status.errors import CancelledError, OperatorError
 
 T = TypeVar("T")
@@ -63,26 +60,14 @@ def in_background(
 
     The block gets a function that waits for the result, or raises OperatorError.
     """
-    marker = f"operator-{os.getpid()}-{store.token()}/"
-    identity = table.identify(os.getpid())
-    deadline = Deadline(seconds)
-    child = Supervised(
-        lambda send: send(work(Pool(marker, env))), marker, identity.started if identity else 0.0, latch
-    )
+    with computing(lambda marker: work(Pool(marker, env)), seconds, latch) as wait:
 
-    def result() -> T:
-        values: list[T] = child.receive(0)
-        while not values and child.code is None and not deadline.passed and not latch.caught:
-            values = child.receive(0.1)
-        if not values:
-            ending = f"took over {seconds:.0f}s" if child.code is None else describe_exit(child.code)
-            raise OperatorError(f"{child.error or f'a process of fmstart {ending}'}. Try again.")
-        return values[0]
+        def result() -> T:
+            if isinstance(value := wait(), Failure):
+                raise OperatorError(f"{value.cause}. Try again.")
+            return value
 
-    try:
         yield result
-    finally:
-        child.end()
 
 
 def with_pool(
