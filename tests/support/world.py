@@ -275,7 +275,9 @@ class World:
 
     def _started(self, process):
         if env := process.environ():
-            return env.get("TEST_WORLD") == str(self.dir)
+            # `demo` and `compare` pass on no variable of ours, but their folder lies in the world's.
+            in_sandbox = Path(env.get("TMPDIR", "/")).is_relative_to(self.dir)
+            return in_sandbox or env.get("TEST_WORLD") == str(self.dir)
         # macOS hides the environment of its own programs.
         return Path(process.cwd()).is_relative_to(self.dir)
 
