@@ -121,6 +121,22 @@ class StatusLog:
         new = self.lines(max(seen, place.shown), end)
         return old + self.without_routine(new, () if questions else QUESTIONS)
 
+    def oldest_untold(self, place: Cursor, room: int) -> tuple[list[str], int]:
+        """The first untold lines, as many as the limits allow, and the offset at which they end."""
+        span = _REACH
+        while True:
+            data = self._read(place.shown, min(self.size, place.shown + span))
+            # Only a line that is longer than the reach is cut.
+            length = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1 or (len(data) if span == _REACH else 0)
+            lines = self.untold(place, place.shown + length, False, questions=False)
+            if _within_limits(lines, length, room):
+                return lines, place.shown + length
+            span //= 2
+
+
+def _within_limits(lines: list[str], bytes_passed: int, room: int) -> bool:
+    return bytes_passed <= _REACH and len(lines) <= ALL.lines and sum(map(len, lines)) <= room
+
 
 def logs_of(home: Snapshot) -> Iterator[StatusLog]:
     for task in home.logs:
@@ -146,13 +162,21 @@ def everything(home: Snapshot, drains: Cursors, told: Cursors, outcomes: bool) -
     return _gather(home, drains, told, signalled, outcomes)
 
 
-def all_notes(home: Snapshot) -> Unshown:
-    """The unread notes, and the other lines that a drain passes with them, but for routine ones."""
-    return _gather(home, home.cursors, {}, (), False)
+def all_notes(home: Snapshot, gapless: bool = False) -> Unshown:
+    """The unread notes, and the other lines that a drain passes with them, but for routine ones.
+
+    With `gapless`, `told` passes no line that was left out, so a log over the limits takes several starts.
+    """
+    return _gather(home, home.cursors, {}, (), False, gapless)
 
 
 def _gather(
-    home: Snapshot, drains: Cursors, told: Cursors, signalled: Collection[str], outcomes: bool
+    home: Snapshot,
+    drains: Cursors,
+    told: Cursors,
+    signalled: Collection[str],
+    outcomes: bool,
+    gapless: bool = False,
 ) -> Unshown:
     unshown, room = Unshown([], {}, {}), ALL.characters
     for log in logs_of(home):
@@ -166,6 +190,13 @@ def _gather(
                 lines = log.untold(place, log.size, outcomes, questions=False)
             else:
                 shown = place.shown
+            if gapless and not _within_limits(lines, shown - place.shown, room):
+                oldest, shown = log.oldest_untold(place, room)
+                unshown.lines.extend(Unread(task, line) for line in oldest)
+                room, log.omitted = room - sum(map(len, oldest)), 0
+                lines = log.untold(Cursor(shown=shown), log.size, outcomes, questions=False)
+                if _within_limits(lines, log.size - shown, room):
+                    shown = log.size
             if outcomes and not fold.problem:
                 lines += [cap(line) for line in log.new_outcome(place) if line not in lines]
             count = len(lines)

@@ -75,3 +75,43 @@ def test_notes_that_do_not_fit_must_be_read_first(world):
         add_note(world, f"number {number} {'word ' * 20}")
     digest = world.digest("--max-bytes", "4000")
     assert command_of(digest) and "Before you act, read" in digest.out
+
+
+@pytest.mark.parametrize(
+    ("filler", "count"),
+    [("note: number {}", 21_000), ("working: {} " + "and on " * 150, 2_500)],
+    ids=["many notes", "a long log"],
+)
+def test_a_line_past_the_digests_limits_is_not_acknowledged(world, filler, count):
+    lines = [filler.format(number) for number in range(count)]
+    lines[count // 2] = "failed: in the middle"
+    lines = ["failed: at the start", *lines, "note: at the end"]
+    world.write("state/crew.status", "".join(f"{line}\n" for line in lines))
+    shown = set()
+    for _ in range(4):
+        digest = world.digest("--max-bytes", "0")
+        if "WAKE_ACK_REQUIRED" not in digest.out:
+            break
+        assert "crew note: at the end" in digest.lines
+        shown.update(part(digest, "WAKE QUEUE"))
+        assert world.agent.run(*command_of(digest)).status == 0
+    assert "WAKE_ACK_REQUIRED" not in digest.out
+    assert [line for line in lines if not line.startswith("working") and f"crew {line}" not in shown][
+        :3
+    ] == []
+
+
+def test_wakes_that_do_not_fit_must_be_read_first(world):
+    rows = (f"1700000000\t{seq}\tcheck\tkey{seq}\tcheck: {seq} {'word ' * 20}\n" for seq in range(1, 100))
+    world.write("state/.wake-queue", "".join(rows))
+    digest = world.digest("--max-bytes", "4000")
+    assert command_of(digest) and "Before you act, read" in digest.out
+
+
+def test_a_later_digest_does_not_widen_an_earlier_ones_command(world):
+    world.write("state/.wake-queue", f"{ROWS[0]}\n")
+    command = command_of(world.digest())
+    marker = world.write("state/.watcher-down", "pending:downtime:g1\n")
+    world.digest()
+    world.agent.run(*command)
+    assert marker.read_text() == "pending:downtime:g1\n"

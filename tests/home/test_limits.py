@@ -90,7 +90,8 @@ def test_endless_keys_and_notes_are_bounded_and_counted(world, capped):
     text = "\n".join(part(capped(), "WAKE QUEUE"))
     assert "a: decisions were not folded (more than 10000 are open)" in text
     assert "b note: 19999" in text
-    assert "b: 10000 earlier unread line(s) omitted" in text
+    shown = text.count("b note: ")
+    assert shown < 20_000 and f"b: {20_000 - shown} earlier unread line(s) omitted" in text
 
 
 def test_a_read_that_prints_without_end_is_an_error(world, capped):

@@ -32,15 +32,14 @@ def offer(request: Request, private: Store, home: Snapshot, unshown: unread.Unsh
     cursors = {line.task: unshown.told[line.task] for line in unshown.lines}
     if not (shown := list(map(_checksum, home.queue.wakes))) and not cursors:
         return []
+    generation = recovery.generation if (recovery := wakes.recovery(request.layout)) else ""
     # The same for the same digest, so that starts which show nothing new add no record.
-    content = json.dumps([shown, unshown.lines, [cursor.shown for cursor in cursors.values()]])
+    content = json.dumps([shown, unshown.lines, [cursor.shown for cursor in cursors.values()]]) + generation
     token = f"{crc32(content.encode()):08x}"
-    recovery = wakes.recovery(request.layout)
     try:
         older = [private.path(_FOLDER, name) for name in store.names_in(private.path(_FOLDER))]
         for path in sorted(older, key=store.age_of)[_KEPT:]:
             store.remove(path)
-        generation = recovery.generation if recovery else ""
         private.save(
             f"{_FOLDER}/{token}.json", {"wakes": shown, "cursors": cursors, "generation": generation}
         )
