@@ -9,7 +9,6 @@ from fmstart.cli.report import holds_lock
 from fmstart.drivers.request import Request
 from fmstart.drivers.standalone.acknowledge import acknowledge
 from fmstart.home.settings import Options
-from fmstart.home.store import NewerFormatError
 from fmstart.status.views import screen
 
 app = typer.Typer()
@@ -30,10 +29,6 @@ def ack_command(
         fail("firstmate's own drain acknowledges this home's wakes. Run the command that the digest gives.")
     if not holds_lock(request):
         fail("only the session that holds the lock may acknowledge. Start a session, and run it from there.")
-    try:
-        counts = acknowledge(request, token)
-    except NewerFormatError as error:
-        fail(f"{error}. Upgrade fmstart.")
-    if not counts:
+    if not (counts := acknowledge(request, token)):
         fail(f"no recent digest of this home gave {token}. Run fm-session-start --reemit for a new command.")
     screen.say("acknowledged {} wake(s), and the notes of {} task(s)".format(*counts))

@@ -1,4 +1,4 @@
-"""`fmstart`: the command line for operators."""
+"""`fmstart`: the command line. Each command is a module of this package."""
 
 from typing import Annotated
 
@@ -13,7 +13,7 @@ app = typer.Typer(
     cls=WrappedHelp,
     no_args_is_help=True,
     rich_markup_mode=None,
-    # Its tracebacks can show local variables, and those can hold secrets.
+    # Typer's tracebacks can show local variables, which can hold secrets.
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog=examples(

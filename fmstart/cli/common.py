@@ -13,6 +13,7 @@ from typer.core import TyperGroup
 
 from fmstart.home import layout
 from fmstart.home.layout import Layout
+from fmstart.home.store import NewerFormatError
 from fmstart.install import api
 from fmstart.status.errors import CancelledError, OperatorError, UsageError
 from fmstart.status.views import screen
@@ -27,9 +28,10 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 
 class WrappedHelp(TyperGroup):
+    """Lists each command with its whole first paragraph. The default summary is cut at the line's end."""
+
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
-        # A summary that the formatter derives is cut at the line's end. One that it is given is wrapped.
         for command in self.commands.values():
             command.short_help = (command.help or "").partition("\n\n")[0]
 
@@ -46,7 +48,7 @@ def fail(message: str, code: int = 1) -> NoReturn:
 
 
 def reporting_errors(command: Callable[P, None]) -> Callable[P, None]:
-    """Only a fault of fmstart's own gets past this and prints a traceback."""
+    """Turns each expected error into one line and an exit status. Only a bug prints a traceback."""
 
     @functools.wraps(command)
     def run(*args: P.args, **options: P.kwargs) -> None:
@@ -56,6 +58,8 @@ def reporting_errors(command: Callable[P, None]) -> Callable[P, None]:
             fail(str(error), error.status)
         except api.InstallError as error:
             fail(str(error), UsageError.status if isinstance(error, api.ChoiceError) else 1)
+        except NewerFormatError as error:
+            fail(f"{error}. Upgrade fmstart.")
         except OSError as error:
             fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error))
         except CancelledError as error:
@@ -70,31 +74,31 @@ _START_ONE = "To start a standalone home, run `fmstart install --new` in its fol
 
 
 def resolve(flag: str | None) -> Layout:
-    """As for the digest, except that a `--home` that is a checkout is its own root."""
+    """The home that `--home` names, or the usual one. A named checkout uses its own scripts."""
     if flag == "":
         raise UsageError("--home needs a directory.")
     try:
-        found = layout.resolve(flag, climb=True)
+        where = layout.resolve(flag, climb=True)
     except layout.NoHomeError as error:
         raise UsageError(
             f"{error} {_START_ONE} To see fmstart without a fleet, run `fmstart demo`."
         ) from None
-    scripts = os.path.join(found.home, "bin")
+    scripts = os.path.join(where.home, "bin")
     if not (flag and os.path.isfile(os.path.join(scripts, layout.LOCK_SCRIPT))):
-        return found
-    return found._replace(root=found.home, scripts=scripts, checkout=True)
+        return where
+    return where._replace(root=where.home, scripts=scripts, checkout=True)
 
 
 def resolve_to_change(flag: str | None) -> Layout:
     """`resolve`, but never the checkout that the user merely stands in while naming another home."""
-    found = resolve(flag)
+    where = resolve(flag)
     named_root = os.environ.get("FM_ROOT_OVERRIDE") or os.environ.get("FM_SCRIPT_DIR")
-    if flag and not named_root and not os.path.samefile(found.root, found.home):
+    if flag and not named_root and not os.path.samefile(where.root, where.home):
         raise UsageError(
-            f"--home names {found.home}, but this is the checkout {found.root}, which would be changed. "
+            f"--home names {where.home}, but this is the checkout {where.root}, which would be changed. "
             "Run it from outside the checkout, or name the checkout in FM_ROOT_OVERRIDE."
         )
-    return found
+    return where
 
 
 def resolve_to_install(flag: str | None, new: bool) -> Layout:

@@ -19,79 +19,11 @@ from fmstart.status.views import screen
 from fmstart.status.views.status import status_view
 from fmstart_backends import tmux
 
-app = typer.Typer()
-
-
-@app.command("demo", epilog=examples("fmstart demo", "fmstart demo --status"))
-@reporting_errors
-def demo_command(
-    table: Annotated[bool, typer.Option("--status", help="Show the fleet as `fmstart status` does.")] = False,
-    home: Annotated[str | None, typer.Option(metavar="DIR", help="Ignored: the demo makes its own.")] = None,
-) -> None:
-    """Print the digest of a throwaway fleet.
-
-    Its live, dead and hung tasks get a private tmux server. Nothing of yours is touched.
-    """
-    screen.say("Starting a throwaway fleet. One task's backend hangs, so this takes a few seconds.", fd=2)
-    if table:
-        screen.show(status_view(records()))
-    else:
-        screen.write(digest_text(coloured=bool(screen.console().color_system)))
-    onward = (
-        "in your own home, run `fmstart install`"
-        if table
-        else "`fmstart demo --status` is the view for people"
-    )
-    screen.say("", *filter(None, [missing_tmux()]), f"The demo fleet is gone. Next: {onward}.", fd=2)
-
-
 _BOUND = settings.PREFIX + "ENDPOINT_TIMEOUT"
 _LIFETIME = 150
 _PANES = {"agent": ("sleep", str(2 * _LIFETIME)), "shell": ("/bin/sh", "-i")}
 _STAND_INS = {"herdr": f"exec sleep {_LIFETIME}", "gh": "exit 0"}
-
-
-def digest_text(coloured: bool) -> str:
-    """What `fm-session-start` prints."""
-    argv = [os.path.join(commands.locate().folder, commands.DIGEST), "--max-bytes", "0"]
-
-    def start(box: Sandbox) -> str:
-        _build(box)
-        return box.call(*box.as_agent(sandbox.USUAL_HARNESS, *argv, *["--color"] * coloured))
-
-    return sandbox.run("demo", _LIFETIME, start)
-
-
-def records() -> Overview:
-    """What `fmstart status` shows."""
-
-    def read(box: Sandbox) -> Overview:
-        _build(box)
-        arguments = layout.resolve(env=box.env), survey.Reach()
-        return spawned.call(survey.read_in_subprocess, arguments, box.env, box.deadline.left)
-
-    return sandbox.run("demo", _LIFETIME, read)
-
-
-def missing_tmux() -> str:
-    return (
-        ""
-        if tmux.command()
-        else f"tmux is not installed, so its tasks show `error`. To get it: {tmux.INSTALL}."
-    )
-
-
-def _build(box: Sandbox) -> None:
-    write_home(box.home)
-    # In a checkout, the working directory would make that the root.
-    os.chdir(box.home)
-    box.env |= {"FM_HOME": str(box.home), _BOUND: os.environ.get(_BOUND) or "2"}
-    box.add_stand_ins(_STAND_INS)
-    panes = {f"fm-{task.id}": _PANES[task.window] for task in TASKS if task.window in _PANES}
-    box.open_windows(SESSION, panes)
-
-
-SESSION = "demo"
+_SESSION = "demo"
 
 
 class DemoTask(NamedTuple):
@@ -102,7 +34,7 @@ class DemoTask(NamedTuple):
     pr: str = ""
 
 
-TASKS = [
+_TASKS = [
     DemoTask(
         "checkout-tax", "gone", 47, ["working: reproduced the rounding bug", "working: running the tests"]
     ),
@@ -155,7 +87,73 @@ _FILES = {
 }
 
 
-def write_home(home: Path) -> None:
+app = typer.Typer()
+
+
+@app.command("demo", epilog=examples("fmstart demo", "fmstart demo --status"))
+@reporting_errors
+def demo_command(
+    table: Annotated[bool, typer.Option("--status", help="Show the fleet as `fmstart status` does.")] = False,
+    home: Annotated[str | None, typer.Option(metavar="DIR", help="Ignored: the demo makes its own.")] = None,
+) -> None:
+    """Print the digest of a throwaway fleet.
+
+    Its live, dead and hung tasks get a private tmux server. Nothing of yours is touched.
+    """
+    screen.say("Starting a throwaway fleet. One task's backend hangs, so this takes a few seconds.", fd=2)
+    if table:
+        screen.show(status_view(records()))
+    else:
+        screen.write(_digest_text(coloured=bool(screen.console().color_system)))
+    onward = (
+        "in your own home, run `fmstart install`"
+        if table
+        else "`fmstart demo --status` is the view for people"
+    )
+    screen.say("", *filter(None, [missing_tmux()]), f"The demo fleet is gone. Next: {onward}.", fd=2)
+
+
+def _digest_text(coloured: bool) -> str:
+    """What `fm-session-start` prints."""
+    argv = [os.path.join(commands.locate().folder, commands.DIGEST), "--max-bytes", "0"]
+
+    def start(box: Sandbox) -> str:
+        _build(box)
+        return box.call(*box.as_agent(sandbox.USUAL_HARNESS, *argv, *["--color"] * coloured))
+
+    return sandbox.run("demo", _LIFETIME, start)
+
+
+def records() -> Overview:
+    """What `fmstart status` shows."""
+
+    def read(box: Sandbox) -> Overview:
+        _build(box)
+        arguments = layout.resolve(env=box.env), survey.Reach()
+        return spawned.call(survey.read_in_subprocess, arguments, box.env, box.deadline.left)
+
+    return sandbox.run("demo", _LIFETIME, read)
+
+
+def missing_tmux() -> str:
+    return (
+        ""
+        if tmux.command()
+        else f"tmux is not installed, so its tasks show `error`. To get it: {tmux.INSTALL}."
+    )
+
+
+def _build(box: Sandbox) -> None:
+    _write_home(box.home)
+    # Run from a checkout, the demo would otherwise use that checkout's scripts.
+    os.chdir(box.home)
+    box.env |= {"FM_HOME": str(box.home), _BOUND: os.environ.get(_BOUND) or "2"}
+    box.add_stand_ins(_STAND_INS)
+    panes = {f"fm-{task.id}": _PANES[task.window] for task in _TASKS if task.window in _PANES}
+    box.open_windows(_SESSION, panes)
+
+
+def _write_home(home: Path) -> None:
     now = time.time()
     wakes = [
         ("signal", "dark-mode.status", "done: ready for review"),
@@ -167,10 +165,10 @@ def write_home(home: Path) -> None:
     for name, content in {**_FILES, "state/.wake-queue": queue}.items():
         (home / name).parent.mkdir(parents=True, exist_ok=True)
         (home / name).write_text(content)
-    for task in TASKS:
+    for task in _TASKS:
         backend, window = ("herdr", "w1:p1") if task.window == "hung" else ("tmux", f"fm-{task.id}")
         meta = {
-            "window": f"{SESSION}:{window}",
+            "window": f"{_SESSION}:{window}",
             "backend": backend,
             "kind": "ship",
             "project": "shop",

@@ -59,7 +59,7 @@ def install(
     idle = "Already installed: nothing to change."
     if harness and not layout.checkout and not any(named(name).hook for name in harness):
         done = idle = "No hook was registered for that harness."
-    _tell(outcome, dry_run, done, idle)
+    _print_changes(outcome, dry_run, done, idle)
     if layout.checkout:
         screen.say(f"This checkout's engine: {engine.of(layout, settings.load()).summary}.")
 
@@ -69,10 +69,10 @@ def install(
 def uninstall(home: Home = None, dry_run: DryRun = False) -> None:
     """Undo everything that install changed."""
     outcome = api.uninstall(resolve_to_change(home), dry_run=dry_run)
-    _tell(outcome, dry_run, "Uninstalled.", "Not installed: nothing to change.")
+    _print_changes(outcome, dry_run, "Uninstalled.", "Not installed: nothing to change.")
 
 
-def _tell(outcome: api.InstallReport, dry_run: bool, done: str, idle: str) -> None:
+def _print_changes(outcome: api.InstallReport, dry_run: bool, done: str, idle: str) -> None:
     verdict = "Dry run: nothing was changed." if dry_run else done
     screen.say(
         *(f"- {change}" for change in outcome.changes),

@@ -94,25 +94,25 @@ def lock_view(state: LockState, now: float) -> RenderableType:
 
 def _release(layout: Layout, force: bool) -> None:
     mutexes = find_stuck(layout)
-    left = _clear_mutexes(layout, mutexes, force)
+    problems = _clear_mutexes(layout, mutexes, force)
     state = examine_fully(layout)
     if state.ours and mutexes and not force:
-        # Its digest sent it here for the mutexes.
+        # The holder's digest told it to run this, for the stuck mutexes only.
         screen.say("This session keeps the fleet lock.")
     elif state.word != "free":
         try:
             screen.say(_release_lock(layout, state, force))
         except OperatorError as error:
-            left.insert(0, str(error))
+            problems.insert(0, str(error))
     elif not mutexes:
         screen.say("The lock is free: there is nothing to release.")
-    if left:
-        raise OperatorError(" ".join(left))
+    if problems:
+        raise OperatorError(" ".join(problems))
 
 
 def _clear_mutexes(layout: Layout, mutexes: list[StuckMutex], force: bool) -> list[str]:
-    """Returns what to say of those that stay."""
-    left, redactor = [], Redactor(layout)
+    """Returns a message for each mutex that could not be cleared."""
+    problems, redactor = [], Redactor(layout)
     for mutex in mutexes:
         what = redactor.scrub(advice.describe_stuck(mutex))
         allowed = mutex.is_stale or (not mutex.is_in_use and force and _confirm(f"Warning: {what}."))
@@ -124,8 +124,8 @@ def _clear_mutexes(layout: Layout, mutexes: list[StuckMutex], force: bool) -> li
         if cleared:
             screen.say(f"Cleared {mutex.path}, which named pid {mutex.pid}.")
         else:
-            left.append(f"{what}. {advice.unstick(mutex)}")
-    return left
+            problems.append(f"{what}. {advice.unstick(mutex)}")
+    return problems
 
 
 def _release_lock(layout: Layout, state: LockState, force: bool) -> str:

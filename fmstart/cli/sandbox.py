@@ -1,6 +1,6 @@
 """A throwaway folder with its own home, tmux server and stand-in programs, for `demo` and `compare`.
 
-It keeps a session away from the user's fleet. It does not confine a program that looks elsewhere.
+This keeps a session away from the user's fleet, but does not confine a program that opens other paths.
 """
 
 import os
@@ -55,7 +55,7 @@ class Sandbox:
         if not (program := tmux.command()):
             return
         (sockets := self.folder / f"tmux-{os.getuid()}").mkdir(0o700)
-        # Named outright: given a TMUX_TMPDIR that it cannot use, tmux falls back to the user's own server.
+        # Name the socket: given a TMUX_TMPDIR that it cannot use, tmux falls back to the user's own server.
         server = [program, "-S", str(sockets / "default"), "-f", os.devnull]
         opening = ["new-session", "-d", "-s", session]
         for name, argv in commands.items():
@@ -63,7 +63,7 @@ class Sandbox:
             opening = ["new-window", "-d", "-t", f"={session}:"]
 
     def as_agent(self, harness: str, *argv: str) -> list[str]:
-        """The words that run a command below a shell with that harness's name, as the lock requires."""
+        """`argv`, run below a shell that has the harness's name: only an agent's child gets the lock."""
         if not (agent := self.folder / "agent" / harness).exists():
             agent.symlink_to(shutil.which("bash") or "/bin/sh")
         # The `exit` keeps the shell from replacing itself with the command.
@@ -84,10 +84,10 @@ class Sandbox:
 
 
 def run(name: str, seconds: int, work: Callable[[Sandbox], T]) -> T:
-    """As one job, whose teardown ends the tmux server and whatever else `work` leaves running."""
+    """Run `work` as one job, whose teardown ends the tmux server and whatever else is left running."""
     base = tempfile.gettempdir() if len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TMPDIR else "/tmp"
     with cancellable() as latch, tempfile.TemporaryDirectory(prefix=f"fmstart-{name}-", dir=base) as folder:
-
+        # A result comes back in a list, to tell it from an error's text.
         def job(deadline: Deadline, env: dict[str, str]) -> list[T] | str:
             try:
                 return [work(Sandbox(Path(folder).resolve(), env[MARKER], deadline))]

@@ -14,11 +14,16 @@ from fmstart.cli.compare import differences, trial_home
 from fmstart.cli.compare.differences import Difference, Start
 from fmstart.cli.compare.trial import TIMEOUT, Trial
 from fmstart.cli.sandbox import USUAL_HARNESS, Sandbox
+from fmstart.digest.sections import next_step
 from fmstart.drivers.script import engine, fingerprint
 from fmstart.home import files, layout, settings
 from fmstart.model import Engine
 from fmstart.status.errors import OperatorError, UsageError
 from fmstart.status.views import screen
+
+_LIFETIME = 600
+_LAST_SECTION = next_step.SECTION.title
+
 
 app = typer.Typer()
 
@@ -34,7 +39,7 @@ def compare_command(
     ] = ".",
     harness: Annotated[
         str, typer.Option(metavar="NAME", help="The harness to stand in for.")
-    ] = sandbox.USUAL_HARNESS,
+    ] = USUAL_HARNESS,
     extra: Annotated[
         str | None, typer.Option("--with", metavar="DIR", help="Copy these files over the made-up home.")
     ] = None,
@@ -55,17 +60,13 @@ def compare_command(
         raise typer.Exit(1)
 
 
-_LIFETIME = 600
-_LAST_SECTION = "NEXT STEP"
-
-
 class Comparison(NamedTuple):
     engine: Engine
     theirs: Start
     ours: Start
     differences: list[Difference]
     table_line: str
-    """What makes the script a known one. Empty if it is."""
+    """The line that would add the script to `fingerprint.KNOWN`. Empty if it is there already."""
 
     @property
     def failed(self) -> bool:

@@ -32,25 +32,25 @@ _PRIVATE = (
     "config",
     "projects",
 )
-"""What makes the checkout somebody's home. It is not copied."""
-_HELD = "digest-running"
+"""The user's own data in a checkout, which is not copied."""
+_RUNNING_FLAG = "digest-running"
 _STAND_INS = {
     # The network checks finish after the digest in both starts, whichever of the two is faster.
-    "gh": f'while [ "$FM_BOOTSTRAP_NETWORK" = only ] && [ -e "$TMPDIR/{_HELD}" ]; do sleep 0.2; done',
+    "gh": f'while [ "$FM_BOOTSTRAP_NETWORK" = only ] && [ -e "$TMPDIR/{_RUNNING_FLAG}" ]; do sleep 0.2; done',
     **dict.fromkeys(("ssh", "curl", "wget"), "exit 1"),
 }
 TIMEOUT = settings.PREFIX + "TIMEOUT"
 _CUT_SHORT = r"(?m)^●  ((?:STARTUP TRUNCATED|STAGE FAILED).*)"
-_SETTLING = 60
-_OF_A_START = "FMSTART_COMPARING"
+_DETACHED_WORK_SECONDS = 60
+_START_MARKER = "FMSTART_COMPARING"
 
 
 class Trial:
     def __init__(self, box: Sandbox, harness: str) -> None:
         self._box, self._harness = box, harness
-        self._folder, self._home, self._model = box.folder, box.home, box.folder / "model"
+        self._folder, self._home, self._pristine = box.folder, box.home, box.folder / "pristine"
         self._store = Store.of(str(self._home / "state")).folder
-        # The most that it allows. A scan that runs out of time leaves other files than one that ends.
+        # The most that firstmate allows. A scan that times out leaves other files than one that ends.
         box.env["FM_INACTIVE_RECONCILE_BUDGET_SECS"] = "30"
         box.env |= {name: os.environ[name] for name in (TIMEOUT,) if name in os.environ}
 
@@ -69,17 +69,17 @@ class Trial:
         trial_home.write(self._home, source.code)
         if extra:
             shutil.copytree(extra, self._home, dirs_exist_ok=True)
-        shutil.copytree(self._home, self._model, symlinks=True)
+        shutil.copytree(self._home, self._pristine, symlinks=True)
         self._box.open_windows(trial_home.SESSION, dict.fromkeys(trial_home.WINDOWS, ("cat",)))
 
     def with_script(self) -> Start:
         return self._start({})
 
     def with_fmstart(self) -> Start:
-        # At the same path, which both digests print.
+        # Both digests print the home's path, so the unused copy takes the used one's place.
         os.chdir(self._folder)
         self._home.rename(self._folder / "used")
-        self._model.rename(self._home)
+        self._pristine.rename(self._home)
         os.chdir(self._home)
         self._box.call(os.path.join(commands.locate().folder, "fmstart"), "install", "--pages", "0")
         chosen = {"MAX_BYTES": "0", "ENGINE": os.environ.get(settings.ENGINE, "")}
@@ -89,14 +89,14 @@ class Trial:
 
     def _start(self, variables: dict[str, str]) -> Start:
         before = self._files()
-        (held := self._folder / _HELD).touch()
-        env = {**self._box.env, **variables, _OF_A_START: str(self._folder)}
+        (running := self._folder / _RUNNING_FLAG).touch()
+        env = {**self._box.env, **variables, _START_MARKER: str(self._folder)}
         first_pid = self._next_pid()
         argv = self._box.as_agent(self._harness, f"bin/{DIGEST_SCRIPT}")
         outcome = command.run(argv, env, self._box.deadline, merge=True)
-        held.unlink()
-        patience = Deadline(_SETTLING)
-        while self._still_at_work() and not patience.passed:
+        running.unlink()
+        deadline = Deadline(_DETACHED_WORK_SECONDS)
+        while self._still_at_work() and not deadline.passed:
             time.sleep(0.2)
         after = self._files()
         changed = {name for name in before.keys() | after.keys() if before.get(name) != after.get(name)}
@@ -111,7 +111,7 @@ class Trial:
 
     def _still_at_work(self) -> bool:
         environments = (process.info["environ"] or {} for process in psutil.process_iter(["environ"]))
-        return any(env.get(_OF_A_START) == str(self._folder) for env in environments)
+        return any(env.get(_START_MARKER) == str(self._folder) for env in environments)
 
     def _files(self) -> dict[str, str]:
         left_out = (str(self._home / ".git"), self._store)

@@ -43,7 +43,7 @@ _FOLDER = r"(?m)^\w+=(/.*)|\bhome: (/[^;\n]*)"
 
 
 def real_folder_in(extra: Path) -> str:
-    """Which of these files leads to a real folder. A start syncs a secondmate's home, wherever it is."""
+    """Says which file in `extra` names a real folder, if any: a start would sync that secondmate's home."""
     for path in sorted(path for pattern in _NAMING_FOLDERS for path in extra.glob(pattern)):
         for groups in re.findall(_FOLDER, files.read(str(path), files.MIB).text):
             if os.path.isdir(folder := "".join(groups).strip()):
@@ -52,7 +52,7 @@ def real_folder_in(extra: Path) -> str:
 
 
 def write(home: Path, code: str) -> None:
-    """Each further file in data/ that the script's `code` names gets something to show."""
+    """Also writes each file in data/ that the script's `code` names, so that a fork's sections have text."""
     wakes = [("signal", "anvil.status", f"{home}/state/anvil.status"), ("stale", "chisel", "idle walnut")]
     contents = dict(_FILES)
     contents["state/.wake-queue"] = "".join(

@@ -38,26 +38,26 @@ def doctor_command(home: Home = None, as_json: Json = False) -> None:
 
 
 def examine(layout: Layout) -> Checkup:
-    chosen = settings.load()
+    configured = settings.load()
     with cancellable() as latch, progress_line() as watcher:
         collect = partial(read_only_digest, layout, latch, watcher, tuple(SECTIONS), use_scripts=True)
         digest, overview = survey.read_with_digest(collect, layout, latch, survey.Reach(remote=True))
-        bound = chosen.endpoint_timeout
+        bound = configured.endpoint_timeout
         programs = with_pool(lambda pool: backends.ask_versions(pool, bound), bound + 30, latch)
-        secondmates = with_pool(lambda _: fleet.local_secondmates(layout), chosen.timeout, latch)
+        secondmates = with_pool(lambda _: fleet.local_secondmates(layout), configured.timeout, latch)
     registered = api.inspect(layout)
     runs = hooks.runs_of(layout, registered)
     checkup = {
-        "Home": [*home.place(layout), *home.engine_of(layout, chosen)],
-        "Backends": backends.findings(programs, digest.fleet),
+        "Home": [*home.location(layout), *home.engine_of(layout, configured)],
+        "Backends": backends.checks(programs, digest.fleet),
         "Lock": home.fleet_lock(layout),
         "Supervision": fleet.supervision(overview, just_installed=bool(runs) and not any(runs.values())),
-        "Hooks": hooks.hook_findings(layout, registered, runs),
+        "Hooks": hooks.hook_checks(layout, registered, runs),
         "Secondmates": [*secondmates, *fleet.remote_secondmates(overview)],
         "Digest": [
-            *home.last_run(digest, overview.gaps),
-            *hooks.size_findings(layout, digest, registered, chosen),
+            *home.digest_checks(digest, overview.gaps),
+            *hooks.size_checks(layout, digest, registered, configured),
         ],
-        "Settings": home.ignored_settings(chosen),
+        "Settings": home.ignored_settings(configured),
     }
     return Redactor(layout).scrub(checkup)

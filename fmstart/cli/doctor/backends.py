@@ -28,14 +28,11 @@ class Program(NamedTuple):
 
 
 def ask_versions(pool: Pool, seconds: int) -> dict[str, Program]:
-    """Of the built-in backends that are installed."""
+    """The program of each built-in backend that is installed, by the backend's name."""
     calls = {}
     for name in registry.NAMES:
         if (backend := registry.built_in(name)) and (path := backend.command()):
-            calls[name] = (
-                path,
-                Script(pool, [path, *backend.VERSION_ARGS], {}, seconds),
-            )
+            calls[name] = path, Script(pool, [path, *backend.VERSION_ARGS], {}, seconds)
     programs = {}
     for name, (path, call) in calls.items():
         result = call.wait()
@@ -44,15 +41,15 @@ def ask_versions(pool: Pool, seconds: int) -> dict[str, Program]:
     return programs
 
 
-def findings(programs: dict[str, Program], fleet: Fleet | None) -> list[Check]:
+def checks(programs: dict[str, Program], fleet: Fleet | None) -> list[Check]:
     tasks: dict[str, list[Task]] = {name: [] for name in registry.NAMES}
     for task in fleet.tasks if fleet else ():
         if is_local(task.meta):
             tasks.setdefault(task.endpoint.backend, []).append(task)
-    return [_finding(name, programs.get(name), own, fleet) for name, own in tasks.items()]
+    return [_check(name, programs.get(name), own, fleet) for name, own in tasks.items()]
 
 
-def _finding(name: str, program: Program | None, tasks: list[Task], fleet: Fleet | None) -> Check:
+def _check(name: str, program: Program | None, tasks: list[Task], fleet: Fleet | None) -> Check:
     backend = registry.built_in(name)
     if backend and not program:
         if not tasks:

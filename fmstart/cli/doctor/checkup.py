@@ -1,4 +1,4 @@
-"""`fmstart doctor`."""
+"""What doctor has checked, as text for a person and as JSON."""
 
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
@@ -20,32 +20,32 @@ class Check(NamedTuple):
 
 
 Checkup = dict[str, list[Check]]
-"""Findings under their headings."""
+"""By heading."""
 
 
 def count(checkup: Checkup, level: Level) -> int:
-    return sum(finding.level == level for findings in checkup.values() for finding in findings)
+    return sum(check.level == level for checks in checkup.values() for check in checks)
 
 
 def doctor_document(home: str, checkup: Checkup) -> dict[str, object]:
-    findings = [
-        {"section": heading.lower(), **finding._asdict(), "level": finding.level.lower()}
-        for heading, findings in checkup.items()
-        for finding in findings
+    checks = [
+        {"section": heading.lower(), **check._asdict(), "level": check.level.lower()}
+        for heading, checks in checkup.items()
+        for check in checks
     ]
-    return {"schema": 1, "home": home, "ok": not count(checkup, "FAIL"), "findings": findings}
+    return {"schema": 1, "home": home, "ok": not count(checkup, "FAIL"), "findings": checks}
 
 
 def doctor_view(checkup: Checkup) -> Lines:
-    subjects = min(12, max(len(finding.subject) for findings in checkup.values() for finding in findings))
+    subjects = min(12, max(len(check.subject) for checks in checkup.values() for check in checks))
     column = len(" unused ") + subjects + 1
 
     def lay_out(width: int) -> Iterator[Text]:
-        for heading, findings in checkup.items():
-            if not findings:
+        for heading, checks in checkup.items():
+            if not checks:
                 continue
             yield text(heading, "bold")
-            for level, subject, detail, remedy in findings:
+            for level, subject, detail, remedy in checks:
                 unused = level == "unused"
                 head = Text.assemble(" ", padded(text(level, _STYLES[level]), len("unused ")), text(subject))
                 yield from hanging(head, text(detail, "dim" if unused else ""), column, width)
@@ -60,7 +60,7 @@ def doctor_view(checkup: Checkup) -> Lines:
 
 def _verdict(checkup: Checkup) -> Text:
     def tally(level: Level, word: str) -> str:
-        subjects = [f.subject for findings in checkup.values() for f in findings if f.level == level]
+        subjects = [f.subject for checks in checkup.values() for f in checks if f.level == level]
         return f"{len(subjects)} {word}(s): {', '.join(dict.fromkeys(subjects))}." if subjects else ""
 
     problems, warnings = tally("FAIL", "problem"), tally("warn", "warning")
@@ -69,5 +69,5 @@ def _verdict(checkup: Checkup) -> Text:
     return (
         text(f"No failure, but {warnings}", "bold yellow")
         if warnings
-        else text("No problems found.", "bold green")
+        else text("No problems check.", "bold green")
     )

@@ -13,14 +13,14 @@ from fmstart.status.views.pieces import age
 
 
 def supervision(overview: Overview, just_installed: bool) -> list[Check]:
-    findings = []
+    checks = []
     if oversight := overview.oversight:
         back = f" until {oversight.expected_return}" if oversight.expected_return else ""
         away = f"{oversight.away} mode is on{back}" if oversight.away else "off"
-        findings += [_watcher(oversight, overview, just_installed), Check("ok", "away mode", away)]
+        checks += [_watcher(oversight, overview, just_installed), Check("ok", "away mode", away)]
     if needy := overview.tally.attention:
-        findings.append(Check("warn", "fleet", f"{needy} task(s) need attention", "see `fmstart status`"))
-    return findings
+        checks.append(Check("warn", "fleet", f"{needy} task(s) need attention", "see `fmstart status`"))
+    return checks
 
 
 def _watcher(oversight: Oversight, overview: Overview, just_installed: bool) -> Check:
@@ -52,7 +52,7 @@ def _local(parent: Layout, task: str, route: Route) -> Check:
         layout = homes.local_layout(parent, route)
     except NoHomeError as error:
         return Check("warn", task, str(error), homes.lost_remedy(task))
-    problems = [found for found in registrations(api.inspect(layout)) if found.level == "FAIL"]
+    problems = [check for check in registrations(api.inspect(layout)) if check.level == "FAIL"]
     if not problems:
         return Check("ok", task, f"installed in {layout.home}")
     detail = f"its home lacks the install: {problems[0].detail}"

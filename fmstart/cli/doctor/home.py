@@ -2,20 +2,19 @@
 
 import os
 
-from fmstart import model
 from fmstart.cli.doctor.checkup import Check
 from fmstart.drivers.script import engine
 from fmstart.home.layout import LOCK_SCRIPT, Layout
 from fmstart.home.settings import CHOICES, ENGINE, NUMBERS, PREFIX, Settings
 from fmstart.lock import advice
-from fmstart.model import Bootstrap, Digest
+from fmstart.model import Bootstrap, Digest, Finding
 from fmstart.status.lock_state import LockState, examine_fully
 from fmstart_backends import registry
 
 _MOST_LINES = 10
 
 
-def place(layout: Layout) -> list[Check]:
+def location(layout: Layout) -> list[Check]:
     return [Check("ok", "home", f"{layout.home} (from {layout.chosen_by})"), _mode(layout), _state(layout)]
 
 
@@ -73,21 +72,21 @@ def _lock(state: LockState) -> Check:
 
 
 def ignored_settings(settings: Settings) -> list[Check]:
-    findings = []
+    checks = []
     for entry in settings.ignored:
         name = entry.partition("=")[0]
         number = NUMBERS.get(name)
         valid = f"a whole number from {number.least} to {number.most}" if number else ", ".join(CHOICES[name])
         remedy = f"unset {name}, or set it to {valid if number else f'one of {valid}'}"
-        findings.append(Check("FAIL", "setting", f"ignored {entry}", remedy))
-    return findings or [Check("ok", "settings", "none is ignored")]
+        checks.append(Check("FAIL", "setting", f"ignored {entry}", remedy))
+    return checks or [Check("ok", "settings", "none is ignored")]
 
 
-def last_run(digest: Digest, gaps: list[str]) -> list[Check]:
+def digest_checks(digest: Digest, gaps: list[str]) -> list[Check]:
     see = "`fm-session-start --read-only --timings` shows where it stops"
-    findings = [Check("FAIL", "digest", gap, see) for gap in gaps]
+    checks = [Check("FAIL", "digest", gap, see) for gap in gaps]
     record = digest.records.get("bootstrap")
-    # Backends and settings have findings of their own.
+    # Backends and settings have checks of their own.
     lines = [
         line
         for line in (record.lines if isinstance(record, Bootstrap) else [])
@@ -96,13 +95,13 @@ def last_run(digest: Digest, gaps: list[str]) -> list[Check]:
         and line.subject not in registry.NAMES
         and line.text.strip()
     ]
-    findings += map(_bootstrap_line, lines[:_MOST_LINES])
+    checks += map(_bootstrap_line, lines[:_MOST_LINES])
     if rest := lines[_MOST_LINES:]:
-        findings.append(Check("warn", "bootstrap", f"{len(rest)} more", "see `fm-session-start --read-only`"))
-    return findings
+        checks.append(Check("warn", "bootstrap", f"{len(rest)} more", "see `fm-session-start --read-only`"))
+    return checks
 
 
-def _bootstrap_line(line: model.Finding) -> Check:
+def _bootstrap_line(line: Finding) -> Check:
     if line.kind == "missing-tool":
         detail = "; ".join(filter(None, [f"{line.subject} is not installed", line.cause]))
         return Check("warn", "bootstrap", detail, line.remedy)

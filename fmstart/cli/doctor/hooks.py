@@ -28,12 +28,12 @@ _MISHAPS: dict[Outcome, tuple[str, str]] = {
 
 
 def registrations(hooks: list[Hook]) -> list[Check]:
-    """What the files alone show."""
-    findings = [Check(_level(hook), hook.name, hook.detail, hook.remedy) for hook in hooks]
+    """What the settings files show, whether or not a hook has run."""
+    checks = [Check(_level(hook), hook.name, hook.detail, hook.remedy) for hook in hooks]
     registered = any(hook.installed for hook in hooks if hook.name in _BY_HOOK)
-    if not registered and all(finding.level != "FAIL" for finding in findings):
-        findings.insert(0, Check("FAIL", "hooks", "no session opens with the digest", "fmstart install"))
-    return findings
+    if not registered and all(check.level != "FAIL" for check in checks):
+        checks.insert(0, Check("FAIL", "hooks", "no session opens with the digest", "fmstart install"))
+    return checks
 
 
 def _level(hook: Hook) -> Level:
@@ -46,31 +46,31 @@ def _level(hook: Hook) -> Level:
 
 
 def runs_of(layout: Layout, hooks: list[Hook]) -> dict[str, list[Receipt]]:
-    """For each harness whose hook is registered."""
+    """The receipts of each harness whose hook is registered, the latest first."""
     names = (hook.name for hook in hooks if hook.installed and hook.name in _BY_HOOK)
     return {name: receipts.of(layout, name) for name in names}
 
 
-def hook_findings(layout: Layout, hooks: list[Hook], runs: dict[str, list[Receipt]]) -> list[Check]:
-    """A harness's hook is `ok` only once it has run. Until then its further hooks are not listed as such."""
+def hook_checks(layout: Layout, hooks: list[Hook], runs: dict[str, list[Receipt]]) -> list[Check]:
+    """A harness's hook is `ok` only once it has run. Until then its page hooks are not listed as `ok`."""
     # A checkout registers hooks for harnesses that this machine may not have.
     in_use = [name for name in runs if runs[name] or shutil.which(_BY_HOOK[name].signs.program)]
-    unproven = {further for name in runs if not runs[name] for further in _further_hooks(_BY_HOOK[name])}
-    findings = []
-    for finding in registrations(hooks):
-        name = finding.subject
+    unproven = {page for name in runs if not runs[name] for page in _page_hooks(_BY_HOOK[name])}
+    checks = []
+    for check in registrations(hooks):
+        name = check.subject
         if runs.get(name):
             proof = _last_run(_BY_HOOK[name], runs[name])
-            findings += [proof] if finding.level == "ok" else [proof, finding]
-        elif name in runs and finding.level == "ok":
+            checks += [proof] if check.level == "ok" else [proof, check]
+        elif name in runs and check.level == "ok":
             unused = layout.checkout and in_use and name not in in_use
-            findings.append(_never_ran(_BY_HOOK[name], finding.detail, "unused" if unused else "warn"))
-        elif finding.level != "ok" or name not in unproven:
-            findings.append(finding)
-    return findings
+            checks.append(_never_ran(_BY_HOOK[name], check.detail, "unused" if unused else "warn"))
+        elif check.level != "ok" or name not in unproven:
+            checks.append(check)
+    return checks
 
 
-def _further_hooks(harness: Harness) -> list[str]:
+def _page_hooks(harness: Harness) -> list[str]:
     return [target.name for target in (harness.rest, harness.pages and harness.pages.target) if target]
 
 
@@ -95,17 +95,17 @@ def _last_run(harness: Harness, runs: list[Receipt]) -> Check:
     if last.outcome == "whole":
         return Check("ok", name, f"{ran} and delivered all of it")
     what, remedy = _MISHAPS.get(last.outcome, _MISHAPS["unread"])
-    if last.outcome == "compact" and not _further_hooks(harness):
+    if last.outcome == "compact" and not _page_hooks(harness):
         return Check("ok", name, f"{ran} and {what}, which is all that its hook can take")
     return Check("warn", name, f"{ran}, but {what}", remedy)
 
 
-def size_findings(layout: Layout, digest: Digest, hooks: list[Hook], settings: Settings) -> list[Check]:
-    """Its size, and the losses that can be foreseen from that."""
+def size_checks(layout: Layout, digest: Digest, hooks: list[Hook], settings: Settings) -> list[Check]:
+    """The digest's size, and the losses that can be foreseen from it."""
     if digest.truncation:
         return []
     size = len(items.text_of(full.digest_items(digest)).encode())
-    findings = [Check("ok", "size", f"{size:,} bytes when read-only; a session's own may be longer")]
+    checks = [Check("ok", "size", f"{size:,} bytes when read-only; a session's own may be longer")]
     handlers = {hook.name: hook.handlers for hook in hooks if hook.installed}
     asked = settings.max_bytes
     for name, harness in _BY_HOOK.items():
@@ -116,15 +116,13 @@ def size_findings(layout: Layout, digest: Digest, hooks: list[Hook], settings: S
         budget = cap if asked is None else (asked_for(asked) or Budget(size)).size
         if min(size, budget) > cap:
             detail = f"would cut it at {cap:,}, because FM_SESSION_START_MAX_BYTES={asked} lifts the budget"
-            findings.append(Check("FAIL", name, detail, "unset FM_SESSION_START_MAX_BYTES"))
+            checks.append(Check("FAIL", name, detail, "unset FM_SESSION_START_MAX_BYTES"))
         elif size > budget and harness.pages:
-            findings += _too_few_pages(
-                name, layout, digest, budget, handlers.get(harness.pages.target.name, 0)
-            )
+            checks += _too_few_pages(name, layout, digest, budget, handlers.get(harness.pages.target.name, 0))
     if asked is not None and min(size, asked or size) > UNKNOWN.caps.tool:
         detail = f"FM_SESSION_START_MAX_BYTES={asked} lifts the budget past the cap of some agents' tools"
-        findings.append(Check("warn", "tool call", detail, "unset FM_SESSION_START_MAX_BYTES"))
-    return findings
+        checks.append(Check("warn", "tool call", detail, "unset FM_SESSION_START_MAX_BYTES"))
+    return checks
 
 
 def _too_few_pages(name: str, layout: Layout, digest: Digest, budget: int, have: int) -> list[Check]:
