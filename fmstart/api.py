@@ -97,6 +97,9 @@ def _in_new_process(make: _MakeRequest, options: Options, env: Mapping[str, str]
         result = str(error)
     if isinstance(result, str):
         raise CollectError(result)
+    if result.context:
+        # A huge file's lines are packed on their way to the printer, but callers always get a list.
+        result.context.files[:] = [file._replace(lines=list(file.lines)) for file in result.context.files]
     return result
 
 

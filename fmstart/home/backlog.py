@@ -27,7 +27,7 @@ _UNSEEN = r"(?:[\s\xad\u200b-\u200f\u2060\ufeff]|\x1b\[[\d;]*+m)*+"
 """Blanks, and what comes along with pasted text: marks that take no room, and a terminal's colour codes."""
 _LIST_ITEM = re.compile(_UNSEEN + r"(?:(?:[-*+•–—]|\d++[.)])\s++\S|[-*+]?\[[ xX]?\])")
 _BOXES = {"in_flight": (" ", None), "queued": (" ",), "done": ("x",)}
-_MARKER = re.compile(r"(?:blocked-by|parent|discovered-from):")
+_EDGE_LABEL = re.compile(r"(?:blocked-by|parent|discovered-from):")
 _TARGET = re.compile(rf"\s*+({ID})(\s++-\s++)?")
 _REPO = re.compile(r"\((?:[^()]*\+\s*+)?repo:")
 _DATED = re.compile(r"(?:(?:since|merged|reported|done|closed)\s|hold-until:)\s*+\d{4}-\d\d-\d\d", re.ASCII)
@@ -43,14 +43,14 @@ class _Entry(NamedTuple):
     """The first two body lines that mention the public-followup marker, with their numbers."""
 
 
-class Tags(NamedTuple):
+class _Tags(NamedTuple):
     title: str
     values: dict[str, str]
     """By tag name. The rightmost of a repeated tag wins."""
     edges: list[Edge]
 
 
-class _Marker(NamedTuple):
+class _EdgeLabel(NamedTuple):
     start: int
     colon_end: int
     reason_owner: int
@@ -86,7 +86,7 @@ def group(text: str, today: str) -> Groups:
     notes = _Notes()
     counts: Counter[str] = Counter()
     entries = []
-    # Also those past the limit, which can block a row that is listed.
+    # This includes rows past the limit, which can block a row that is listed.
     open_ids = set()
     for entry in _scan(iter_lines(text), notes):
         counts[entry.state] += 1
@@ -103,7 +103,7 @@ def group(text: str, today: str) -> Groups:
     for entry in entries:
         if (first := first_lines.setdefault(entry.id, entry.line)) != entry.line:
             notes.add(entry.line, entry.text, f"the open row on line {first} has the same id")
-        tags = split_tags(entry.text[entry.title_at :])
+        tags = _split_tags(entry.text[entry.title_at :])
         row = _row(entry, tags, open_ids)
         on_hold = "hold" in tags.values
         deliverable = False
@@ -216,7 +216,7 @@ def _row_fault(line: str) -> str:
     return 'the id must be followed by " - ", with a plain hyphen, and a title'
 
 
-def _row(entry: _Entry, tags: Tags, open_ids: set[str]) -> Row:
+def _row(entry: _Entry, tags: _Tags, open_ids: set[str]) -> Row:
     values = tags.values
     hold = values if "hold" in values else {}
     return Row(
@@ -263,7 +263,7 @@ def _hold_reason(stored: str) -> str:
 
 
 def _followup(entry: _Entry, kind: str, on_hold: bool) -> tuple[str, bool]:
-    """Its public summary and whether it is ready for delivery. ValueError says what is wrong with it."""
+    """A follow-up's public summary, and whether it is ready for delivery. ValueError says what is wrong."""
     import base64
     import json
 
@@ -289,7 +289,7 @@ def _followup(entry: _Entry, kind: str, on_hold: bool) -> tuple[str, bool]:
     return summary.encode(errors="replace").decode(), delivery == "ready"
 
 
-def split_tags(text: str) -> Tags:
+def _split_tags(text: str) -> _Tags:
     """The tags that end a row: `(repo: web)`, `(hold: why)`, `blocked-by: id - why`.
 
     They come off the end one by one. The scan moves an index leftwards and reads each stretch of text a fixed
@@ -297,14 +297,14 @@ def split_tags(text: str) -> Tags:
     """
     values: dict[str, str] = {}
     edges = []
-    markers = _markers(text)
+    labels = _edge_labels(text)
     end = len(text)
     while True:
         while end and text[end - 1].isspace():
             end -= 1
-        while markers and markers[-1].start >= end:
-            markers.pop()
-        if markers and (trailing := _trailing_edge(text, markers[-1], end)):
+        while labels and labels[-1].start >= end:
+            labels.pop()
+        if labels and (trailing := _trailing_edge(text, labels[-1], end)):
             start, target = trailing
             edges.append(Edge(text[start : text.index(":", start)], target[1], text[target.end() : end]))
             end = start
@@ -312,26 +312,26 @@ def split_tags(text: str) -> Tags:
             end, name, value = tag
             values.setdefault(name, value.strip())
         else:
-            return Tags(text[:end].strip(), values, edges[::-1])
+            return _Tags(text[:end].strip(), values, edges[::-1])
 
 
-def _markers(text: str) -> list[_Marker]:
-    markers: list[_Marker] = []
+def _edge_labels(text: str) -> list[_EdgeLabel]:
+    labels: list[_EdgeLabel] = []
     owner = reason_start = -1
-    for marker in _MARKER.finditer(text):
-        start, colon_end = marker.span()
+    for label in _EDGE_LABEL.finditer(text):
+        start, colon_end = label.span()
         if text[start - 1 : start].isspace() and text[colon_end : colon_end + 1].isspace():
             # An edge that stands free ends the reason before it, unless it is that reason's first word.
-            owner = markers[-1].start if start == reason_start else -1
+            owner = labels[-1].start if start == reason_start else -1
         target = _TARGET.match(text, colon_end)
         reason_start = target.end() if target and target[2] and target.end() < len(text) else -1
         if owner < 0 <= reason_start:
             owner = start
-        markers.append(_Marker(start, colon_end, owner))
-    return markers
+        labels.append(_EdgeLabel(start, colon_end, owner))
+    return labels
 
 
-def _trailing_edge(text: str, last: _Marker, end: int) -> tuple[int, re.Match[str]] | None:
+def _trailing_edge(text: str, last: _EdgeLabel, end: int) -> tuple[int, re.Match[str]] | None:
     """The start and target of the edge that reaches `end`."""
     if last.reason_owner >= 0:
         target = _TARGET.match(text, text.index(":", last.reason_owner) + 1, end)

@@ -44,6 +44,8 @@ _KEY_WEIGHT = 200
 
 
 class Rules(NamedTuple):
+    """The verbs and the key prefixes of status lines that a home may rename."""
+
     resolve: str = "resolved"
     held: str = "captain-held"
     reserved: tuple[str, ...] = ("pending-reply-",)
@@ -69,7 +71,7 @@ class Fold:
         self._ending_closes = ending_closes
         self.open: dict[str, Decision] = {}
         self.unparsed: dict[str, Unparsed] = {}
-        """Those still unanswered, by the letters and digits of their keys."""
+        """The unparsed questions that are still unanswered, by the letters and digits of their keys."""
         self.resolved: set[str] = set()
         self.unread: deque[str] = deque()
         self._kept = kept
@@ -80,14 +82,14 @@ class Fold:
 
     @property
     def weight(self) -> int:
-        """Roughly its bytes in memory."""
+        """Roughly the fold's bytes in memory."""
         keys = len(self.open) + len(self.unparsed) + len(self.resolved) // 4
         return self._unread_size + _KEY_WEIGHT * keys
 
     def feed(self, line: str, unread: bool) -> None:
         verb = verb_of(line)
         if verb == "note":
-            self._show(line, unread)
+            self._keep_unread(line, unread)
             return
         head, colon, note = _without_stamps(line).partition(":")
         if verb in _ENDING:
@@ -99,7 +101,7 @@ class Fold:
         fault = self._fault(key, note)
         closes = verb in (self._rules.resolve, self._rules.held)
         if self.unparsed and key is not None and (closes or (verb in _OPENING and not fault)):
-            self.unparsed.pop(_loosely(key), None)
+            self.unparsed.pop(_loose_key(key), None)
         if key and not fault and verb in _OPENING:
             self.open.pop(key, None)
             self.open[key] = Decision(self._task, key, verb, cap(note))
@@ -109,15 +111,15 @@ class Fold:
             if verb == self._rules.resolve:
                 self.resolved.add(key)
             if key.startswith(self._rules.reserved):
-                self._show(line, unread)
+                self._keep_unread(line, unread)
         elif asks := re.match(f"{_DECORATION}({_ASKS})", line):
             if verb not in _OPENING and key is not None:
                 meant = "blocked" if asks[1].lower() == "blocked" else "needs-decision"
                 fault = f'it must start with "{meant}:" or "{meant} [key=<key>]:"'
             named = _KEY.search(line)
-            self.unparsed[_loosely(named[1] if named else "default")] = Unparsed(cap(line), fault)
+            self.unparsed[_loose_key(named[1] if named else "default")] = Unparsed(cap(line), fault)
 
-    def _show(self, line: str, unread: bool) -> None:
+    def _keep_unread(self, line: str, unread: bool) -> None:
         if unread:
             self.unread.append(line)
             self.unread_count += 1
@@ -139,16 +141,16 @@ class Fold:
 
 def _key_and_note(head: str, colon: str, note: str) -> tuple[str | None, str]:
     note = note.lstrip() if colon else head
-    if found := _KEY.search(head):
-        return found[1], note
+    if tag := _KEY.search(head):
+        return tag[1], note
     if not colon:
         return None, note
-    if found := _KEY.match(note):
-        return found[1], note[found.end() :].lstrip()
+    if tag := _KEY.match(note):
+        return tag[1], note[tag.end() :].lstrip()
     return "default", note
 
 
-def _loosely(key: str) -> str:
+def _loose_key(key: str) -> str:
     """So that `cache-size` answers `cache size`."""
     return "".join(filter(str.isalnum, key[:100])).lower()
 
@@ -163,16 +165,17 @@ def _without_stamps(line: str) -> str:
 def fold(
     path: str, task: str, rules: Rules, ending_closes: bool, cursor: Cursor | None = None, kept: Kept = LATEST
 ) -> Fold:
+    """Replay a log. Notes past `cursor` are unread. With `ending_closes`, `done:` closes every decision."""
     result = Fold(task, rules, ending_closes, kept)
     try:
         with files.open_regular(path) as file:
-            found = os.fstat(file.fileno())
+            stat = os.fstat(file.fileno())
             if os.path.islink(path):
                 raise OSError("a symbolic link")
-            if found.st_size > FOLD_LIMIT:
+            if stat.st_size > FOLD_LIMIT:
                 raise OSError(f"larger than {files.size_name(FOLD_LIMIT)}")
-            shown = cursor.within(found).shown if cursor else 0
-            for end, line in _event_lines(file, found.st_size, rules):
+            shown = cursor.within(stat).shown if cursor else 0
+            for end, line in _event_lines(file, stat.st_size, rules):
                 if line is None:
                     result.problem = files.NOT_UTF_8
                     continue
@@ -208,8 +211,8 @@ def _event_lines(file: BinaryIO, size: int, rules: Rules) -> Iterator[tuple[int,
             yield position, None
         data = carried + chunk
         whole = data.rfind(b"\n") if chunk else len(data)
-        for found in pattern.finditer(data, 0, whole):
-            yield position - len(data) + found.end(), files.decode(_both_ends(found[1])).rstrip("\r")
+        for match in pattern.finditer(data, 0, whole):
+            yield position - len(data) + match.end(), files.decode(_both_ends(match[1])).rstrip("\r")
         carried = _both_ends(data[whole:])
 
 

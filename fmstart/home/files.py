@@ -61,7 +61,7 @@ def cause_of(error: OSError) -> str:
 def open_regular(path: str) -> BinaryIO:
     """Open a regular file, or raise OSError. FileNotFoundError means that nothing has that name."""
     try:
-        # Looked at first, because merely opening a device can have effects.
+        # Checked first, because merely opening a device can have effects.
         _require_regular(os.stat(path).st_mode)
     except FileNotFoundError:
         if os.path.islink(path):

@@ -12,7 +12,7 @@ SECONDMATE_MARKER = ".fm-secondmate-home"
 GIT_REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 """Set inside git's hooks and aliases, where they would point our calls at some other repository."""
 CONTEXT_FILES = ("projects.md", "secondmates.md", "captain.md", "captain-shared.md", "learnings.md")
-_IN_STATE = (".meta", ".status", ".wake-queue", ".fmstart", ".lock-session")
+_FLEET_SUFFIXES = (".meta", ".status", ".wake-queue", ".fmstart", ".lock-session")
 """How the names of a fleet's files in `state/` end."""
 
 
@@ -21,10 +21,12 @@ class NoHomeError(Exception):
 
 
 class LostHomeError(NoHomeError):
-    """One was named, but is not there."""
+    """A home was named, but is not there."""
 
 
 class Layout(NamedTuple):
+    """A home holds one fleet's files. The root holds firstmate's code, and is often the same folder."""
+
     home: str
     root: str
     scripts: str
@@ -35,6 +37,7 @@ class Layout(NamedTuple):
     chosen_by: str
     """What named the home, for `fmstart doctor`."""
     checkout: bool
+    """Whether firstmate's scripts are there. If not, the home is standalone."""
 
     def in_state(self, name: str) -> str:
         return os.path.join(self.state, name)
@@ -44,7 +47,7 @@ class Layout(NamedTuple):
 
     @property
     def holds_a_fleet(self) -> bool:
-        """A home that was named, and not found, can be any folder."""
+        """False for an unrelated folder, which `--home` or a variable can name."""
         moved = (self.state, self.data) != (os.path.join(self.home, "state"), os.path.join(self.home, "data"))
         return moved or is_home(self.home)
 
@@ -59,7 +62,7 @@ def resolve(
 ) -> Layout:
     """Paths keep the user's spelling, symlinks included: firstmate compares them as strings.
 
-    `climb` also looks above the working directory. A hook must not: a worker's session opens in a project
+    `climb` also searches above the working directory. A hook must not: a worker's session opens in a project
     below the home, and would take the fleet's lock.
     """
     cwd = _working_directory(env)
@@ -76,7 +79,7 @@ def resolve(
         "FM_ROOT_OVERRIDE": root_override,
         "FM_SCRIPT_DIR": scripts_parent,
     }
-    chosen_by, home = next(((by, path) for by, path in named.items() if path), None) or _find(cwd, climb)
+    chosen_by, home = next(((by, path) for by, path in named.items() if path), None) or _search(cwd, climb)
     if not os.path.isdir(home):
         raise LostHomeError(f"no firstmate home: {home} (from {chosen_by}) is not a directory.")
 
@@ -90,7 +93,7 @@ def resolve(
     return Layout(home, root, scripts, state, data, config, projects, chosen_by, checkout)
 
 
-def _find(cwd: str, climb: bool) -> tuple[str, str]:
+def _search(cwd: str, climb: bool) -> tuple[str, str]:
     if cwd and is_home(cwd):
         return "the working directory", cwd
     if cwd and climb and (above := next(filter(is_home, folders_above(cwd)), "")):
@@ -115,8 +118,8 @@ def is_home(folder: str) -> bool:
         names = os.listdir(state := os.path.join(folder, "state"))
     except OSError:
         return os.path.isdir(state)
-    # A new home's is empty, but for such files as .gitkeep.
-    return any(name.endswith(_IN_STATE) for name in names) or all(name.startswith(".") for name in names)
+    is_new = all(name.startswith(".") for name in names)  # Such as .gitkeep.
+    return is_new or any(name.endswith(_FLEET_SUFFIXES) for name in names)
 
 
 def folders_above(cwd: str) -> Iterator[str]:
@@ -125,8 +128,8 @@ def folders_above(cwd: str) -> Iterator[str]:
         try:
             owners = os.geteuid(), os.stat(folder).st_uid
             while folder != (folder := os.path.dirname(folder)):
-                found = os.stat(folder)
-                if found.st_uid in owners and not found.st_mode & stat.S_IWOTH:
+                info = os.stat(folder)
+                if info.st_uid in owners and not info.st_mode & stat.S_IWOTH:
                     yield folder
         except OSError:
             continue

@@ -11,6 +11,18 @@ from fmstart.model import Activity
 TASK_LIMIT = 2000
 META_LIMIT = 64 * files.KIB
 _MOST_LINES = 200
+_TOKEN = r"[A-Za-z0-9._-]+"
+_NUMBER = r"[0-9]+"
+_BUSY_FIELDS = {
+    "gen": _TOKEN,
+    "seq": _NUMBER,
+    "state": "busy|idle",
+    "source": _TOKEN,
+    "event": _TOKEN,
+    "ts": _NUMBER,
+}
+_OWN_SOURCES = ("fm-spawn", "fm-interrupt", "fm-recovery")
+"""The sources that are firstmate itself. They count for every harness that has a source of its own."""
 
 
 class Meta(NamedTuple):
@@ -39,7 +51,7 @@ def parse(text: str) -> Meta:
         else:
             lines.append(f"{line}  (not key=value; ignored)")
     if len(values) > _MOST_LINES:
-        # With only some of its keys, a task could be looked for in the wrong place.
+        # With only some of its keys, a task could be sought in the wrong place.
         return Meta({}, [f"not read: it has more than {_MOST_LINES} keys"])
     if (extra := len(lines) - _MOST_LINES) > 0:
         # Both ends stay, since the last value of a key is the one that counts.
@@ -74,20 +86,6 @@ def list_ids(state: str) -> TaskIds:
         max(0, len(tasks) - TASK_LIMIT),
         max(0, len(orphans) - TASK_LIMIT),
     )
-
-
-_TOKEN = r"[A-Za-z0-9._-]+"
-_NUMBER = r"[0-9]+"
-_BUSY_FIELDS = {
-    "gen": _TOKEN,
-    "seq": _NUMBER,
-    "state": "busy|idle",
-    "source": _TOKEN,
-    "event": _TOKEN,
-    "ts": _NUMBER,
-}
-_OWN_SOURCES = ("fm-spawn", "fm-interrupt", "fm-recovery")
-"""firstmate's own, which count for every harness that has a source."""
 
 
 def read_busy(layout: Layout, task: str, source: str) -> Activity:

@@ -9,6 +9,10 @@ from fmstart.home.layout import Layout
 from fmstart.home.settings import read_dotenv
 from fmstart.model import Afk
 
+MARKDOWN = "markdown"
+_USUAL_BACKLOG = "data/backlog.md"
+_RELAY_TOKEN = "FMX_PAIRING_TOKEN"
+
 
 def read_afk(layout: Layout) -> Afk:
     flag, contract = layout.in_state(".afk"), layout.in_state(".afk-contract")
@@ -25,10 +29,8 @@ def read_afk(layout: Layout) -> Afk:
     )
 
 
-_RELAY_TOKEN = "FMX_PAIRING_TOKEN"
-
-
 def relay_is_on(layout: Layout, env: Mapping[str, str]) -> bool:
+    """The relay, or X mode, passes public messages to a home and its replies back."""
     return bool(env[_RELAY_TOKEN] if _RELAY_TOKEN in env else dict(read_dotenv(layout)).get(_RELAY_TOKEN))
 
 
@@ -37,17 +39,13 @@ def x_mode(layout: Layout) -> bool:
 
 
 def public_records(layout: Layout, env: Mapping[str, str]) -> int:
-    """How many registrations and events there are; 0 while the relay is off."""
+    """How many registrations and events of public follow-ups there are; 0 while the relay is off."""
     count = 0
     for name in ("registry", "events"):
         folder = os.path.join(layout.state, "public-followup", name)
         if os.access(folder, os.R_OK) and os.path.isdir(folder) and not os.path.islink(folder):
             count += sum(not entry.startswith(".") for entry in os.listdir(folder))
     return count if count and relay_is_on(layout, env) else 0
-
-
-MARKDOWN = "markdown"
-_USUAL_BACKLOG = "data/backlog.md"
 
 
 class BacklogStore(NamedTuple):
@@ -58,14 +56,10 @@ class BacklogStore(NamedTuple):
     """Why the settings could not be read."""
 
 
-def backlog_store_name(layout: Layout, env: Mapping[str, str]) -> str:
-    return backlog_store(layout, env).name
-
-
 def backlog_store(layout: Layout, env: Mapping[str, str]) -> BacklogStore:
     if files.first_line(os.path.join(layout.config, "backlog-backend")).lower() == "manual":
         return BacklogStore()
-    # tasks-axi looks only in the working directory, which for a hook is the home or the root.
+    # tasks-axi searches only the working directory, which for a hook is the home or the root.
     paths = [os.path.join(folder, ".tasks.toml") for folder in (".", layout.home, layout.root)]
     users = [os.path.join(env["HOME"], ".tasks-axi/config.toml")] if "HOME" in env else []
     name, other_file, doubt = env.get("TASKS_AXI_BACKEND", ""), "", ""
@@ -85,7 +79,7 @@ def backlog_store(layout: Layout, env: Mapping[str, str]) -> BacklogStore:
 
 
 def _read_toml(path: str) -> dict[str, Any]:
-    """ValueError says why they cannot be read."""
+    """ValueError says why the file cannot be read."""
     content = files.read(path)
     if content.state == "unreadable":
         raise ValueError(content.cause)

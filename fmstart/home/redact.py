@@ -10,13 +10,14 @@ from fmstart.home.layout import Layout
 from fmstart.home.secret_forms import CUT_MARKS, Span, is_ordinary, is_random, spans_by_form
 from fmstart.home.secret_places import is_secret_value, kind_of, spans_by_place, url_credentials
 from fmstart.home.settings import read_dotenv
+from fmstart.model import Wake
 from fmstart.model.files import PackedLines
 
 T = TypeVar("T")
 
 REDACTED = "[redacted]"
 _START = 6
-"""A known secret is looked for by this many of its first characters, since its end may be cut off."""
+"""A known secret is searched for by this many of its first characters, since its end may be cut off."""
 _NAME_FIELDS = frozenset(("id", "task", "subject", "owner", "project", "repo"))
 """Records are joined and filtered by these fields, also after they have been scrubbed."""
 _NOT_A_NAME = r"[^\w., -]|[A-Za-z\d]{20}"
@@ -38,7 +39,7 @@ def _secrets_in(name: str, value: str) -> Iterator[str]:
     if "://" in value and "@" in value:
         for start, end in url_credentials(value):
             password = value[start:end]
-            # One that is also the user's or the database's name is a name.
+            # A password that is also the user's or the database's name is an ordinary name.
             if is_random(password) or value.count(password) == 1:
                 decoded = re.sub(r"%([2-7][\dA-Fa-f])", lambda escape: chr(int(escape[1], 16)), password)
                 yield from (form for form in (password, decoded) if not is_ordinary(form))
@@ -61,7 +62,7 @@ class Redactor:
         variables = [*env.items(), *read_dotenv(layout), cmux]
         self._known = {secret for name, value in variables for secret in _secrets_in(name, value)}
         if spelled := [secret for secret in self._known if not is_random(secret)]:
-            # The agent acts by task ids, projects and paths, so what is part of one is a name.
+            # The agent acts by task ids, projects and paths, so a value that is part of one of those stays.
             paths = layout.home, layout.root, layout.scripts, layout.state, layout.data
             names = "\n".join([*store.names_in(layout.state), *store.names_in(layout.projects), *paths])
             self._known -= {secret for secret in spelled if secret in names}
@@ -81,10 +82,11 @@ class Redactor:
         if isinstance(value, dict):
             return {key: self._scrub_field(key, item) for key, item in value.items()}
         if isinstance(value, tuple) and hasattr(value, "_fields"):
-            # The agent closes a decision by its key.
+            # The agent closes a decision by its key. A wake's key is any text, such as a URL.
+            kept = "" if isinstance(value, Wake) else "key"
             fields = zip(value._fields, value, strict=True)
             return type(value)(
-                *(item if name == "key" else self._scrub_as(name, item) for name, item in fields)
+                *(item if name == kept else self._scrub_as(name, item) for name, item in fields)
             )
         if isinstance(value, tuple):
             return tuple(self._scrub_list(list(value)))

@@ -54,7 +54,9 @@ _WHOLE = (
 
 
 def _is_word(piece: str) -> bool:
-    return piece.isalpha() and len(piece) <= 14 and not re.search("(?i)[bcdfghj-np-tv-xz]{5}", piece)
+    """Whether it is short enough for a word, and can be spoken."""
+    sounds = re.sub("[cgpstw]h", "t", re.sub("(?:tions?|ities|ility)$", "", piece.lower()))
+    return piece.isalpha() and len(sounds) <= 14 and not re.search("[bcdfghj-np-tv-xz]{5}", sounds)
 
 
 def is_random(value: str) -> bool:

@@ -43,7 +43,8 @@ _PROSE = _ARTICLES | _words("""
     because when where which while unless until is are was were be has have had do does did can cannot could
     may must should will would not now only also still too just never always again instead here there first it
     flag option argument arg parameter switch value field input prompt support auth header token
-    wrong incorrect reset weak correct broken gone fix
+    wrong incorrect reset weak correct broken gone fix add use pass make keep drop remove accept parse
+    mandatory everywhere today
 """)
 
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
@@ -155,6 +156,19 @@ class _Place(NamedTuple):
     quoted: bool
     after: str
 
+    @property
+    def is_flag(self) -> bool:
+        """`-token` is a flag, but `-psecret` is `-p` with its value."""
+        return bool(re.match(r"-(?!p[^aw])", self.name))
+
+    @property
+    def is_spaced(self) -> bool:
+        return self.link.strip() in ("", "is")
+
+    @property
+    def ends_its_field(self) -> bool:
+        return bool(re.match(r"""["']|\s*+$|\s++#""", self.after))
+
 
 def _named_values(text: str, lower: str) -> Iterator[Span]:
     """`NAME=value`, `"name": "value"`, `name: value`, `--name value`, `<name>value` and `name is value`."""
@@ -189,52 +203,71 @@ def _named_values(text: str, lower: str) -> Iterator[Span]:
 
 def _holds_secret(place: _Place, kind: SecretKind) -> bool:
     """The more a place looks like code and the less like a sentence, the less its value has to show."""
-    before, name, link, value, quoted, after = place
-    # `-token` is a flag, but `-psecret` is `-p` with its value.
-    is_flag, is_spaced = bool(re.match(r"-(?!p[^aw])", name)), link.strip() in ("", "is")
-    if (
-        _is_placeholder(value)
-        or value.startswith((" ", "--"))
-        or (before[-1:], name) == ("[", "key")  # The key of a decision.
-        or before.endswith("://")  # A URL's user.
-        or name.endswith(".")  # The end of a sentence.
-        or (link == ">" and not (before.endswith("<") and (after.startswith("<") or len(value) == JUDGED)))
-        or (link.strip() == "," and not is_flag)
-    ):
+    _, name, link, value, quoted, _ = place
+    if _is_placeholder(value) or value.startswith((" ", "--")) or _is_a_false_match(place):
         return False
-    is_code = link in ("=", ">") or (quoted and (is_flag or not is_spaced or name.lower() == "password"))
-    if link == "=" and before.endswith(("?", "&", "#")) and name != "key" and "://" not in value:
+    is_code = _is_code(place)
+    if "://" in value and (kind == "maybe" or not is_code):
+        return False
+    if link == "=" and place.before.endswith(("?", "&", "#")) and name != "key":
         return kind != "maybe" or not is_ordinary(value)
     if kind == "maybe":
-        is_labelled = is_code or is_flag or not (is_spaced or name.isalpha())
-        return is_labelled and "://" not in value and is_secret_value(kind, value)
-    if name.lower() in _SHORT_FOR_PASSWORD:
+        is_labelled = is_code or place.is_flag or not (place.is_spaced or name.isalpha())
+        return is_labelled and is_secret_value(kind, value)
+    if name.lower() in _SHORT_FOR_PASSWORD and not (quoted and is_code):
         # These also mean other things: `PWD=/srv`, `pass=12`, `second pass: test_a1`.
-        is_labelled = not is_spaced and value.isalnum() and _stands_out(value, kind)
+        is_labelled = not place.is_spaced and value.isalnum() and _stands_out(value, kind)
         return (is_code or is_labelled) and not is_ordinary(value)
-    is_literal = quoted or is_flag or (link == "=" and name.isupper())
+    is_literal = quoted or place.is_flag or (link == "=" and name.isupper())
     if not is_literal and re.match(
         r"[A-Za-z_][A-Za-z_.]++[(\[]|[a-z_][A-Za-z_]*+(?:\.[A-Za-z_]++)++$", value
     ):
         return False  # Code that fetches the secret.
-    ends_its_field = bool(re.match(r"""["']|\s*+$|\s++#""", after))
-    if is_code or (ends_its_field and not is_spaced and not name.isalpha() and not _is_prose(value)):
+    if is_code:
         is_path = value.startswith(("/", "~/", "./")) and is_ordinary(value)
         is_count = value.isdigit() and len(value) < 6
         return not is_path and not (kind == "token" and (is_count or _is_a_choice(place)))
-    if is_flag and link != " is ":
+    if place.is_flag and link != " is ":
         return not _is_about_the_flag(place)
-    if is_spaced:
-        return _stands_out(value, kind)
-    if kind == "password" and (ends_its_field or value.isdigit()) and len(value) > 4 and value.isalnum():
-        return not _is_prose(value.lower())
-    # `secret: stripe-webhook-prod created` and `invalid token: signature_check_failed` are sentences.
-    name_in_a_sentence = (
-        kind == "token"
-        and re.fullmatch(r"[a-z]++(?:[-_](?!token|secret|key)(?:[a-z]++|\d{1,3}+))++", value)
-        and (not ends_its_field or _is_prose(re.split("[-_]", value)[-1]))
+    return _stands_out(value, kind) if place.is_spaced else _is_secret_after_a_label(place, kind)
+
+
+def _is_a_false_match(place: _Place) -> bool:
+    before, name, link, value, _, after = place
+    is_element = before.endswith("<") and (after.startswith("<") or len(value) == JUDGED)
+    return (
+        (before[-1:], name) == ("[", "key")  # The key of a decision.
+        or before.endswith("://")  # A URL's user.
+        or name.endswith(".")  # The end of a sentence.
+        or (link.startswith("= ") and name.isupper() and not is_random(value))  # `TOKEN= command` empties it.
+        or (link == ">" and not is_element)
+        or (link.strip() == "," and not place.is_flag)
     )
-    return not is_ordinary(value) and not name_in_a_sentence
+
+
+def _is_code(place: _Place) -> bool:
+    """Whether the place is an assignment, a field of JSON, YAML or XML, or a quoted argument."""
+    before, name, link, value, quoted, after = place
+    if place.is_spaced:
+        return quoted and (place.is_flag or name.lower() == "password")
+    if quoted or link in ("=", ">") or (before.endswith('"') and link == ":"):
+        return True
+    # `rotate-api-key: open` may be about a task, unless it is in quotes as a header is.
+    is_identifier = not name.isalpha() and ("_" in name or not name.islower() or after.startswith(('"', "'")))
+    return is_identifier and (place.ends_its_field or "=" in link) and not _is_prose(value)
+
+
+def _is_secret_after_a_label(place: _Place, kind: SecretKind) -> bool:
+    """For `password: x` and `token: x`, which can also be sentences."""
+    value, is_last = place.value, place.ends_its_field
+    if kind == "password":
+        is_one_word = (is_last or value.isdigit()) and len(value) > 4 and value.isalnum()
+        return not _is_prose(value.lower()) if is_one_word else not is_ordinary(value)
+    # `secret: stripe-webhook-prod created` and `invalid token: signature_check_failed` are sentences.
+    is_name = re.fullmatch(r"[a-z]++(?:[-_](?!token|secret|key)(?:[a-z]++|\d{1,3}+))++", value)
+    return not is_ordinary(value) and not (
+        is_name and (not is_last or _is_prose(re.split("[-_]", value)[-1]))
+    )
 
 
 def _stands_out(value: str, kind: SecretKind) -> bool:

@@ -12,13 +12,16 @@ from fmstart.home.layout import Layout
 PREFIX = "FM_SESSION_START_"
 NETWORK_TIMEOUT = "FM_STARTUP_NETWORK_TIMEOUT"
 RESUME = "FMSTART_RESUME"
-"""Carries the options across a restart of our own process. No setting."""
+"""Carries the options across a restart of our own process. It is not for users."""
 ENGINE = PREFIX + "ENGINE"
 CHOICES = {PREFIX + "WAKES": ("auto", "drain", "preview"), ENGINE: ("auto", "native", "script")}
 """The first of each is the default."""
 LONGEST_BOUND = 2_000_000
 """Seconds. A longer wait overflows the 32-bit count of milliseconds that poll(2) takes."""
 LARGEST_COUNT = 2**31 - 1
+# The value is matched in a lookahead, so that a quote that is never closed hides no later assignment.
+_ASSIGNMENT = r"""(?mx) ^ [ \t]*+ (?:export[ \t]++)? ([^=\n]*+) = [ \t]*+
+    (?= " ((?:[^"\\]++|\\[\s\S])*+) " | ' ([^']*+) ' | ` ([^`]*+) ` | ["'`]? ((?:.*\\\n)*+.*) )"""
 
 
 class Options(NamedTuple):
@@ -36,7 +39,7 @@ class Options(NamedTuple):
     """The id in a hook's payload. None if fmstart's own hook has not read that."""
     snapshot: bool = False
     probe: bool = False
-    """This and the rest are only for a snapshot."""
+    """`probe`, `harness` and `today` apply only to a snapshot."""
     harness: str = ""
     today: str = ""
 
@@ -98,11 +101,6 @@ def load(env: Mapping[str, str] = os.environ) -> Settings:
     return defaults._replace(wakes=wakes, engine=engine, ignored=tuple(ignored), **numbers)
 
 
-# The value is only looked ahead at, so that a quote that is never closed hides no later assignment.
-_ASSIGNMENT = r"""(?mx) ^ [ \t]*+ (?:export[ \t]++)? ([^=\n]*+) = [ \t]*+
-    (?= " ((?:[^"\\]++|\\[\s\S])*+) " | ' ([^']*+) ' | ` ([^`]*+) ` | ["'`]? ((?:.*\\\n)*+.*) )"""
-
-
 def dotenv_file(layout: Layout) -> files.Content:
     # A virtual environment can have that name too.
     path = os.path.join(layout.home, ".env")
@@ -110,7 +108,7 @@ def dotenv_file(layout: Layout) -> files.Content:
 
 
 def read_dotenv(layout: Layout) -> list[tuple[str, str]]:
-    """Its assignments, in order. A value can run over several lines, in quotes or after a backslash."""
+    """The assignments, in order. A value can run over several lines, in quotes or after a backslash."""
     text = "\n".join(files.iter_lines(dotenv_file(layout).text))
     return [
         (name.strip(), double or single or ticked or bare.expandtabs(1).partition(" #")[0].strip())

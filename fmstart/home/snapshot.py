@@ -11,7 +11,7 @@ from fmstart.model import Backlog
 
 BACKLOG_LIMIT = 16 * files.MIB
 _FLEET_ROOM = 2 * files.MIB
-"""For all metas, and again for all folds. Once it is used up, each later one is held to an ordinary size."""
+"""Bytes for all metas, and again for all folds. Past this, each further task gets a small allowance."""
 _SMALL_META = 2 * files.KIB
 
 
@@ -41,14 +41,14 @@ class Snapshot:
     @cached_property
     def metas(self) -> dict[str, MetaFile]:
         """A task that was torn down since the listing is left out."""
-        found, room = {}, _FLEET_ROOM
+        metas, room = {}, _FLEET_ROOM
         for task in self.listing.tasks:
             limit = meta.META_LIMIT if room > 0 else _SMALL_META
             file = files.read(self.layout.in_state(f"{task}.meta"), limit)
             if file.state != "absent":
-                found[task] = MetaFile(file, meta.parse(file.text))
+                metas[task] = MetaFile(file, meta.parse(file.text))
                 room -= len(file.text)
-        return found
+        return metas
 
     @property
     def meta_values(self) -> dict[str, dict[str, str]]:
@@ -70,11 +70,11 @@ class Snapshot:
 
     @cached_property
     def folds(self) -> dict[str, decisions.Fold]:
-        found, room = {}, _FLEET_ROOM
+        folds, room = {}, _FLEET_ROOM
         for task in self.logs:
-            found[task] = self.fold(task, self.cursors, decisions.LATEST if room > 0 else decisions.LITTLE)
-            room -= found[task].weight
-        return found
+            folds[task] = self.fold(task, self.cursors, decisions.LATEST if room > 0 else decisions.LITTLE)
+            room -= folds[task].weight
+        return folds
 
     def fold(
         self, task: str, cursors: wakes.Cursors, kept: decisions.Kept = decisions.LATEST
@@ -91,7 +91,7 @@ class Snapshot:
 
     @cached_property
     def backlog(self) -> Backlog:
-        """The markdown file's, with every ready row."""
+        """The backlog in the markdown file, with every ready row."""
         return self.backlog_at(self.backlog_path)
 
     def backlog_at(self, path: str) -> Backlog:

@@ -12,9 +12,9 @@ from fmstart.model import FileState
 from fmstart.model.lines import LINE_CAP, Event, cap, note_of, verb_of
 
 _TAIL_REACH = 4 * files.MIB
-"""How far from its end a log is searched for lines. It keeps time and memory the same for any log."""
+"""How far from its end a log is searched for lines. The limit keeps time and memory the same for any log."""
 _EVENT_REACH, _MOST_SEARCHED = 256 * files.KIB, 2000
-"""The bytes and the lines in which the last event is looked for."""
+"""The bytes and the lines that are searched for the last event."""
 _LONGEST_EVENT_LINE, _MOST_EVENT_LINES = 2000, 50
 _UNSEEN = r"\x1b\[[\d;]{0,20}m|[\ufeff\0]"
 """Colour codes, and what Windows tools and crashes leave in a log."""

@@ -18,6 +18,8 @@ DAMAGED = ".damaged-"
 TEMPORARY = ".tmp-"
 _FOLDERS = ("runs", "digests")
 _NOT_THE_FILES_FAULT = (errno.EMFILE, errno.ENFILE, errno.ENOMEM)
+_FEWEST_BYTES, _FEWEST_FILES = 64 * files.KIB, 16
+"""The free room that a start needs on the disk."""
 
 
 class NewerFormatError(Exception):
@@ -54,7 +56,7 @@ def age_of(path: str) -> float:
 
 
 def remove_stale_temporaries(folder: str) -> None:
-    """What a write left when its process was killed."""
+    """Remove what writes left behind when their processes were killed."""
     for name in names_in(folder):
         if name.startswith(TEMPORARY) and age_of(path := os.path.join(folder, name)) > 3600:
             remove(path)
@@ -72,7 +74,7 @@ def write_atomic(path: str, data: bytes, mode: int = 0o600) -> None:
 
 
 class Store:
-    """A private folder. `notices` gathers what the reader should be told about damage found in it."""
+    """A private folder. `notices` gathers what the reader should be told about damaged files."""
 
     def __init__(self, folder: str) -> None:
         self.folder = folder
@@ -91,8 +93,8 @@ class Store:
         folder = os.path.join(base if usable else "/tmp", f"fmstart-{os.getuid()}")
         with suppress(FileExistsError):
             os.mkdir(folder, 0o700)
-        found = os.lstat(folder)
-        if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid() or found.st_mode & 0o077:
+        info = os.lstat(folder)
+        if not stat.S_ISDIR(info.st_mode) or info.st_uid != os.getuid() or info.st_mode & 0o077:
             raise PermissionError(f"{folder} is not a private folder of this user")
         return cls(folder)
 
@@ -166,24 +168,19 @@ class Store:
             self.on_damage(self.notices[-1])
 
 
-_FEWEST_BYTES = 64 * files.KIB
-_FEWEST_FILES = 16
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
-
-
 def why_full(folder: str) -> str:
-    """Empty when there is room, and when the trouble is of another kind."""
+    """A message if the folder's disk is full. Empty when there is room, or trouble of another kind."""
     try:
         os.makedirs(folder, exist_ok=True)
-        found = os.statvfs(folder)
+        disk = os.statvfs(folder)
         # Some file systems have no count of files.
-        if found.f_files and found.f_favail < _FEWEST_FILES:
-            raise OSError(errno.ENOSPC, f"it has room for only {found.f_favail} more files")
+        if disk.f_files and disk.f_favail < _FEWEST_FILES:
+            raise OSError(errno.ENOSPC, f"it has room for only {disk.f_favail} more files")
         # Only a write shows a quota.
-        with open(path := os.path.join(folder, f".fmstart-room-{os.urandom(4).hex()}"), "xb") as file:
+        with open(path := os.path.join(folder, f".fmstart-room-{token()}"), "xb") as file:
             os.unlink(path)
             file.write(bytes(_FEWEST_BYTES))
     except OSError as error:
-        if error.errno in _NO_ROOM:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
             return f"the disk that holds {folder} is full ({files.cause_of(error)}); free some space"
     return ""

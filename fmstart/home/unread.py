@@ -1,4 +1,7 @@
-"""Every status line that a drain would present now, or would move its cursor past. Nothing is marked."""
+"""The status lines that a drain would present now, or would move its cursor past. No cursor is moved here.
+
+A drain *shows* lines and moves its own cursor. What fmstart has given the reader has been *told*.
+"""
 
 import os
 import re
@@ -20,7 +23,7 @@ _EVENT = r"(?i:PR ready|checks green|ready in branch|merged)|^[a-z-]+( ?\[[^]]*\
 """The words of an outcome in free text, or any verb."""
 _LONGEST_LINE = 64 * files.KIB
 _REACH = files.MIB
-"""How much of a log is read line by line. Before that, only its notes are looked for."""
+"""How much of a log is read line by line. Before that, only its notes are read."""
 
 
 class Unshown(NamedTuple):
@@ -51,12 +54,12 @@ class StatusLog:
             return file.read(end - file.seek(start)) if end > start else b""
 
     def cursor(self, shown: int, seen: int) -> Cursor:
-        """Ours. A new log can get an old one's inode, so it also holds a checksum of the last text seen."""
+        """fmstart's own cursor. It holds a checksum of the last text seen, since inodes get reused."""
         checksum = crc32(self._read(max(0, seen - files.KIB), seen))
         return Cursor(f"{self.stat.st_dev}:{self.stat.st_ino}:{checksum:x}", shown, seen)
 
     def place(self, drains: Cursors, told: Cursors | None = None) -> Cursor:
-        """The further of a drain's cursor and ours."""
+        """Where reading resumes: the further of the drain's cursor and fmstart's own."""
         theirs, ours = drains.get(self.task, Cursor()).within(self.stat), (told or {}).get(self.task)
         if not ours or ours != self.cursor(ours.shown, ours.outcome_shown):
             return theirs
@@ -81,11 +84,11 @@ class StatusLog:
         answers = verb in (rules.resolve, rules.held) and any(f"[key={key}" in line for key in rules.reserved)
         return verb == "note" or answers
 
-    def without_routine(self, lines: list[str], nor: Collection[str] = ()) -> list[str]:
-        """`nor` is more verbs to leave out. A line with no verb goes with the event above it."""
+    def without_routine(self, lines: list[str], also_without: Collection[str] = ()) -> list[str]:
+        """Drop the lines with routine verbs. A line with no verb goes with the event above it."""
         kept, wanted = [], True
         for line in lines:
-            if (verb := verb_of(line)) in (*self._routine, *nor):
+            if (verb := verb_of(line)) in (*self._routine, *also_without):
                 wanted = self.is_note(line)
             elif not wanted:
                 wanted = verb in _VERBS or bool(re.search(_EVENT, line))
@@ -112,7 +115,7 @@ class StatusLog:
     def untold(self, place: Cursor, end: int, outcomes: bool, questions: bool) -> list[str]:
         """The lines up to `end` that are not routine, and that the reader has not had.
 
-        Whoever saw the log up to `place.outcome_shown` listed its questions, and with `outcomes` its result.
+        Questions before `place.outcome_shown` have been listed already, and with `outcomes` the result too.
         """
         seen = min(max(place.shown, place.outcome_shown), end)
         old = self.without_routine(self.lines(place.shown, seen), QUESTIONS)

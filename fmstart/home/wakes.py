@@ -1,4 +1,7 @@
-"""The wake queue and the drain's records of what it has shown. All only read, never written."""
+"""The wake queue, and the drain's records of what it has shown. Nothing here writes.
+
+A wake is a queued event that needs the agent. The drain is the step that presents wakes and new status lines.
+"""
 
 import os
 import re
@@ -26,28 +29,28 @@ class Recovery(NamedTuple):
 
     generation: str
     begun: bool
-    """A drain has taken it up, so it can be acknowledged."""
+    """A drain has presented the lapse, so the agent can acknowledge it."""
 
 
 class Cursor(NamedTuple):
     """How much of a status log the drain has presented."""
 
     log: str = ""
-    """The device and inode of the file that it read."""
+    """The device and inode of the file that the drain read."""
     shown: int = 0
     outcome_shown: int = 0
 
-    def within(self, found: os.stat_result) -> "Cursor":
+    def within(self, stat: os.stat_result) -> "Cursor":
         """Nothing of a file that has been replaced or cut short counts as shown."""
-        same_file = f":{found.st_dev}:{found.st_ino}:" in f":{self.log}:"
-        return self if same_file and self.shown <= found.st_size else Cursor()
+        same_file = f":{stat.st_dev}:{stat.st_ino}:" in f":{self.log}:"
+        return self if same_file and self.shown <= stat.st_size else Cursor()
 
 
 Cursors = dict[str, Cursor]
 
 
 def cursors_from(stored: object) -> Cursors:
-    """The well-formed ones of a JSON object."""
+    """The well-formed cursors in a JSON object."""
     cursors = {}
     for task, row in stored.items() if isinstance(stored, dict) else ():
         match row:
@@ -102,12 +105,12 @@ def recovery_pending(layout: Layout) -> bool:
 
 def recovery(layout: Layout) -> Recovery | None:
     marker = files.read(layout.in_state(".watcher-down")).text.strip()
-    found = re.fullmatch(r"(?:pending|announced):(downtime|handling):([A-Za-z0-9._-]+)", marker)
-    return Recovery(found[2], found[1] == "handling") if found else None
+    match = re.fullmatch(r"(?:pending|announced):(downtime|handling):([A-Za-z0-9._-]+)", marker)
+    return Recovery(match[2], match[1] == "handling") if match else None
 
 
 def has_branch_outcomes(layout: Layout) -> bool:
-    """Which of them were presented is the drain's own business, so any at all is a doubt."""
+    """Whether a supervising branch has recorded any outcome. Only the drain knows which were shown."""
     path = layout.in_state("branch-outcomes.jsonl")
     return os.path.lexists(path) and files.read(path).state != "empty"
 

@@ -98,6 +98,16 @@ def test_hooks_that_start_before_the_digests_still_get_their_pages(world, hooks)
     assert sum(map(bool, outputs([hooks.digest(), *pages]))) == 4
 
 
+def test_pages_keep_each_blockers_reason_and_hide_its_secret(world, hooks):
+    rows = [
+        f"- [ ] a{n} - Build part {n} blocked-by: x - needs table {n} and --token hush" for n in range(200)
+    ]
+    world.write("data/backlog.md", "\n".join(["## Queued", "- [ ] x - Schema", *rows]))
+    first, *pages = hooks.start()
+    reasons = re.findall(r"blocked-by: x - needs table (\d+) and --token \[redacted]", first + "".join(pages))
+    assert sorted(map(int, reasons)) == list(range(200)) and "needs table" in pages[0]
+
+
 def test_a_digest_that_fits_has_no_pages(hooks):
     first, *pages = hooks.start()
     assert "NEXT STEP" in first and "PAGE" not in first and pages == [""] * PAGES

@@ -65,6 +65,12 @@ def test_a_status_line_and_a_meta_lose_their_secrets_and_keep_their_question(wor
         assert "[redacted]" in out and "hush" not in out and RANDOM[:8] not in out
 
 
+def test_a_wakes_key_is_scrubbed(world):
+    world.write("state/.wake-queue", "1700000000\t1\tcheck\thttps://me:hush@h/x\tcheck: down\n")
+    for args in ([], ["--format", "json"]):
+        assert "https://me:[redacted]@h/x" in world.digest("--read-only", *args).out
+
+
 def test_ordinary_values_are_not_taken_for_secrets(world):
     text = "ssh://git@example.invalid/x http://h:80/a@v1 /keys/id pending-reply- me@example.invalid"
     text += " http://localhost:3000?user=a@b.invalid http://h?to=a@b.invalid"
@@ -257,6 +263,9 @@ SECRET=vault vs SECRET=env; pad_token=eos_token; secret: stripe-webhook-prod cre
 Unexpected token: ')'; get secret db-creds-7f9c8b6d5; GH_TOKEN: rotate it; token: signature_check_failed
 pass `previous_response_id` on; **Password handshake**; check the token. OAuth2Client throws; `<apiKey>`, `b`
 [![a](https://h/b.svg?token=«GB9EmYKPAl»)](https://h/c) token: awsCredentials.sessionToken
+"password":«hunter» "pass": "«hunter»" "pwd": "/srv/a" api_key = «hunter» in a.ini; drop --secret entirely
+fix-token: https://github.com/a/b/pull/3 and rotate-api-key: green
+GH_TOKEN= bin/check.sh; PAIRING_TOKEN=   # the relay's
 """.replace("@R@", RANDOM)
 
 
@@ -279,7 +288,19 @@ def test_a_private_key_is_hidden_whole_or_in_part(scrub):
     assert scrub([begin, RANDOM, "done: next"]) == [begin, gone, "done: next"]
 
 
-@pytest.mark.parametrize("value", ["postgres", "Billing", "my_app", "dev-local", "123456", "/run/secrets/db"])
+@pytest.mark.parametrize(
+    "value",
+    [
+        "postgres",
+        "Billing",
+        "my_app",
+        "dev-local",
+        "123456",
+        "/run/secrets/db",
+        "nightshift",
+        "synchronization",
+    ],
+)
 def test_a_value_that_could_be_a_word_or_a_name_is_not_hunted(scrub, value):
     assert scrub(f"see {value}", DB_PASSWORD=value) == f"see {value}"
 

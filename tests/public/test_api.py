@@ -96,3 +96,9 @@ def test_no_home_is_an_error(tmp_path, function):
 def test_a_wrong_argument_is_an_error(tmp_path, wrong):
     with pytest.raises(ValueError, match=repr(*wrong.values())):
         api.snapshot(tmp_path, **wrong)
+
+
+def test_the_lines_of_a_huge_context_file_are_a_list(world):
+    world.write("data/captain.md", "ab\n" * 20_000)
+    lines = {file.name: file.lines for file in api.collect(world.home, env=world.env).context.files}
+    assert lines["data/captain.md"] + ["end"] == ["ab"] * 20_000 + ["end"]

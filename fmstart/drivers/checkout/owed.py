@@ -31,7 +31,7 @@ def _records_may_diverge(home: Snapshot) -> bool:
         return False
     if (
         home.backlog.state == "unreadable"
-        or modes.backlog_store_name(home.layout, home.env) != modes.MARKDOWN
+        or modes.backlog_store(home.layout, home.env).name != modes.MARKDOWN
     ):
         return True
     groups = home.backlog.groups
