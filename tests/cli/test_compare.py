@@ -6,7 +6,7 @@ import pytest
 
 from fmstart.drivers.script import fingerprint
 from fmstart.home.layout import resolve
-from tests.support.digest_script import NEW_STAGE, NEW_SUBSECTION, write_digest_script
+from tests.support.digest_script import NEW_STAGE, NEW_SUBSECTION, digest_script, write_digest_script
 from tests.support.stand_ins import DRAIN
 
 NATIVE = {"FM_SESSION_START_ENGINE": "native"}
@@ -58,10 +58,24 @@ def test_a_lost_section_fact_and_state_file_are_each_listed(world, fork):
         "fact READ-ONCE CONTRACT: Don't read any of this a second time.",
         f"fact task chisel: working: its window has vanished{' far' * 90}",
         "section data/handoff.md",
+        "fact data/handoff.md: data/handoff.md (from the last session)",
         "fact data/handoff.md: Half done.",
         "fact NEXT STEP: Now get to work.",
         "state file state/.tally: only the script wrote it",
     ]
+
+
+def test_what_a_fork_adds_to_a_heading_is_lost_under_native(world, august):
+    title = "NEXT STEP - never merge on a Friday"
+    write_digest_script(world, digest_script().replace('"NEXT STEP"', f'"{title}"'))
+    assert f"fact NEXT STEP: {title}" in listed(compare(world, env=NATIVE), "lost")
+
+
+def test_detached_work_that_does_not_end_fails_the_comparison(world, august):
+    write_digest_script(world, after_context='[ -d "$STATE/.fmstart" ] || { sleep 1000 >/dev/null 2>&1 & }')
+    done = compare(world, env={"FM_SESSION_START_TIMEOUT": "5"})
+    assert done.status == 1 and "The script's run was cut short: its detached work" in done.out
+    assert not world.processes()
 
 
 def test_a_line_that_the_detached_drain_finds_later_is_not_lost(world, august):

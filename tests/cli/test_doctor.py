@@ -6,6 +6,7 @@ import pytest
 
 from fmstart.cli.doctor.checkup import Check, doctor_view
 from tests.status.drawing import drawn
+from tests.status.test_secondmates import secondmate
 from tests.support.scrub import stable
 from tests.support.world import having
 
@@ -66,12 +67,14 @@ def test_no_hook(doctor):
     assert status == 1 and "fix: fmstart install" in found["hooks"]
 
 
-def run_hook(world, *command, **options):
+def run_hook(world, *command, shell=None, home=None):
     """As Claude Code does. Without `command`, the one that is installed."""
-    settings = json.loads((world.home / ".claude/settings.json").read_text())
+    home = home or world.home
+    settings = json.loads((home / ".claude/settings.json").read_text())
     command = command or ("/bin/sh", "-c", settings["hooks"]["SessionStart"][0]["hooks"][0]["command"])
-    shell = options.get("shell") or world.agent
-    return shell.start(*command, env={"CLAUDE_PROJECT_DIR": world.home}, stdin='{"source": "startup"}')
+    return (shell or world.agent).start(
+        *command, env={"CLAUDE_PROJECT_DIR": home}, cwd=home, stdin='{"source": "startup"}'
+    )
 
 
 def test_a_hook_is_ok_only_once_it_has_run_with_the_settings_as_they_are(world, installed, doctor):
@@ -98,6 +101,16 @@ def test_a_second_hook_that_sends_the_digest_again(world, installed, doctor):
     for start in [run_hook(world), run_hook(world, "fm-session-start")]:
         start.finish()
     assert re.match(r"FAIL ran at .* twice", doctor()[1]["claude"])
+
+
+def test_a_secondmate_is_ok_only_once_its_hook_has_run(world, fmstart, doctor):
+    mate = world.write(world.dir / "mate/data/backlog.md", "").parents[1]
+    secondmate(world, world.home, "mate", mate)
+    remedy = re.match(r"warn its home lacks the install.* fix: fmstart (.*)", doctor()[1]["mate"])[1]
+    assert fmstart(*remedy.split()).status == 0
+    assert re.match(r"warn installed in .*, but no hook has run there", doctor()[1]["mate"])
+    run_hook(world, home=mate).finish()
+    assert doctor()[1]["mate"].startswith("ok installed")
 
 
 def test_a_stopped_server(world, tmux, installed, doctor):

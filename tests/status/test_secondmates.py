@@ -1,7 +1,5 @@
 """`fmstart status --all` and doctor, with secondmates on this machine."""
 
-import json
-
 
 def crew(secondmate):
     return {
@@ -86,16 +84,3 @@ def test_the_parents_variables_do_not_choose_a_secondmates_folders(busy_fleet, s
         "secondmates"
     ]
     assert list(crew(mate)) == ["refund-api", "refund-ui"]
-
-
-def test_doctor_names_a_home_that_lacks_the_install_and_its_fix_works(world, fmstart):
-    def finding():
-        findings = json.loads(fmstart("doctor", "--json").out)["findings"]
-        return next(found for found in findings if found["section"] == "secondmates")
-
-    world.write(world.dir / "mate/data/backlog.md", "")
-    secondmate(world, world.home, "mate", world.dir / "mate")
-    found = finding()
-    assert (found["level"], found["subject"]) == ("warn", "mate") and "lacks the install" in found["detail"]
-    assert fmstart(*found["remedy"].split()[1:]).status == 0
-    assert finding()["level"] == "ok"

@@ -21,7 +21,6 @@ from fmstart.model import Engine
 from fmstart.status.errors import OperatorError, UsageError
 from fmstart.status.views import screen
 
-_LIFETIME = 600
 _LAST_SECTION = next_step.SECTION.title
 
 
@@ -129,7 +128,8 @@ def compare(checkout: str, harness: str, extra: str | None) -> Comparison:
         trial.prepare(root, script, extra)
         return trial.with_script(), trial.with_fmstart()
 
-    theirs, ours = sandbox.run("compare", _LIFETIME, start_twice)
+    # Each start gets the timeout for its digest, and again for its detached work.
+    theirs, ours = sandbox.run("compare", 4 * settings.load().timeout + 120, start_twice)
     if not theirs.files:
         message = theirs.text.strip()[:300] or "nothing"
         raise OperatorError(

@@ -91,7 +91,9 @@ def _by_heading(text: str) -> dict[str, list[str]]:
     places: dict[str, list[str]] = {}
     for block in blocks(files.split_lines(text)):
         place = f"task {block.title}" if block.level == "task" else key(block) or "(the top)"
-        places.setdefault(place, []).extend(block.lines)
+        # A key drops the end of a title, where a fork may have put words of its own.
+        title = [block.title] if block.title != key(block) else []
+        places.setdefault(place, []).extend([*title, *block.lines])
     return places
 
 

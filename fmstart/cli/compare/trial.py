@@ -41,7 +41,6 @@ _STAND_INS = {
 }
 TIMEOUT = settings.PREFIX + "TIMEOUT"
 _CUT_SHORT = r"(?m)^●  ((?:STARTUP TRUNCATED|STAGE FAILED).*)"
-_DETACHED_WORK_SECONDS = 60
 _START_MARKER = "FMSTART_COMPARING"
 
 
@@ -95,8 +94,8 @@ class Trial:
         argv = self._box.as_agent(self._harness, f"bin/{DIGEST_SCRIPT}")
         outcome = command.run(argv, env, self._box.deadline, merge=True)
         running.unlink()
-        deadline = Deadline(_DETACHED_WORK_SECONDS)
-        while self._still_at_work() and not deadline.passed:
+        deadline = Deadline(settings.load().timeout)
+        while (at_work := self._still_at_work()) and not deadline.passed:
             time.sleep(0.2)
         after = self._files()
         changed = {name for name in before.keys() | after.keys() if before.get(name) != after.get(name)}
@@ -104,6 +103,9 @@ class Trial:
         text = files.decode(outcome.stdout)
         banner = re.search(_CUT_SHORT, text)
         cut_short = banner[1] if banner else "" if outcome.ok else self._box.ending(outcome)
+        if at_work and not cut_short:
+            # What that work writes later would be missed, or taken for the other start's.
+            cut_short = f"its detached work was still running after {deadline.seconds:.0f} s"
         return Start(text, written, str(self._home), (first_pid, self._next_pid()), cut_short)
 
     def _next_pid(self) -> int:

@@ -3,7 +3,7 @@
 import shlex
 
 from fmstart.cli.doctor.checkup import Check
-from fmstart.cli.doctor.hooks import registrations
+from fmstart.cli.doctor.hooks import registrations, runs_of
 from fmstart.home.layout import Layout, NoHomeError
 from fmstart.install import api
 from fmstart.status import homes
@@ -52,11 +52,15 @@ def _local(parent: Layout, task: str, route: Route) -> Check:
         layout = homes.local_layout(parent, route)
     except NoHomeError as error:
         return Check("warn", task, str(error), homes.lost_remedy(task))
-    problems = [check for check in registrations(api.inspect(layout)) if check.level == "FAIL"]
-    if not problems:
-        return Check("ok", task, f"installed in {layout.home}")
-    detail = f"its home lacks the install: {problems[0].detail}"
-    return Check("warn", task, detail, f"fmstart install --home {shlex.quote(layout.home)}")
+    hooks, home_flag = api.inspect(layout), f"--home {shlex.quote(layout.home)}"
+    if problems := [check.detail for check in registrations(hooks) if check.level == "FAIL"]:
+        return Check(
+            "warn", task, f"its home lacks the install: {problems[0]}", f"fmstart install {home_flag}"
+        )
+    if not any(runs_of(layout, hooks).values()):
+        remedy = f"if it has opened a session since the install, see `fmstart doctor {home_flag}`"
+        return Check("warn", task, f"installed in {layout.home}, but no hook has run there", remedy)
+    return Check("ok", task, f"installed in {layout.home}")
 
 
 def remote_secondmates(overview: Overview) -> list[Check]:
