@@ -16,9 +16,9 @@ def _require_posix() -> None:
 
 def _hook(module: str, function: str) -> NoReturn:
     _require_posix()
-    # Until the wrapper can catch them, so that even an early one ends in a banner.
+    # Held back until the wrapper can catch them, so that even an early signal ends in a banner.
     signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGTERM, signal.SIGINT, signal.SIGHUP))
-    # Collections would only slow the imports and copy the pages that forked reads share.
+    # Garbage collection would only slow the imports and copy the pages that forked reads share.
     gc.disable()
     # A closed standard descriptor would be reused for a pipe or a file. A closed stdout stays unwritable.
     while (spare := os.open(os.devnull, os.O_RDWR if sys.stdout else os.O_RDONLY)) <= 2:

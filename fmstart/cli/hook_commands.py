@@ -1,28 +1,34 @@
-"""`fm-sessionstart-run`, `-nudge` and `-cursor`. A session that is not eligible hears nothing."""
+"""`fm-sessionstart-run`, `-nudge` and `-cursor`: choosing the digest, a nudge to run it, or silence.
+
+A hook finds its home, learns why the session opened (the "source"), and answers in its harness's format.
+"""
 
 import os
+import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
 from fmstart.cli.session_start import start
-from fmstart.delivery import deliver
-from fmstart.delivery.hooks import payload, routing
-from fmstart.delivery.hooks.eligibility import eligible_home, is_gate_agent, why_no_home
-from fmstart.delivery.output import emit
-from fmstart.digest.as_json import hook_reply
+from fmstart.delivery.deliver import read_or_end
+from fmstart.delivery.hook import read_payload
+from fmstart.delivery.output import emit, hook_reply
 from fmstart.digest.text import escape
-from fmstart.home.layout import Layout, is_home
+from fmstart.home import files
+from fmstart.home.layout import SECONDMATE_MARKER, Layout, LostHomeError, NoHomeError, is_home, resolve
 from fmstart.home.settings import Options
-from fmstart.lock.harness import Caller, ancestors, identify_caller
+from fmstart.lock import holder, marks, ownership
+from fmstart.lock.harness import Caller, ancestors, identify_caller, kind_of
 
 T = TypeVar("T")
 
-_STAND_DOWN = 3
+_RESTORED = ("resume", "reload", "fork")
+"""The sources that bring a conversation back, and with it an earlier digest."""
+_CONTEXT_LOST = ("clear", "compact")
+_EXIT_NO_DIGEST = 3
 """Tells Pi's extension to send nothing, where any other failure would make it send the nudge."""
-
-
 _HELP = """\
 usage: fm-sessionstart-run [--source S] [--at-prompt] [--after-checkout] [--pi-prerequisite]
        fm-sessionstart-cursor [--source S]
@@ -40,52 +46,57 @@ The hooks that a coding agent runs when its session opens. `fmstart install` reg
 
 
 def _with_help(hook: Callable[[list[str]], int]) -> Callable[[list[str]], int]:
-    return lambda argv: _say(_HELP, "text") if "--help" in argv or "-h" in argv else hook(argv)
+    return lambda argv: _say(_HELP) if "--help" in argv or "-h" in argv else hook(argv)
 
 
 @_with_help
 def run(argv: list[str]) -> int:
-    caller = _caller("text")
+    caller = _read(_caller)
     form = caller.harness.reply_form
-    if refusal := _serve_own_home(form):
+    if refusal := _restart_if_copied(form):
         return _say(refusal, form)
-    if not (where := _read(eligible_home, form)):
-        return _STAND_DOWN if "--pi-prerequisite" in argv else _say(_read(_lost_home, form), form)
+    if isinstance(home := _read(_find_home, form), str):
+        return _EXIT_NO_DIGEST if "--pi-prerequisite" in argv else _say(home, form)
     if not (source := _source_argument(argv)):
-        given = payload.read()
-        if given.unwanted:
+        payload = read_payload()
+        if payload.unwanted:
             return os.EX_OK
-        if "--at-prompt" in argv and (given.event or not given.source):
-            from fmstart.delivery.hooks import at_prompt
+        if "--at-prompt" in argv and (payload.event or not payload.source):
+            from fmstart.delivery import at_prompt
 
-            return at_prompt.relay(given, caller, lambda source: _route(where, caller, source, form))
-        source, caller = given.source, caller.in_hook(given.source, given.session)
+            return at_prompt.relay(payload, caller, partial(_answer, home, caller, form))
+        source, caller = payload.source, caller.in_hook(payload.source, payload.session)
     if "--after-checkout" in argv:
-        if not _read(lambda: routing.checkout_missed_resume(where, caller, source)):
-            return os.EX_OK
-        options = Options(
-            source=source, max_bytes=caller.harness.caps.raised, conversation=caller.conversation
-        )
-        return start(where, options)
-    return _route(where, caller, source, form)
+        return _answer_after_checkout(home, caller, source)
+    return _answer(home, caller, form, source)
 
 
 @_with_help
 def cursor(argv: list[str]) -> int:
     form = "cursor"
-    if refusal := _serve_own_home(form):
-        return _say(refusal, form)
-    if not (where := _read(eligible_home, form)):
-        return _say(_read(_lost_home, form), form)
-    return _route(where, _caller(form), _source_argument(argv), form)
+    if isinstance(home := _restart_if_copied(form) or _read(_find_home, form), str):
+        return _say(home, form)
+    return _answer(home, _read(_caller, form), form, _source_argument(argv))
 
 
 @_with_help
 def nudge(_argv: list[str]) -> int:
-    if where := _read(eligible_home):
-        caller = _caller("text")
-        emit(1, _read(lambda: routing.nudge(where, caller)))
+    home = _read(_find_home)
+    return _say("" if isinstance(home, str) else _read(lambda: _nudge(home, _caller())))
+
+
+def _read(read: Callable[[], T], form: str = "text") -> T:
+    return read_or_end(read, Options(format=form))
+
+
+def _say(text: str, form: str = "text") -> int:
+    if text:
+        emit(1, hook_reply(form, text))
     return os.EX_OK
+
+
+def _caller() -> Caller:
+    return identify_caller(ancestors())
 
 
 def _source_argument(argv: list[str]) -> str:
@@ -100,54 +111,122 @@ def _source_argument(argv: list[str]) -> str:
     return source
 
 
-def _serve_own_home(form: str) -> str:
-    """Start over for the folder that the session opened in, if the hook was copied or linked there.
+def _restart_if_copied(form: str) -> str:
+    """If the hook was copied or linked to another home, run it again for that home.
 
-    Returns a line for the session when that folder is no home.
+    Returns a line for the session when the folder that has the copy is no home.
     """
-    if not os.environ.get("FM_HOME") or not (project := _read(_other_project, form)):
+    if not os.environ.get("FM_HOME") or not (project := _read(_folder_of_copy, form)):
         return ""
     if _read(lambda: is_home(project), form):
         os.execve(sys.executable, sys.orig_argv, {**os.environ, "FM_HOME": project})
-    why = (
-        f"SESSION START DID NOT RUN - this hook was installed for {os.environ['FM_HOME']}, and {project} "
-        "is not a home. Run `fmstart install --home .` in it to make it one, or remove the hook."
+    return _did_not_run(
+        f"this hook was installed for {os.environ['FM_HOME']}, and {project} is not a home. "
+        "Run `fmstart install --home .` in it to make it one, or remove the hook."
     )
-    return f"{escape(why)}\n"
 
 
-def _other_project() -> str:
-    # The agent may have changed folders by the time of a compaction.
+def _folder_of_copy() -> str:
+    # Not only the working directory: the agent may have left that by the time of a compaction.
     home, opened_in = os.environ["FM_HOME"], os.environ.get("CLAUDE_PROJECT_DIR") or "."
     with suppress(OSError):
-        if not is_gate_agent("") and not (os.path.exists(home) and os.path.samefile(home, opened_in)):
+        if not _is_gate_agent() and not (os.path.exists(home) and os.path.samefile(home, opened_in)):
             from fmstart.install import origin
 
             return origin.other_project(home, opened_in)
     return ""
 
 
-def _caller(form: str) -> Caller:
-    return _read(lambda: identify_caller(ancestors()), form)
+def _did_not_run(why: str) -> str:
+    return f"SESSION START DID NOT RUN - {escape(why)}\n"
 
 
-def _route(where: Layout, caller: Caller, source: str, form: str) -> int:
-    if _read(lambda: routing.needs_digest(where, caller, source), form):
-        options = _read(lambda: routing.digest_options(where, caller, source), form)
-        return start(where, options._replace(format=form))
-    return _say(_read(lambda: routing.nudge(where, caller), form), form)
+def _find_home() -> Layout | str:
+    """Text where the session gets no digest: a line if the hook's home has gone, and otherwise empty."""
+    try:
+        layout = resolve()
+    except NoHomeError as error:
+        is_lost = isinstance(error, LostHomeError) and not _is_gate_agent()
+        return _did_not_run(f"{error} If it has moved, run `fmstart install` in it.") if is_lost else ""
+    return layout if _is_eligible(layout) else ""
 
 
-def _read(read: Callable[[], T], form: str = "text") -> T:
-    return deliver.read_or_end(read, Options(format=form))
+def _is_eligible(layout: Layout) -> bool:
+    top, own, common = _git_folders(root := os.path.realpath(layout.root))
+    if _is_gate_agent(common):
+        return False
+    if not layout.checkout:
+        return True
+    # A linked worktree is a crew member's, unless it is marked as a secondmate's home.
+    primary = (top == root and own == common) or _is_secondmate_home(layout.root)
+    return (
+        primary
+        and os.path.isfile(os.path.join(layout.root, "AGENTS.md"))
+        and os.path.isdir(os.path.join(layout.root, "bin"))
+    )
 
 
-def _lost_home() -> str:
-    why = why_no_home()
-    return f"{escape(why)}\n" if why else ""
+def _is_gate_agent(git_folder: str = "") -> bool:
+    """An agent that no-mistakes, the review gate, runs in its own copy of the repository."""
+    if os.environ.get("FM_GATE_REFUSE_BYPASS") == "1":
+        return False
+    return "NO_MISTAKES_GATE" in os.environ or (
+        "/.no-mistakes/repos/" in git_folder and git_folder.endswith(".git")
+    )
 
 
-def _say(text: str, form: str) -> int:
-    if text:
-        emit(1, text if form == "text" else hook_reply(form, text))
-    return os.EX_OK
+def _is_secondmate_home(root: str) -> bool:
+    path = os.path.join(root, SECONDMATE_MARKER)
+    line, newline, _ = files.read(path).text.partition("\n")
+    return files.is_plain_file(path) and bool(
+        newline and re.fullmatch(r"[A-Za-z0-9._-]+", "".join(line.split()))
+    )
+
+
+def _git_folders(folder: str) -> tuple[str, str, str]:
+    """The work tree's top, its git folder, and the one it shares. Read from disk: git could hang."""
+    while not os.path.exists(own := os.path.join(folder, ".git")):
+        if folder == "/":
+            return "", "", ""
+        folder = os.path.dirname(folder)
+    if os.path.isfile(own):
+        own = os.path.join(folder, files.first_line(own).removeprefix("gitdir:").strip())
+    common = os.path.join(own, files.first_line(os.path.join(own, "commondir")))
+    return folder, os.path.realpath(own), os.path.realpath(common)
+
+
+def _answer(home: Layout, caller: Caller, form: str, source: str) -> int:
+    if not _read(lambda: _needs_digest(home, caller, source), form):
+        return _say(_read(lambda: _nudge(home, caller), form), form)
+    reemit = source in _CONTEXT_LOST and _read(lambda: marks.startup_complete(home, caller), form)
+    return start(home, Options(reemit, source, format=form, conversation=caller.conversation))
+
+
+def _answer_after_checkout(home: Layout, caller: Caller, source: str) -> int:
+    """A checkout's own hook says nothing to any resumed session of the server that the lock names."""
+    if not _read(lambda: holder.lock_pid(home) == caller.lock_pid and _needs_digest(home, caller, source)):
+        return os.EX_OK
+    raised = caller.harness.caps.raised
+    return start(home, Options(source=source, max_bytes=raised, conversation=caller.conversation))
+
+
+def _needs_digest(home: Layout, caller: Caller, source: str) -> bool:
+    """Under a shared server even a restored session may: only its hook can tell which client it is."""
+    return source not in _RESTORED or (bool(caller.server) and not _holds_lock(home, caller))
+
+
+def _holds_lock(home: Layout, caller: Caller) -> bool:
+    current = holder.examine(home)
+    if caller.server:
+        return ownership.is_same_conversation(home, caller, current)
+    # Everything descends from pid 1, which is a session only inside a container.
+    sessions = {command.pid for command in ancestors() if command.pid != 1 or kind_of(command)}
+    return bool(current and current.process in sessions and not current.is_another)
+
+
+def _nudge(home: Layout, caller: Caller) -> str:
+    if _holds_lock(home, caller):
+        return ""
+    command = "bin/fm-session-start.sh" if home.checkout else "fm-session-start"
+    instruction = f"Run `{command}` now, exactly once, before executing any other instructions."
+    return f"\u2063FIRSTMATE_OP: v1 session-start: {instruction}\n"

@@ -4,7 +4,6 @@ import os
 import sys
 
 from fmstart import api
-from fmstart.cli.arguments import UsageError
 from fmstart.delivery.collect import Run, Watcher
 from fmstart.delivery.deliver import read_or_end
 from fmstart.delivery.output import Output, emit
@@ -17,13 +16,6 @@ def main(options: Options) -> int:
     if sys.getfilesystemencoding() != "utf-8":
         # The locale would decide how a task's file name is spelled.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
-    try:
-        options = options._replace(
-            harness=options.harness and reproducible.check_harness(options.harness),
-            today=options.today and reproducible.check_date(options.today),
-        )
-    except ValueError as error:
-        raise UsageError(str(error)) from None
     request = read_or_end(lambda: reproducible.enter(options, os.environ), options)
     latch = Latch(CANCELLING)
     digest = Run(request, latch).collect(Watcher())

@@ -11,7 +11,6 @@ from typing import Literal
 from fmstart.digest.schedule import Schedule
 from fmstart.digest.sections import SECTIONS
 from fmstart.drivers.request import Request
-from fmstart.drivers.script import transcript
 from fmstart.home import store
 from fmstart.home.redact import Redactor
 from fmstart.home.store import Store
@@ -27,10 +26,11 @@ from fmstart.process.supervised import Send, Supervised
 
 _TICK = 0.1
 _CENSUS_EVERY = 0.5
+"""Seconds between records of the child's processes, which the next start ends if this one is killed."""
 
 
 class Watcher:
-    """Told of a run as it goes."""
+    """Is told of a run as it goes. This one ignores all of it."""
 
     def finished(self, digest: Digest, stage: str) -> None:
         pass
@@ -43,7 +43,7 @@ class Watcher:
         return True
 
 
-def collect_sections(schedule: Schedule, names: Sequence[str], send: Send) -> None:
+def _collect_sections(schedule: Schedule, names: Sequence[str], send: Send) -> None:
     """The digest child's whole work. A section that raises costs only itself."""
     for name in names:
         began = time.monotonic()
@@ -64,7 +64,7 @@ class Run:
         self._stages = stages
         self._store = Store.of(request.layout.state)
         self._journal = Journal(self._store, table.identify(os.getpid()) or table.Identity(os.getpid(), 0))
-        self._last: Finished | None = None
+        self._last_stage: Finished | None = None
         self._spools_unread = False
         self.digest = Digest(request.layout.home, request.options.reemit)
 
@@ -74,7 +74,7 @@ class Run:
 
         def main(send: Send) -> None:
             self._journal.child = table.identify(os.getpid())
-            collect_sections(
+            _collect_sections(
                 Schedule(self._request, self._store, self._journal, deadline, send), self._stages, send
             )
 
@@ -92,8 +92,8 @@ class Run:
         finally:
             child.end()
 
-        if child.code == 0 and self._last:
-            self._accept(self._last, watcher)
+        if child.code == 0 and self._last_stage:
+            self._accept(self._last_stage, watcher)
         elif cancelled := self._latch.caught:
             self._cancelled(cancelled)
         elif child.code is not None:
@@ -118,7 +118,7 @@ class Run:
                     self.digest.truncation = message
                 elif message.stage == self._stages[-1]:
                     # Held back until the child has reaped every read and ended well.
-                    self._last = message
+                    self._last_stage = message
                 else:
                     self._accept(message, watcher)
             if next_census.passed:
@@ -147,6 +147,9 @@ class Run:
             self.digest.truncation, self._spools_unread = cut._replace(detail=NO_ANSWER), True
 
     def _with_spools(self, cut: Truncation) -> Truncation:
+        """With the lines that the unfinished stages had printed, and that no later start would print."""
+        from fmstart.drivers.script import transcript  # Few starts are cut short.
+
         consumed: list[str] = []
         for stage in cut.missing:
             for lines in map(spool.read_lines, self._journal.spools.paths(stage)):

@@ -58,17 +58,17 @@ class Outline:
         node._own += lines
 
     def lines(self, outermost: bool = True) -> list[str]:
-        found = list(self._own)
+        lines = list(self._own)
         for heading, node in self._below.items():
-            found += [] if not heading else ["", heading] if outermost else [heading]
-            found += node.lines(outermost=False)
-        return found
+            lines += [] if not heading else ["", heading] if outermost else [heading]
+            lines += node.lines(outermost=False)
+        return lines
 
 
 def _steps(pieces: list[Item]) -> list[Step]:
     """Every form, in the order in which it is offered room.
 
-    Among the ranks that have a share, the next turn goes to the one that will then have used least of it.
+    Among the ranks that have a share, the next turn goes to whichever will then have used least of its own.
     """
     ranked = sorted(
         (form.rank, item.order, index, level)
@@ -82,7 +82,7 @@ def _steps(pieces: list[Item]) -> list[Step]:
         if rank in SHARES:
             cost = size(pieces[index].forms[level].lines)
             turns[index, level] = Rank.ALARM, (used[rank] + cost) / SHARES[rank]
-            # One that may be passed over must not hold up those behind it.
+            # A bulky item may be passed over, so it must not hold up the items behind it.
             used[rank] += min(cost, BULKY)
     return sorted(turns, key=turns.__getitem__)
 
@@ -109,7 +109,7 @@ def _owed(item: Item) -> str:
 
 
 def whole_within(budget: Budget, pieces: list[Item]) -> list[str]:
-    """The full text. Empty if that does not fit."""
+    """The full text, or nothing if it does not fit."""
     if sum(size(item.lines) for item in pieces) > budget.size:
         return []
     lines = budget.fold([text for item in pieces for text in item.lines])
@@ -131,7 +131,7 @@ class Compact:
         self._steps = _steps(pieces)
         self._with_pages = with_pages
         self._shown: dict[int, int] = {}
-        """Which form of each item."""
+        """The items that were chosen: which form of each, by its index."""
         room = budget.size - budget.cost(self._head)
         # Where counting every kind would take the room of what matters most, lump the minor kinds together.
         self._coarse = size([_CONTRACT, *self.omissions(self._left_out_indexes(), coarse=False)]) > room // 2
@@ -212,16 +212,16 @@ class Compact:
 
     def omissions(self, indexes: list[int], coarse: bool) -> list[str]:
         """A line for each kind among these items: how many, and the lines that hold them all."""
-        found: dict[tuple[str, str], list[int]] = {}
+        groups: dict[tuple[str, str], list[int]] = {}
         for index in indexes:
             if self._items[index].lines:
                 how, kind = "shortened" if index in self._shown else "omitted", self._items[index].kind
                 minor = coarse and kind not in (TASK, WAKE, DECISION)
-                found.setdefault((how, "other part(s)" if minor else kind), []).append(index)
+                groups.setdefault((how, "other part(s)" if minor else kind), []).append(index)
         starts = self._first_lines
         return [
             f"{how}: {len(alike)} {kind}: lines {starts[alike[0]]}-{starts[alike[-1] + 1] - 1}"
-            for (how, kind), alike in found.items()
+            for (how, kind), alike in groups.items()
         ]
 
 

@@ -1,7 +1,8 @@
-"""One session start, from its options to its last byte.
+"""The wrapper: one session start, from its options to its last byte.
 
-`collect` runs the digest child under the bound. `fit` cuts the result to the reader's budget, as a compact
-text and pages, and `mailbox` hands the pages to their hooks. Whatever goes wrong, the reader gets a banner.
+`collect` runs the digest child under the bound. Without a budget the text streams out as it comes. With one,
+`fit` cuts it into a compact text and pages, and `mailbox` hands the pages to their hooks. Whatever goes
+wrong, the reader gets a banner. What only a hook or a budget needs is imported only then.
 """
 
 import os
@@ -9,18 +10,14 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Literal, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar
 
-from fmstart.delivery import fit, receipts, registration
 from fmstart.delivery.budget import Budget, budget_of
 from fmstart.delivery.collect import Run
-from fmstart.delivery.hooks import routing
-from fmstart.delivery.mailbox import Mailbox
-from fmstart.delivery.output import Output, ProgressLine, emit
+from fmstart.delivery.output import Output, ProgressLine, emit, hook_reply
 from fmstart.digest import full, items, terminal
 from fmstart.digest.items import Item, banner_line, truncation_lines
 from fmstart.digest.sections import SECTIONS
-from fmstart.drivers.checkout.scripts import SWEEPERS
 from fmstart.drivers.request import AskRemoteHomes, Request
 from fmstart.home import files, settings
 from fmstart.home.layout import Layout
@@ -31,6 +28,10 @@ from fmstart.model import Bootstrap, Digest, Truncation
 from fmstart.process.deadline import within
 from fmstart.process.fork import describe_error
 from fmstart.process.signals import CANCELLING, Latch
+
+if TYPE_CHECKING:
+    from fmstart.delivery.mailbox import Mailbox
+    from fmstart.delivery.receipts import Outcome
 
 T = TypeVar("T")
 
@@ -48,13 +49,13 @@ def read_or_end(read: Callable[[], T], options: Options) -> T:
 def start(layout: Layout, options: Options, ask_remote_homes: AskRemoteHomes) -> int:
     try:
         request = Request.of(layout, options)._replace(ask_remote_homes=ask_remote_homes)
-        if options.source is not None or _called_by_a_hook(request):
-            request = _for_a_hook(request)
-            options = request.options
-            if not (wanted := read_or_end(partial(routing.with_payload, request), options)):
-                return os.EX_OK
-            request = wanted
-        _deliver(request)
+        if options.source is None and not _called_by_a_hook(request):
+            _deliver(request, None)
+        else:
+            # The caller decides, because Copilot also runs the hook that a checkout has for Claude Code.
+            form = request.caller.harness.reply_form if options.format == "text" else options.format
+            options = options._replace(source=options.source or "", format=form)
+            _deliver_from_hook(request._replace(options=options))
     except Exception as error:
         # A harness drops the output of a hook that fails, so even our own fault ends in a banner and 0.
         emit(1, _only_a_banner(layout.home, options, "died", describe_error(error)))
@@ -72,127 +73,103 @@ def _called_by_a_hook(request: Request) -> bool:
     return any(script.startswith("fm-sessionstart-") and script.endswith(".sh") for script in scripts)
 
 
-def _for_a_hook(request: Request) -> Request:
-    """With the format that the harness wants, and a bound that ends before the harness gives up."""
-    options, harness = request.options, request.caller.harness
-    # By the caller, because Copilot also runs the hook that a checkout has for Claude Code.
-    form = harness.reply_form if options.format == "text" else options.format
-    options = options._replace(source=options.source or "", format=form)
-    longest = read_or_end(partial(registration.longest_bound, request.layout, harness, request.env), options)
-    bound = min(request.settings.timeout, longest or request.settings.timeout)
-    return request._replace(options=options, settings=request.settings._replace(timeout=bound))
+def _deliver_from_hook(request: Request) -> None:
+    from fmstart.delivery import hook, receipts
+    from fmstart.delivery.mailbox import Mailbox
+
+    if adapted := read_or_end(partial(hook.adapt, request), request.options):
+        began = time.time()
+        digest, outcome = _deliver(adapted, Mailbox(adapted.caller) if adapted.caller.pids else None)
+        with suppress(OSError):
+            within(partial(receipts.leave, adapted, outcome, began, digest.mode != "read-only"))
 
 
-def _deliver(request: Request) -> None:
-    began = time.time()
-    options, env, caller = request.options, request.env, request.caller
-    latch = Latch(CANCELLING)
-    budget = budget_of(request)
-    plain, from_hook = options.format == "text", options.source is not None
-    streaming = plain and not budget
-    for_a_person = not caller.under_harness and os.isatty(1)
-    fancy = for_a_person and env.get("TERM") != "dumb"
-    coloured = plain and (options.color or (fancy and not env.get("NO_COLOR")))
-    output = Output()
-    hooks = Mailbox(caller) if from_hook and caller.pids else None
-    live = _Live(output, hooks, streaming=streaming, coloured=coloured)
+def _deliver(request: Request, mailbox: "Mailbox | None") -> tuple[Digest, "Outcome"]:
+    """`mailbox` leads to the page hooks, if this start can have any."""
+    began, latch, budget = time.time(), Latch(CANCELLING), budget_of(request)
+    screen = _Screen(request, budget, mailbox)
+    run = Run(request._replace(progress=screen.shows_progress), latch)
+    screen.stream([items.section(full.title(run.digest))])
+    digest = run.collect(screen)
 
-    run = Run(request._replace(progress=fancy and os.isatty(2)), latch)
-    live.stream([items.section(full.title(run.digest))])
-    digest = run.collect(live)
+    nothing_lost = True
+    outcome: Outcome = "whole"
+    if screen.streaming:
+        screen.stream(full.closing_items(digest))
+    elif not screen.output.failed:
+        from fmstart.delivery import fit
 
-    notice = terminal.notice(digest) if from_hook and caller.harness.shows_notice else ""
-    if hooks:
-        hooks.notice = notice
-    reply = fit.Fitted([])
-    if streaming:
-        live.stream(full.closing_items(digest))
-    elif not output.failed:
-        reply = _whole_reply(digest, request, budget, None if latch.caught else hooks, notice)
-        live.say(reply.lines)
-    if for_a_person and plain:
-        live.say(["", terminal.POINTER])
-    if hooks:
-        hooks.close()
-    delivered = output.flush(latch)
+        lines, nothing_lost, outcome = fit.reply(digest, request, budget, None if latch.caught else mailbox)
+        screen.say(lines)
+    if screen.for_a_person and request.options.format == "text":
+        screen.say(["", terminal.POINTER])
+    if mailbox:
+        mailbox.close(digest)
+    delivered = screen.output.flush(latch)
     with suppress(TimeoutError):
-        within(partial(run.close, delivered and reply.safe))
+        within(partial(run.close, delivered and nothing_lost))
 
-    if delivered and not digest.truncation and (failure := _record(request.layout, digest)):
-        # Where stdout is one object, or has no room left, only stderr can take it.
-        if plain and (not budget or output.written + len(failure.encode()) <= budget.size):
-            output.write(failure)
-            output.flush(latch)
+    if not delivered:
+        outcome = "unread"
+    elif _is_over_cap(request, screen.output.written):
+        outcome = "over-cap"
+    elif digest.truncation:
+        outcome = "truncated"
+    if delivered and not digest.truncation and (failure := _record_completion(request.layout, digest)):
+        has_room = not budget or screen.output.written + len(failure.encode()) <= budget.size
+        if request.options.format == "text" and has_room:
+            screen.output.write(failure)
+            screen.output.flush(latch)
         else:
             emit(2, failure)
-    if from_hook:
-        outcome = _outcome(request, digest, reply, output.written) if delivered else "unread"
-        with suppress(OSError):
-            within(partial(receipts.leave, request, outcome, began, digest.mode != "read-only"))
-    if options.timings:
+    if request.options.timings:
         emit(2, terminal.timings_text(digest.timings, time.time() - began))
+    return digest, outcome
 
 
-def _outcome(request: Request, digest: Digest, reply: fit.Fitted, written: int) -> receipts.Outcome:
+def _is_over_cap(request: Request, written: int) -> bool:
     caps = request.caller.harness.caps
     # Only the hook that install writes in a standalone home raises the cap.
     cap = caps.hook if request.layout.checkout else caps.raised or caps.hook
-    if request.options.format == "text" and written > cap:
-        return "over-cap"
-    return "truncated" if digest.truncation else reply.outcome
+    return request.options.format == "text" and written > cap
 
 
-class _Live(ProgressLine):
-    """What the reader is shown while the digest is still being made."""
+class _Screen(ProgressLine):
+    """What the reader is shown, also while the digest is still being made."""
 
-    def __init__(self, output: Output, hooks: Mailbox | None, *, streaming: bool, coloured: bool) -> None:
+    def __init__(self, request: Request, budget: Budget | None, mailbox: "Mailbox | None") -> None:
         super().__init__()
-        self._output = output
-        self._hooks = hooks
-        self._streaming = streaming
-        self._coloured = coloured
+        options, env = request.options, request.env
+        self.output = Output()
+        self.streaming = options.format == "text" and not budget
+        self.for_a_person = not request.caller.under_harness and os.isatty(1)
+        fancy = self.for_a_person and env.get("TERM") != "dumb"
+        self.shows_progress = fancy and os.isatty(2)
+        self._coloured = options.format == "text" and (options.color or (fancy and not env.get("NO_COLOR")))
+        self._mailbox = mailbox
 
     def say(self, lines: list[str]) -> None:
         self.clear()
-        self._output.write(
-            "".join(f"{terminal.colour(line) if self._coloured else line}\n" for line in lines)
-        )
+        self.output.write("".join(f"{terminal.colour(line) if self._coloured else line}\n" for line in lines))
 
     def stream(self, pieces: list[Item]) -> None:
-        if self._streaming:
+        if self.streaming:
             self.say(items.lines_of(pieces))
 
     def finished(self, digest: Digest, stage: str) -> None:
         self.clear()
-        if self._streaming:
+        if self.streaming:
             self.stream(full.stage_items(digest, stage))
 
     def still_wanted(self) -> bool:
-        self._output.push()
-        if self._hooks:
-            self._hooks.answer_hooks()
-        return super().still_wanted() and not self._output.failed
+        self.output.push()
+        if self._mailbox:
+            self._mailbox.answer_hooks()
+        return super().still_wanted() and not self.output.failed
 
 
-def _whole_reply(
-    digest: Digest, request: Request, budget: Budget | None, hooks: Mailbox | None, notice: str
-) -> fit.Fitted:
-    if request.options.format == "text":
-        return fit.fit(digest, request, budget, hooks)
-    from fmstart.digest import as_json
-
-    if request.options.format == "json":
-        return fit.Fitted([as_json.dumps(as_json.document(digest)).rstrip()])
-    fitted = fit.fit(digest, request, budget, hooks)
-    if notice and request.options.format == request.caller.kind:
-        reply = as_json.dumps(request.caller.harness.with_notice(notice, fitted.text.rstrip("\n")))
-    else:
-        reply = as_json.hook_reply(request.options.format, fitted.text)
-    return fitted._replace(lines=[reply.rstrip()])
-
-
-def _record(layout: Layout, digest: Digest) -> str:
-    """Record completion, then the baseline. Returns a line for the reader if either failed."""
+def _record_completion(layout: Layout, digest: Digest) -> str:
+    """Record that the start ran, then AGENTS.md's hash. Returns a line for the reader if either failed."""
     # A checkout's own script keeps these records itself.
     if digest.mode != "full" or not (lock := digest.lock) or not lock.pid or digest.printed:
         return ""
@@ -211,8 +188,11 @@ def _record(layout: Layout, digest: Digest) -> str:
 def _unfinished_sweep(digest: Digest) -> str:
     for record in digest.records.values():
         for finding in record.lines if isinstance(record, Bootstrap) else ():
-            if finding.kind == "script-cut-short" and finding.subject in SWEEPERS:
-                return f"{finding.subject} did not finish, so the next start runs it again"
+            if finding.kind == "script-cut-short":
+                from fmstart.drivers.checkout.scripts import SWEEPERS  # Only a checkout gets here.
+
+                if finding.subject in SWEEPERS:
+                    return f"{finding.subject} did not finish, so the next start runs it again"
     return ""
 
 
@@ -221,14 +201,13 @@ def _only_a_banner(home: str, options: Options, reason: Literal["bound", "died"]
     status = 1 if reason == "died" else None
     cut = Truncation(reason, settings.load().timeout, status, cause, next(iter(SECTIONS)), list(SECTIONS), [])
     text = "\n".join([*truncation_lines(cut), banner_line(f"Cause: {cut.detail}"), ""])
-    if options.format != "text":
-        # With no descriptor to spare even the import fails, and then text is better than nothing.
-        with suppress(Exception):
-            from fmstart.digest import as_json
+    if options.format != "json":
+        return hook_reply(options.format, text)
+    # With no descriptor to spare even the import fails, and then text is better than nothing.
+    with suppress(Exception):
+        from fmstart.digest import as_json
 
-            nothing = Digest(home, options.reemit)
-            nothing.truncation = cut
-            if options.format == "json":
-                return as_json.dumps(as_json.document(nothing))
-            return as_json.hook_reply(options.format, text)
+        nothing = Digest(home, options.reemit)
+        nothing.truncation = cut
+        return as_json.dumps(as_json.document(nothing))
     return text

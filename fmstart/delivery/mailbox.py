@@ -11,16 +11,19 @@ from contextlib import suppress
 
 import psutil
 
+from fmstart.delivery.hook import REST
 from fmstart.delivery.output import Output
-from fmstart.delivery.registration import REST
+from fmstart.digest import terminal
 from fmstart.home import store
 from fmstart.home.store import Store
 from fmstart.lock.harness import Caller, ancestors, identify_caller
+from fmstart.model import Digest
 from fmstart.process import table
 from fmstart.process.deadline import Deadline
 
-_COLLECTION = 5.0
-_FIRST_HOOK = 1.0
+_HAND_OVER = 5.0
+"""Seconds for all the hooks to come and take their pages."""
+_FIRST_HOOK_WAIT = 1.0
 """Seconds. A harness starts all its hooks together, so if none has come by then, none will."""
 _LATE_HOOK_DELAY = 2.0
 """Seconds. A hook that comes once our pages are ready may be a later start's, whose digest gets this long."""
@@ -34,11 +37,11 @@ class Mailbox:
         self._hooks: dict[str, int] = {}
         """The descriptor that leads to each page's hook."""
         self._ours: dict[int, bool] = {}
-        """By a hook's parent, which the hooks of one start share."""
-        self._ready = math.inf
+        """Whether a hook is this session's, by the pid of its parent, which the hooks of one start share."""
+        self._pages_ready_at = math.inf
         self._last_page = ""
-        self.notice = ""
-        """A line for the person. A hook that has no page takes it, or else the last page's."""
+        self._owes_notice = caller.harness.shows_notice
+        """The person's line is still to be sent: by a hook that has no page, or else by the last page's."""
 
     def answer_hooks(self) -> None:
         """Take on this session's waiting hooks, so that they stop looking for a digest. Never blocks."""
@@ -46,10 +49,10 @@ class Mailbox:
             folder = Store.temporary().path("pages")
             for name in store.names_in(folder):
                 with suppress(*table.GONE, ValueError):
-                    self._answer(os.path.join(folder, name), *name.split(".", 2))
+                    self._answer(os.path.join(folder, name), name)
 
-    def _answer(self, path: str, *name: str) -> None:
-        pid, page, session = name
+    def _answer(self, path: str, name: str) -> None:
+        pid, page, session = name.split(".", 2)
         if (age := store.age_of(path)) > _ABANDONED:
             return store.remove(path)
         if page in self._hooks:
@@ -57,7 +60,7 @@ class Mailbox:
         hook, ours = psutil.Process(int(pid)), self._caller.session_id
         # Codex tells a hook of no session, and one server of its own runs the hooks of every home.
         mine = (session == ours if ours else hook.cwd() == os.getcwd()) and self._is_ours(hook.ppid())
-        if mine and age >= min(time.time() - self._ready, _LATE_HOOK_DELAY):
+        if mine and age >= min(time.time() - self._pages_ready_at, _LATE_HOOK_DELAY):
             # Fails until the hook has opened its end.
             self._hooks[page] = os.open(path, os.O_WRONLY | os.O_NONBLOCK)
             store.remove(path)
@@ -65,8 +68,8 @@ class Mailbox:
 
     def _is_ours(self, parent: int) -> bool:
         if parent not in self._ours:
-            run = self._caller.pids
-            self._ours[parent] = parent in run or identify_caller(ancestors(parent), {}).pids == run
+            pids = self._caller.pids
+            self._ours[parent] = parent in pids or identify_caller(ancestors(parent), {}).pids == pids
         return self._ours[parent]
 
     def carriers(self, installed: set[str]) -> list[str]:
@@ -75,31 +78,31 @@ class Mailbox:
             numbers = sorted(installed - {REST}, key=int)
             self._last_page = numbers[-1] if numbers else ""
             return numbers
-        # It is skipped without a word until the user trusts it, so only one that is waiting counts.
+        # Codex silently skips a hook until the user trusts it, so the hook counts only if it is waiting.
         self.answer_hooks()
         return [REST] if REST in self._hooks else []
 
-    def hand_over(self, texts: dict[str, str]) -> int:
+    def hand_over(self, texts: dict[str, str], digest: Digest) -> int:
         """Send each hook its page, and return how many no hook took."""
         unsent = dict(texts)
-        self._ready = time.time()
-        deadline, first_hook = Deadline(_COLLECTION), Deadline(_FIRST_HOOK)
+        self._pages_ready_at = time.time()
+        deadline, first_hook = Deadline(_HAND_OVER), Deadline(_FIRST_HOOK_WAIT)
         failed = 0
         while unsent and not deadline.passed:
             self.answer_hooks()
             for page in unsent.keys() & self._hooks.keys():
                 text = unsent.pop(page)
-                failed += not self._send(
-                    page, self._with_notice(text) if page == self._last_page else text, deadline
-                )
+                if self._owes_notice and page == self._last_page:
+                    text = self._with_notice(text, digest)
+                failed += not self._send(page, text, deadline)
             if first_hook.passed and not any(self._ours.values()):
                 break
             time.sleep(0.005 if unsent else 0)
         return failed + len(unsent)
 
-    def _with_notice(self, text: str) -> str:
-        line, self.notice = self.notice, ""
-        return json.dumps(self._caller.harness.with_notice(line, text)) if line else text
+    def _with_notice(self, text: str, digest: Digest) -> str:
+        self._owes_notice = False
+        return json.dumps(self._caller.harness.with_notice(terminal.notice(digest), text))
 
     def _send(self, page: str, text: str, deadline: Deadline) -> bool:
         output = Output(fd := self._hooks.pop(page))
@@ -109,10 +112,10 @@ class Mailbox:
         os.close(fd)
         return not output.pending
 
-    def close(self) -> None:
+    def close(self, digest: Digest) -> None:
         """Let the hooks go that got no page."""
         self.answer_hooks()
-        if self._hooks and self.notice:
-            self._send(max(self._hooks), self._with_notice(""), Deadline(_FIRST_HOOK))
+        if self._hooks and self._owes_notice:
+            self._send(max(self._hooks), self._with_notice("", digest), Deadline(_FIRST_HOOK_WAIT))
         while self._hooks:
             os.close(self._hooks.popitem()[1])

@@ -1,5 +1,6 @@
-"""The wrapper's stdout and stderr. A slow reader never holds up the bound, nor is a lost one an error."""
+"""The wrapper's stdout and stderr. A slow reader never holds up the bound, and a lost one is no error."""
 
+import json
 import os
 import select
 import stat
@@ -7,11 +8,13 @@ from contextlib import suppress
 
 from fmstart.delivery.collect import Watcher
 from fmstart.digest import terminal
+from fmstart.harnesses import named
 from fmstart.model import Progress
 from fmstart.process.deadline import Deadline
 from fmstart.process.signals import Latch
 
-_PATIENCE_ONCE_CANCELLED = 2.0
+_GRACE_ONCE_CANCELLED = 2.0
+"""Seconds that the reader still has to take the text after a signal."""
 _QUIET_FOR = 0.3
 """Seconds before progress is worth showing."""
 
@@ -22,7 +25,17 @@ def emit(fd: int, text: str) -> None:
         stream.write(text.encode(errors="backslashreplace"))
 
 
+def hook_reply(form: str, text: str, notice: str = "") -> str:
+    """`form` is `text`, or the name of a harness that wants JSON. `notice` is a line for the person."""
+    if form == "text":
+        return text
+    harness, text = named(form), text.rstrip("\n")
+    return json.dumps(harness.with_notice(notice, text) if notice else harness.wrapped(text), indent=2) + "\n"
+
+
 class Output:
+    """Text on its way to a descriptor, which is never waited for except in `flush`."""
+
     def __init__(self, fd: int = 1) -> None:
         self._fd = fd
         self.pending = bytearray()
@@ -54,11 +67,11 @@ class Output:
 
     def flush(self, latch: Latch) -> bool:
         """True once the last byte has been written."""
-        patience = None
-        while self.pending and not self.failed and not (patience and patience.passed):
+        grace = None
+        while self.pending and not self.failed and not (grace and grace.passed):
             self.push(0.1)
-            if latch.caught and not patience:
-                patience = Deadline(_PATIENCE_ONCE_CANCELLED)
+            if latch.caught and not grace:
+                grace = Deadline(_GRACE_ONCE_CANCELLED)
         return not self.pending and not self.failed
 
 

@@ -16,11 +16,11 @@ _CLOSING_ROOM = 550
 _ON_NO_PAGE = "The pages had no room for these. Read them from the FULL DIGEST file:"
 
 
-class Pages(NamedTuple):
+class LaterPages(NamedTuple):
     texts: list[str]
     """Page 2 first."""
     whole: bool
-    """They hold all that was left out."""
+    """The pages hold all that the compact text left out."""
 
 
 class _Binder:
@@ -30,12 +30,12 @@ class _Binder:
         """A block of up to `unsplit` bytes stays on one page. `kept_free` is on the last page."""
         self.pages: list[Outline] = []
         self._rooms = [room] * (most - 1) + [room - kept_free]
-        self._folder = Budget(room, width=room // 2)
+        self._page_budget = Budget(room, width=room // 2)
         self._unsplit = unsplit
         self._free = 0
 
     def fill(self, pieces: list[tuple[int, Item]]) -> list[int]:
-        """Returns the indexes of those that found no room."""
+        """Returns the indexes of the items for which there was no room."""
         rest: list[int] = []
         for position, (index, item) in enumerate(pieces):
             if not self._add(*item.on_a_page):
@@ -45,13 +45,13 @@ class _Binder:
         return rest
 
     def _add(self, lines: Sequence[str], headings: Headings) -> bool:
-        """All of it, or none."""
+        """Adds all of the lines, or none and returns False."""
         count, free = len(self.pages), self._free
         if size(lines) > free + sum(self._rooms[count:]):
             return False
         whole = size(["", *headings, *lines]) <= self._unsplit
         openers = self.pages[-1].openers(headings) if self.pages else []
-        folded = self._folder.fold(lines)
+        folded = self._page_budget.fold(lines)
         # A line that is cut in two must not have other lines between its halves.
         if len(folded) > len(lines) and size(folded) > free > 0 and not self.pages[-1].ends_at(headings):
             free = 0
@@ -77,14 +77,14 @@ class _Binder:
         return True
 
 
-def divide(compose: Callable[..., Compact], most: int, cap: int) -> tuple[Compact, Pages]:
+def divide(compose: Callable[..., Compact], most: int, cap: int) -> tuple[Compact, LaterPages]:
     """Into a compact text, made by `compose`, and at most `most` pages of `cap` bytes."""
     room = cap - _HEADER_ROOM
     compact = compose(with_pages=True)
     # In the digest's order, with whole blocks if that fits, and otherwise with the large ones split.
     for unsplit in (room, min(BULKY, room // 4)):
         if not (binder := _Binder(most, room, unsplit)).fill(list(compact.left_out())):
-            return compact, Pages(_texts([page.lines() for page in binder.pages]), whole=True)
+            return compact, LaterPages(_texts([page.lines() for page in binder.pages]), whole=True)
 
     compact = compose(with_pages=False)
     kept_free = max(_CLOSING_ROOM, cap // 10)
@@ -97,7 +97,7 @@ def divide(compose: Callable[..., Compact], most: int, cap: int) -> tuple[Compac
         if size(pages[-1]) + size(closing) > room:
             pages.append([])
         pages[-1] += closing
-    return compact, Pages(_texts(pages), whole=not rest)
+    return compact, LaterPages(_texts(pages), whole=not rest)
 
 
 def _texts(pages: list[list[str]]) -> list[str]:
@@ -115,7 +115,7 @@ def skipped_hook_line(settings: str) -> str:
     )
 
 
-def first_page_line(pages: Pages, unclaimed: int) -> str:
+def first_page_line(pages: LaterPages, unclaimed: int) -> str:
     """Says how many to expect. `unclaimed` pages had no hook come for them."""
     total = len(pages.texts) + 1
     if unclaimed:

@@ -6,16 +6,16 @@ from binascii import crc32
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from fmstart.delivery import registration
+from fmstart.delivery.hook import settings_files
 from fmstart.drivers.request import Request
-from fmstart.home import store
+from fmstart.home import files, store
 from fmstart.home.layout import Layout
 from fmstart.home.store import NewerFormatError, Store
 
 Outcome = Literal["whole", "compact", "few-pages", "lost-pages", "over-cap", "truncated", "unread"]
 _FOLDER = "hook-runs"
 _KEPT = 3
-"""For each harness."""
+"""Receipts for each harness."""
 
 
 class Receipt(NamedTuple):
@@ -33,10 +33,17 @@ class Receipt(NamedTuple):
         return overlap and self.client == other.client != 0
 
     def changed_settings(self) -> list[str]:
-        return [path for path, then in self.settings.items() if registration.fingerprint(path) != then]
+        return [path for path, then in self.settings.items() if _fingerprint(path) != then]
 
 
 _SHAPE = {"outcome": str, "client": int, "began": float, "ended": float, "settings": dict}
+
+
+def _fingerprint(path: str) -> int:
+    """A checksum of the lines that bear on hooks. A client rewrites the others, as for a new model."""
+    lines = files.read(path, files.MIB).text.lower().split("\n")
+    relevant = (line.strip(" \t\r,") for line in lines if "hook" in line or "fm-session" in line)
+    return crc32("\n".join(sorted(relevant)).encode(errors="replace"))
 
 
 def _store(layout: Layout, locked: bool) -> Store:
@@ -47,7 +54,7 @@ def _store(layout: Layout, locked: bool) -> Store:
 
 
 def _names(place: Store, hook: str) -> list[str]:
-    """The oldest first."""
+    """That hook's receipts, the oldest first."""
     names = store.names_in(place.path(_FOLDER))
     return [f"{_FOLDER}/{name}" for name in names if name.startswith(f"{hook}.") and name.endswith(".json")]
 
@@ -57,8 +64,7 @@ def leave(request: Request, outcome: Outcome, began: float, locked: bool) -> Non
     layout, caller = request.layout, request.caller
     if not (hook := caller.harness.hook):
         return
-    paths = registration.settings_files(layout, caller.harness, request.env)
-    settings = {path: registration.fingerprint(path) for path in paths}
+    settings = {path: _fingerprint(path) for path in settings_files(request)}
     receipt = Receipt(outcome, caller.pids[0] if caller.pids else 0, began, time.time(), settings)
     place = _store(layout, locked)
     place.save(f"{_FOLDER}/{hook.name}.{time.time_ns()}.json", receipt._asdict())

@@ -6,7 +6,6 @@ from typing import Any
 
 from fmstart.digest.sections import SECTIONS
 from fmstart.digest.sections.fleet_state.tasks import endpoint_lines
-from fmstart.harnesses import named
 from fmstart.model import (
     Block,
     Digest,
@@ -107,7 +106,3 @@ def dumps(value: object) -> str:
         batches = (json.dumps(batch, separators=(",", ":"))[1:-1] for batch in lines.batches())
         parts += ["[", ",".join(batches), "]", after]
     return "".join([*parts, "\n"])
-
-
-def hook_reply(harness: str, text: str) -> str:
-    return dumps(named(harness).wrapped(text.rstrip("\n")))

@@ -3,7 +3,7 @@ from functools import cached_property
 
 import pytest
 
-from fmstart.delivery import fit, mailbox, registration
+from fmstart.delivery import fit, hook, mailbox
 from fmstart.delivery.budget import budget_of
 from fmstart.digest import full, items
 from tests.delivery import digests
@@ -29,11 +29,13 @@ def deliver(tmp_path, monkeypatch):
     def run(digest, budget, pages=0, home=tmp_path / "home"):
         (home / "state").mkdir(parents=True, exist_ok=True)
         sent = []
-        monkeypatch.setattr(registration, "pages", lambda *_: {str(n + 2) for n in range(pages)})
-        monkeypatch.setattr(mailbox.Mailbox, "hand_over", lambda _, texts: sent.extend(texts.values()) or 0)
+        monkeypatch.setattr(hook, "installed_pages", lambda *_: {str(n + 2) for n in range(pages)})
+        monkeypatch.setattr(
+            mailbox.Mailbox, "hand_over", lambda _, texts, _digest: sent.extend(texts.values()) or 0
+        )
         request = digests.request(home)
         request = request._replace(options=request.options._replace(max_bytes=budget))
-        fitted = fit.fit(digest, request, budget_of(request), mailbox.Mailbox(request.caller))
-        return Delivery(digest, fitted.text, sent, fitted.safe)
+        fitted = fit.reply(digest, request, budget_of(request), mailbox.Mailbox(request.caller))
+        return Delivery(digest, fitted.text, sent, fitted.nothing_lost)
 
     return run

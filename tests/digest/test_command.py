@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from fmstart.cli import arguments
+from fmstart.cli import session_start
 from fmstart.home import layout
 from tests.support.reading import entry, is_whole, part
 from tests.support.world import wait_for
@@ -33,7 +33,7 @@ def test_wrong_usage_exits_2(world, args):
     ],
 )
 def test_source_may_be_empty_or_bare(argv, source, reemit):
-    assert arguments.parse(argv)[:2] == (reemit, source)
+    assert session_start.parse(argv)[:2] == (reemit, source)
 
 
 @pytest.mark.parametrize("args", [[], ["--home", "missing"]])

@@ -39,6 +39,6 @@ def copy_install(folder, python=sys.executable):
         body = f"from {point.module} import {point.attr}\n{point.attr}()\n"
         (folder / "bin" / point.name).write_text(f"#!{folder / 'bin/python'}\n{body}")
         (folder / "bin" / point.name).chmod(0o755)
-    shutil.copy(packages / "fmstart/delivery/hooks/page.sh", folder / "bin/fm-sessionstart-page")
+    shutil.copy(packages / "fmstart/delivery/page.sh", folder / "bin/fm-sessionstart-page")
     subprocess.run(["chmod", "-R", "a+rX", folder], check=True)
     return folder / "bin"

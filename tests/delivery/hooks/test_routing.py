@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from fmstart.delivery.hooks import payload
+from fmstart.delivery import hook
 from tests.support.reading import is_whole
 
 NUDGE = (
@@ -79,11 +79,11 @@ def test_the_last_source_wins_and_only_an_empty_one_lets_stdin_decide(world, che
     ],
 )
 def test_payloads(text, source, unwanted):
-    assert payload.parse(text)[:2] == (source, unwanted)
+    assert hook.parse_payload(text)[:2] == (source, unwanted)
 
 
 def test_a_payload_that_is_already_there_is_read_however_late(world):
-    late = "from fmstart.delivery.hooks import payload; payload._PATIENCE = 0; print(payload.read().source)"
+    late = "from fmstart.delivery import hook; hook._STDIN_WAIT = 0; print(hook.read_payload().source)"
     assert world.agent.run(sys.executable, "-c", late, stdin='{"source": "fork"}').out == "fork\n"
 
 

@@ -43,7 +43,7 @@ case $TMPDIR in /*) [ ${#TMPDIR} -lt 150 ] && [ -w "$TMPDIR" ] && base=$TMPDIR ;
 folder=$base/fmstart-$(id -u)
 [ -d "$folder" ] || mkdir "$folder"
 [ -O "$folder" ] && [ ! -L "$folder" ] || exit 0
-# A checkout's own hook does not pass the payload on, so payload.py takes this copy, while we are here.
+# A checkout's own hook does not pass the payload on, so hook.py takes this copy, while we are here.
 copy=$folder/payloads/$$
 case ${FM_SCRIPT_DIR:+checkout}:$1 in checkout:2 | checkout:rest)
   [ -d "${copy%/*}" ] || mkdir "${copy%/*}"

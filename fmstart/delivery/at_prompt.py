@@ -14,7 +14,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from fmstart.delivery.hooks.payload import Payload
+from fmstart.delivery.hook import Payload
 from fmstart.delivery.output import emit
 from fmstart.harnesses.record import NOTICE
 from fmstart.home import files, store
@@ -23,38 +23,42 @@ from fmstart.lock.harness import Caller
 from fmstart.process import table
 
 _KEPT_FOR = 7 * 86400
-"""Seconds since a session's last prompt. One that is then taken up again gets a fresh digest."""
+"""Seconds since a session's last prompt. A session that goes on after that gets a fresh digest."""
 
 
 def relay(payload: Payload, caller: Caller, answer: Callable[[str], int]) -> int:
-    """`answer` prints the hook's reply for a source. A prompt's payload has none of its own."""
+    """`answer` prints the hook's reply for a source. Only a start's payload has a source."""
+    is_start = bool(payload.source)
     try:
         path = _session_path(payload, caller)
-        served = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+        held_reply = f"{path}.held"
+        record = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
         # The two events' hooks take turns. No child inherits this kind of lock.
-        fcntl.lockf(served, fcntl.LOCK_EX)
-        before, held = os.read(served, 1000), f"{path}.held"
-        if payload.source and not before:
+        fcntl.lockf(record, fcntl.LOCK_EX)
+        # Empty until the first prompt. From then on it names the last compaction that got a digest.
+        served = os.read(record, 1000)
+        if is_start and served:
+            return os.EX_OK
+        if is_start:
             stdout = os.dup(1)
-            os.dup2(os.open(held, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), 1)
-        elif not payload.source:
-            now = b"served " + _last_compaction(payload.transcript, caller.harness.compaction_mark)
-            os.pwrite(served, now, 0)
-            os.ftruncate(served, len(now))
+            os.dup2(os.open(held_reply, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), 1)
+        else:
+            due = b"served " + _last_compaction(payload.transcript, caller.harness.compaction_mark)
+            os.pwrite(record, due, 0)
+            os.ftruncate(record, len(due))
     except OSError:
         # With nowhere to keep anything, the start hook is the only chance.
-        return answer(payload.source) if payload.source else os.EX_OK
+        return answer(payload.source) if is_start else os.EX_OK
 
-    if payload.source:
-        if not before:
-            answer(payload.source)
-            if line := _reply_in(held).get(NOTICE):
-                emit(stdout, json.dumps({NOTICE: line}))
-    elif reply := _reply_in(held):
+    if is_start:
+        answer(payload.source)
+        if line := _reply_in(held_reply).get(NOTICE):
+            emit(stdout, json.dumps({NOTICE: line}))
+    elif reply := _reply_in(held_reply):
         emit(1, json.dumps({key: value for key, value in reply.items() if key != NOTICE}))
-        store.remove(held)
-    elif now != before:
-        answer("compact" if before else "startup")
+        store.remove(held_reply)
+    elif due != served:
+        answer("compact" if served else "startup")
     return os.EX_OK
 
 

@@ -1,1 +1,0 @@
-"""What a harness calls: eligibility, routing by source, the nudge and pages."""
