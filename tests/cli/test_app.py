@@ -9,7 +9,7 @@ import typer.main
 from fmstart import __version__
 from fmstart.cli.app import app
 
-MANUAL = Path(__file__).parents[2] / "docs/commands.md"
+MANUAL = Path(__file__).parents[2] / "docs/reference.md"
 
 
 def commands(command=None, path=()):

@@ -1,4 +1,4 @@
-"""The lines that docs/commands.md lets scripts rely on."""
+"""The lines that docs/reference.md lets scripts rely on."""
 
 import os
 import re
