@@ -179,7 +179,7 @@ class _HomeLayout:
             alike[task.label, advice.next_step(task, self._overview) * (outage.state == "dead")].append(task)
         for (label, step), tasks in alike.items():
             gap, title = _heading(label.capitalize(), len(tasks))
-            if self._detail.advice:
+            if self._detail != _FIRST_SCREEN[-1]:
                 yield from [gap, title, *(self._wrap(text(step, "cyan")) if step else ())]
             else:
                 yield from self._wrap(Text.assemble(title, " ", text(step, "cyan")))
