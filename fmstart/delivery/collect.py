@@ -15,7 +15,7 @@ from fmstart.home import store
 from fmstart.home.redact import Redactor
 from fmstart.home.store import Store
 from fmstart.model import Digest, Failed, Finished, Lock, Progress, Timing, Truncation
-from fmstart.model.engine import ScriptOutput
+from fmstart.model.sections import ScriptOutput
 from fmstart.pending import spool
 from fmstart.pending.journal import Journal
 from fmstart.process import table

@@ -20,7 +20,7 @@ from fmstart.model import (
     Truncation,
     advice,
 )
-from fmstart.model.files import PackedLines
+from fmstart.model.lines import PackedLines
 
 SCHEMA = 1
 _RENAMED: dict[tuple[type, str], str] = {

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from fmstart.digest.text import Styled, clip, escape, style_of
 from fmstart.model import FileState, Truncation
-from fmstart.model.engine import Level
-from fmstart.model.files import PackedLines
+from fmstart.model.lines import PackedLines
+from fmstart.model.sections import Level
 
 TASK, WAKE, DECISION, ROW = "task(s)", "wake(s)", "open decision(s)", "backlog line(s)"
 """Kinds of item that the compact text treats in ways of their own."""

@@ -16,7 +16,7 @@ from fmstart.digest.sections.fleet_state.tasks import endpoint_lines
 from fmstart.digest.sections.wake_queue import script_items
 from fmstart.digest.text import Styled, clip, escape, quote, size, style_of
 from fmstart.model import Block, Digest, Prose, Wakes
-from fmstart.model.engine import Level, heading_key
+from fmstart.model.sections import Level, heading_key
 
 _SMALL = 1_000
 """Bytes. Reading so little from the saved digest would cost the agent more than being given it."""

@@ -4,8 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
-from fmstart.model.files import PackedLines
-from fmstart.model.lines import shorten
+from fmstart.model.lines import PackedLines, shorten
 
 _UNSAFE = r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2060-\u2069\ud800-\udfff]"
 _OWN_PREFIXES = (

@@ -10,7 +10,7 @@ from fmstart.home.snapshot import Snapshot
 from fmstart.home.store import Store
 from fmstart.home.unread import Unshown, latest_notes
 from fmstart.model import Finding, Wakes
-from fmstart.model.wakes import ACKNOWLEDGEMENT
+from fmstart.model.sections import ACKNOWLEDGEMENT
 from fmstart.pending import spool
 from fmstart.pending.spool import Spools
 

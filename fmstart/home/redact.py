@@ -11,7 +11,7 @@ from fmstart.home.secret_forms import CUT_MARKS, Span, is_ordinary, is_random, s
 from fmstart.home.secret_places import is_secret_value, kind_of, spans_by_place, url_credentials
 from fmstart.home.settings import read_dotenv
 from fmstart.model import Wake
-from fmstart.model.files import PackedLines
+from fmstart.model.lines import PackedLines
 
 T = TypeVar("T")
 

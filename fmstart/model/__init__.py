@@ -4,8 +4,6 @@ Imports nothing else of fmstart's.
 """
 
 from fmstart.model.digest import Digest, Failed, Finished, Mode, Progress, Tally, Timing, Truncation
-from fmstart.model.engine import Block, Engine
-from fmstart.model.files import Document, FileState
 from fmstart.model.fleet import (
     CONCERNS,
     STATES,
@@ -22,9 +20,28 @@ from fmstart.model.fleet import (
     Task,
     Waiting,
 )
-from fmstart.model.lock import Holder, Lock, Standing, StuckMutex, Trouble
-from fmstart.model.sections import Bootstrap, Context, Finding, Network, Prose, Severity, Supervision
-from fmstart.model.wakes import Decision, Unread, Wake, Wakes
+from fmstart.model.sections import (
+    Block,
+    Bootstrap,
+    Context,
+    Decision,
+    Document,
+    Engine,
+    FileState,
+    Finding,
+    Holder,
+    Lock,
+    Network,
+    Prose,
+    Severity,
+    Standing,
+    StuckMutex,
+    Supervision,
+    Trouble,
+    Unread,
+    Wake,
+    Wakes,
+)
 
 __all__ = [
     "CONCERNS",

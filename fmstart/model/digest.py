@@ -3,11 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple, TypeVar
 
-from fmstart.model.engine import Block
 from fmstart.model.fleet import WAITING_KINDS, Fleet, Task, Waiting
-from fmstart.model.lock import Lock
-from fmstart.model.sections import Context
-from fmstart.model.wakes import Wakes
+from fmstart.model.sections import Block, Context, Lock, Wakes
 
 T = TypeVar("T")
 

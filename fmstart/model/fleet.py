@@ -3,9 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple, get_args
 
-from fmstart.model.files import FileState
-from fmstart.model.sections import Finding
-from fmstart.model.wakes import Decision, Wake
+from fmstart.model.sections import Decision, FileState, Finding, Wake
 
 STATES = ("alive", "dead", "error", "unknown")
 SHELL_ONLY = "shell only"

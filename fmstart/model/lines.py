@@ -1,8 +1,9 @@
-"""The parts of a status line, and keeping a line short."""
+"""Lines of text: the parts of a status line, keeping a line short, and holding very many."""
 
 import re
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
 
 LINE_CAP = 220
 TRUNCATED = " [truncated]"
@@ -10,6 +11,8 @@ _LINK = r"https?://[^\s<>\"'`、。，）」]*[^\s<>\"'`、。，）」.,;:!?)\]
 _LONGEST_LINK = 500
 _SHORTEST_START = 60
 """What is kept of a line's start, even if its link then takes it past the limit."""
+_MOST_LISTED = 10_000
+_BATCH = 65_536
 
 
 class Event(NamedTuple):
@@ -69,3 +72,44 @@ def verb_of(line: str) -> str:
 
 def _is_correlation(word: str) -> bool:
     return len(word) == 21 and word.startswith("corr=") and not word[5:].strip("0123456789abcdef")
+
+
+class PackedLines(Sequence[str]):
+    """Very many lines, kept as one text. A list of short lines takes up to twenty times the memory."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._count = text.count("\n") + 1
+
+    def batches(self) -> Iterator[list[str]]:
+        start = 0
+        while (end := self.text.find("\n", start + _BATCH)) >= 0:
+            yield self.text[start:end].split("\n")
+            start = end + 1
+        yield self.text[start:].split("\n")
+
+    @cached_property
+    def size(self) -> int:
+        """In UTF-8 bytes, newlines included."""
+        return len(self.text.encode()) + 1
+
+    @cached_property
+    def _listed(self) -> list[str]:
+        return self.text.split("\n")
+
+    def __iter__(self) -> Iterator[str]:
+        return (line for batch in self.batches() for line in batch)
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._listed[index]
+
+    def __eq__(self, other: object) -> bool:
+        return self.text == other.text if isinstance(other, PackedLines) else list(self) == other
+
+
+def lines_in(text: str) -> Sequence[str]:
+    """Of a text whose lines are joined by LF. A list, unless there are very many."""
+    return PackedLines(text) if text.count("\n") >= _MOST_LISTED else text.split("\n") if text else []

@@ -11,7 +11,7 @@ from fmstart.digest.text import quote_all, size
 from fmstart.home import files
 from fmstart.home.layout import CONTEXT_FILES
 from fmstart.model import Context, Digest, Document
-from fmstart.model.files import lines_in
+from fmstart.model.lines import lines_in
 
 _REMARKS = {"data/captain-shared.md": " (shared, main-authoritative, read-only in secondmate homes)"}
 _CAPTAINS = ("data/captain.md", "data/captain-shared.md")

@@ -12,7 +12,7 @@ from fmstart.digest.text import Styled, escape, quote
 from fmstart.model import Digest, Fleet, Wakes
 from fmstart.model.fleet import NEEDS
 from fmstart.model.lines import TRUNCATED, verb_of
-from fmstart.model.wakes import ACKNOWLEDGEMENT, DECISION_LINE
+from fmstart.model.sections import ACKNOWLEDGEMENT, DECISION_LINE
 
 _DECISIONS_HEADING = "OPEN DECISIONS (from the whole of each status log):"
 _UNREAD_HEADING = "UNREAD STATUS (previewed, not marked as read):"

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 from fmstart.model.lines import TRUNCATED
-from fmstart.model.wakes import ACKNOWLEDGEMENT, DECISION_LINE
+from fmstart.model.sections import ACKNOWLEDGEMENT, DECISION_LINE
 
 _SKIPPED = "WAKE DRAIN SKIPPED"
 _AFTER_THE_WAKES = (ACKNOWLEDGEMENT, _SKIPPED, "WAKE ROWS HELD")

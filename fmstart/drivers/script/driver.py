@@ -26,7 +26,7 @@ from fmstart.drivers.standalone.driver import with_earlier
 from fmstart.home import files, unread
 from fmstart.home.snapshot import Snapshot
 from fmstart.model import Block, Finding, Network, Supervision, Timing, Truncation, Wakes
-from fmstart.model.engine import ScriptOutput
+from fmstart.model.sections import ScriptOutput
 from fmstart.pending.script import script_failed
 from fmstart.process.deadline import Deadline
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from fmstart.model import Block
-from fmstart.model.engine import heading_key
+from fmstart.model.sections import heading_key
 
 TOPIC = "next-step"
 """The last stage's, so that the spool stays until the whole digest has been delivered."""

@@ -14,7 +14,7 @@ from fmstart.home.snapshot import Snapshot
 from fmstart.home.store import Store
 from fmstart.lock.mutex import Mutex
 from fmstart.model import Finding, Wake
-from fmstart.model.wakes import ACKNOWLEDGEMENT
+from fmstart.model.sections import ACKNOWLEDGEMENT
 from fmstart.process.deadline import Deadline
 
 _FOLDER = "shown"
