@@ -7,7 +7,8 @@ from itertools import accumulate
 from fmstart.delivery.budget import Budget
 from fmstart.digest import full, items
 from fmstart.digest.items import DECISION, SHARES, TASK, WAKE, Item, Lean, Rank, line
-from fmstart.digest.sections import fleet_state, next_step, read_once
+from fmstart.digest.sections import fleet_state
+from fmstart.digest.sections.instructions import NEXT_STEP, READ_ONCE
 from fmstart.digest.text import clip, size, style_of
 from fmstart.lock.ownership import acquired_line
 from fmstart.model import Digest
@@ -190,13 +191,13 @@ class Compact:
         for index in sorted(first, key=lambda index: (self._items[index].forms[0].rank, index)):
             outline.add((), self._form(index))
         for index, item in enumerate(self._items):
-            if item.heading == read_once.SECTION.title or (index in self._shown and index not in first):
+            if item.heading == READ_ONCE.title or (index in self._shown and index not in first):
                 outline.add(item.headings if item.heading else (), [])
         contract = [_CONTRACT, *self.omissions(self._left_out_indexes(), self._coarse)]
-        outline.add((read_once.SECTION.title,), [_PAGED_CONTRACT] if paged else contract)
+        outline.add((READ_ONCE.title,), [_PAGED_CONTRACT] if paged else contract)
         if owed := dict.fromkeys(filter(None, (_owed(item) for _, item in self.left_out()))):
             what = "the other pages" if paged else f"what is left out here: {'; '.join(owed)}"
-            outline.add((next_step.SECTION.title,), [f"Before you act, read {what}."])
+            outline.add((NEXT_STEP.title,), [f"Before you act, read {what}."])
         for index in sorted(self._shown.keys() - first, key=self._place):
             item = self._items[index]
             outline.add(item.headings if item.heading else (), self._form(index))

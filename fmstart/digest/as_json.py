@@ -5,7 +5,7 @@ import os
 from typing import Any
 
 from fmstart.digest.sections import SECTIONS
-from fmstart.digest.sections.fleet_state.tasks import endpoint_lines
+from fmstart.digest.sections.fleet_state import endpoint_lines
 from fmstart.model import (
     Block,
     Digest,

@@ -11,6 +11,9 @@ from fmstart.model.sections import Level
 
 TASK, WAKE, DECISION, ROW = "task(s)", "wake(s)", "open decision(s)", "backlog line(s)"
 """Kinds of item that the compact text treats in ways of their own."""
+SMALL = 1_000
+"""Bytes. Reading so little from a file would cost the agent more than being given it."""
+LONGEST_HEADING = 200
 _LONG_LINE = 400
 # Agents' instructions and scripts look for the exact first line of each banner.
 READ_ONLY = "READ-ONLY SESSION - FLEET LOCK OWNERSHIP WAS NOT VERIFIED"
@@ -62,10 +65,12 @@ SHARES = {rank: 1.0 for rank in Rank if Rank.ALARM <= rank <= Rank.HEALTHY} | {
 
 
 class Form(NamedTuple):
+    """One way in which the compact text can show an item."""
+
     rank: Rank
     lines: Sequence[str]
     echo: bool = False
-    """It repeats a part of the item's block, so it is not worth showing when a page brings that."""
+    """The form repeats a part of the item's block, so it is not worth showing when a page brings that."""
 
 
 class Lean(NamedTuple):
@@ -73,10 +78,12 @@ class Lean(NamedTuple):
 
     lines: Sequence[str]
     headings: tuple[str, ...] = ()
-    """Further ones, below the item's own."""
+    """Further headings, below the item's own."""
 
 
 class Item(NamedTuple):
+    """A line or a block of the digest, with all that is needed to fit it into a budget."""
+
     lines: Sequence[str]
     """In the full text."""
     kind: str = ""
@@ -86,7 +93,7 @@ class Item(NamedTuple):
     forms: tuple[Form, ...] = ()
     """How the compact text can show it, shortest first."""
     order: tuple[float, ...] = ()
-    """Decides within a rank."""
+    """Which item of one rank gets room first."""
     once: bool = False
     """No later start will print it."""
     subheading: str = ""

@@ -57,12 +57,12 @@ def enter(options: Options, env: Mapping[str, str]) -> Request:
 
 def _locate(home_flag: str | None, env: Mapping[str, str]) -> Layout:
     """A home that the flag names owes nothing to the environment or to the working directory."""
-    found = layout.resolve(home_flag, env, climb=True)
+    home_layout = layout.resolve(home_flag, env, climb=True)
     try:
-        os.chdir(found.home)
+        os.chdir(home_layout.home)
     except OSError as error:
-        raise layout.LostHomeError(f"cannot enter {found.home}: {files.cause_of(error)}") from None
-    where = layout.resolve(found.home, {"PWD": found.home}) if home_flag else found
+        raise layout.LostHomeError(f"cannot enter {home_layout.home}: {files.cause_of(error)}") from None
+    where = layout.resolve(home_layout.home, {"PWD": home_layout.home}) if home_flag else home_layout
     if not where.holds_a_fleet:
         # The digest of an empty fleet would pass for a true one in CI.
         raise layout.NoHomeError(

@@ -11,21 +11,19 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from fmstart.digest import items
 from fmstart.digest.items import Form, Item, Lean, Rank
-from fmstart.digest.sections import read_once, wake_queue
-from fmstart.digest.sections.fleet_state.tasks import endpoint_lines
-from fmstart.digest.sections.wake_queue import script_items
+from fmstart.digest.sections.fleet_state import FLEET_STATE, endpoint_lines
+from fmstart.digest.sections.instructions import NEXT_STEP, READ_ONCE
+from fmstart.digest.sections.lock import LOCK
+from fmstart.digest.sections.wake_queue import WAKE_QUEUE, script_items
 from fmstart.digest.text import Styled, clip, escape, quote, size, style_of
 from fmstart.model import Block, Digest, Prose, Wakes
 from fmstart.model.sections import Level, heading_key
 
-_SMALL = 1_000
-"""Bytes. Reading so little from the saved digest would cost the agent more than being given it."""
-_LONGEST_HEADING = 200
 _MARKERS = ("ABSENT", "(present, empty)", "(none)")
 _LINE_BY_LINE = ("lock", "bootstrap", "wake-queue", "network-checks")
 """The stages that open with what other scripts printed. Each such line stands alone, and is no file's."""
 _ALWAYS_NOTED = ("lock", "bootstrap", "fleet-state", "next-step")
-"""Their notes are shown even if the script has no such stage."""
+"""The notes of these stages are shown even if the script has no such stage."""
 _MUST_READ = "what only the checkout's script prints"
 _PASSAGE = "passage(s) of the checkout's script"
 
@@ -36,7 +34,7 @@ _Parts = dict[_Key, list[Item]]
 
 def wake_lines(wakes: Wakes) -> list[str]:
     """What the script gets as the drain's output."""
-    return items.lines_of(wake_queue.SECTION.items(wakes._replace(clear=False), "", Digest("", False)))
+    return items.lines_of(WAKE_QUEUE.items(wakes._replace(clear=False), "", Digest("", False)))
 
 
 def script_text(digest: Digest, sections: Mapping[str, list[Item]], title: str) -> list[Item]:
@@ -77,7 +75,9 @@ class _Text:
         """The block that gets the stage's notes."""
         blocks = self._digest.printed.get(stage, [])
         if stage == "lock":
-            return next((block for block in blocks if block.title == "LOCK"), blocks[0] if blocks else None)
+            return next(
+                (block for block in blocks if block.title == LOCK.title), blocks[0] if blocks else None
+            )
         if stage == "wake-queue" and (wakes := self._digest.wakes) and wakes.via == "drain":
             # A fork may print what we gave it as the drain's output under a heading of its own.
             given = {line for item in self._opening(stage) if item.forms for line in item.lines}
@@ -108,7 +108,9 @@ class _Text:
             state, window, note = task.endpoint.state, task.endpoint.window, task.endpoint.note
             if window and state in ("error", "unknown") and task.id not in corrected:
                 text = f"endpoint note: {task.id} is {state}, whatever else is shown for it: {note}"
-                yield items.line(Styled(escape(text), "notice"), "finding(s)", "FLEET STATE", Rank.FINDING)
+                yield items.line(
+                    Styled(escape(text), "notice"), "finding(s)", FLEET_STATE.title, Rank.FINDING
+                )
 
     def _block(self, block: Block, stage: str, noted: list[str]) -> Iterator[Item]:
         """`noted` are the stages whose notes follow it."""
@@ -127,7 +129,7 @@ class _Text:
         elif any(map(str.strip, block.lines)):
             yield self._whole(block, stage if noted else "", own, heading)
         elif block.level == "section" and not own and heading:
-            # The title may be all that it has to say.
+            # The title may be all that the section has to say.
             yield items.reworded(items.block(items.NONE.lines, _PASSAGE, heading, Rank.SMALL_FILE), [])
         for each in noted:
             yield from self._notes(each)
@@ -152,16 +154,16 @@ class _Text:
         ranked = [item for item in own[1:] if item.forms]
         kind = f"section, {clip(escape(heading_key(block.level, block.title)), 60)}" if heading else _PASSAGE
         if opens_stage == "read-once":
-            return items.block(lines, kind, read_once.SECTION.title, Rank.CONTEXT)
-        if opens_stage == "next-step" and size(lines) <= _SMALL:
-            return items.block(lines, kind, "NEXT STEP", Rank.NEXT_STEP)
+            return items.block(lines, kind, READ_ONCE.title, Rank.CONTEXT)
+        if opens_stage == "next-step" and size(lines) <= items.SMALL:
+            return items.block(lines, kind, NEXT_STEP.title, Rank.NEXT_STEP)
         if ranked and opens_stage not in ("fleet-state", "next-step"):
             least = max(ranked, key=lambda item: item.forms[0].rank)
             item = items.block(lines, least.kind if len(ranked) == 1 else kind, heading, least.forms[0].rank)
             return item._replace(order=least.order, must_read=least.must_read)
-        # Nothing is known of it, so it ranks with the captain's files, and as printed only once.
+        # Nothing is known of this block, so it ranks with the captain's files, and as printed only once.
         item = items.block(
-            lines, kind, heading, Rank.SMALL_FILE if size(lines) <= _SMALL else Rank.CAPTAINS_FILE
+            lines, kind, heading, Rank.SMALL_FILE if size(lines) <= items.SMALL else Rank.CAPTAINS_FILE
         )
         if block.level == "task" or (block.level == "subsection" and self._section_title):
             item = item._replace(heading=self._section_title, subheading=heading)
@@ -238,9 +240,9 @@ def _heading(block: Block) -> Item:
 
 
 def _set_off(lines: list[str]) -> list[str]:
-    """They may come from any file, so they are marked where they could pass for the digest's own."""
+    """The lines may come from any file, so they are marked where they could pass for the digest's own."""
     return lines if len(lines) == 1 and lines[0] in _MARKERS else list(map(quote, lines))
 
 
 def _short(title: str) -> str:
-    return clip(escape(title), _LONGEST_HEADING)
+    return clip(escape(title), items.LONGEST_HEADING)

@@ -47,23 +47,11 @@ _FINDINGS = (
 )
 """Labels that the agent acts on. Everyday ones, such as `WARNING:`, are left to the files."""
 _OPENINGS = {prefix[:2] for prefix in _OWN_PREFIXES + _FINDINGS}
-_OWN_LINES = {
-    "LOCK",
-    "HOME ROLE",
-    "BOOTSTRAP",
-    "WAKE QUEUE",
-    "READ-ONCE CONTRACT",
-    "FLEET STATE",
-    "NETWORK CHECKS",
-    "CONTEXT",
-    "NEXT STEP",
-    "AFK",
-    "ABSENT",
-    "(present, empty)",
-    "(silent - all good)",
-    "(no queued wakes)",
-    "(none)",
+OWN_LINES = {
+    *("HOME ROLE", "AFK", "ABSENT", "(present, empty)"),
+    *("(silent - all good)", "(no queued wakes)", "(none)"),
 }
+"""Whole lines that only the digest may print. `sections` adds each section's title."""
 _BLANK_LETTERS = "\u115f\u1160\u3164\uffa0\u2800\ufffc\U0001d159"
 """Drawn as nothing, though Unicode counts them as letters or symbols."""
 
@@ -72,7 +60,7 @@ def escape(text: str) -> str:
     """Control characters, line separators and direction overrides, as backslash escapes. Tabs stay."""
     if text.isprintable() or text.replace("\t", "").isprintable():
         return text
-    return re.sub(_UNSAFE, lambda found: found[0].encode("unicode_escape").decode(), text)
+    return re.sub(_UNSAFE, lambda unsafe: unsafe[0].encode("unicode_escape").decode(), text)
 
 
 def quote(line: str) -> str:
@@ -82,7 +70,7 @@ def quote(line: str) -> str:
     lookalike = (
         (bare[:2] in _OPENINGS and bare.startswith(_OWN_PREFIXES + _FINDINGS))
         or bare[:1] == "●"
-        or bare in _OWN_LINES
+        or bare in OWN_LINES
         or (bare[:4] == "--- " and bare[-4:] == " ---")
     )
     return f"> {line}" if lookalike else line
@@ -127,6 +115,8 @@ Style = Literal["", "banner", "good", "bad", "notice", "title", "dim"]
 
 
 class Styled(str):
+    """A line of ours with its style, so that nothing has to tell the style from the words."""
+
     style: Style
 
     def __new__(cls, text: str, style: Style = "") -> "Styled":

@@ -14,14 +14,14 @@ from fmstart.cli.compare import differences, trial_home
 from fmstart.cli.compare.differences import Difference, Start
 from fmstart.cli.compare.trial import TIMEOUT, Trial
 from fmstart.cli.sandbox import USUAL_HARNESS, Sandbox
-from fmstart.digest.sections import next_step
+from fmstart.digest.sections.instructions import NEXT_STEP
 from fmstart.drivers.script import engine, fingerprint
 from fmstart.home import files, layout, settings
 from fmstart.model import Engine
 from fmstart.status.errors import OperatorError, UsageError
 from fmstart.status.views import screen
 
-_LAST_SECTION = next_step.SECTION.title
+_LAST_SECTION = NEXT_STEP.title
 
 
 app = typer.Typer()

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from fmstart.digest import items
 from fmstart.digest.items import Item, Rank
 from fmstart.digest.schedule import Schedule
-from fmstart.digest.sections.section import Section
+from fmstart.digest.sections import Section
 from fmstart.digest.text import quote_all, size
 from fmstart.home import files
 from fmstart.home.layout import CONTEXT_FILES
@@ -16,8 +16,6 @@ from fmstart.model.lines import lines_in
 _REMARKS = {"data/captain-shared.md": " (shared, main-authoritative, read-only in secondmate homes)"}
 _CAPTAINS = ("data/captain.md", "data/captain-shared.md")
 _HOLDS = {"data/projects.md": "each project's mode in "}
-_SMALL = 1_000
-"""Bytes. Reading such a file would cost the agent more than being given it."""
 
 
 def read_document(name: str, path: str) -> Document:
@@ -43,9 +41,11 @@ def _items(record: Context, _title: str, _digest: Digest) -> Iterator[Item]:
         yield items.subsection(heading)
         captains = document.name in _CAPTAINS
         rank = Rank.CAPTAINS_FILE if captains else Rank.CONTEXT
-        item = document_item(document, heading, Rank.SMALL_FILE if size(document.lines) <= _SMALL else rank)
+        item = document_item(
+            document, heading, Rank.SMALL_FILE if size(document.lines) <= items.SMALL else rank
+        )
         holds = "the captain's rules in " if captains else _HOLDS.get(document.name, "")
         yield item._replace(order=(-captains,), must_read=holds + document.name if document.lines else "")
 
 
-SECTION = Section("context", key="context", title="CONTEXT", nested=False, collect=_collect, items=_items)
+CONTEXT = Section("context", key="context", title="CONTEXT", nested=False, collect=_collect, items=_items)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from fmstart.digest import items
 from fmstart.digest.items import Item, Rank
 from fmstart.digest.schedule import Schedule
+from fmstart.digest.sections import Section
 from fmstart.digest.sections.context import document_item, read_document
-from fmstart.digest.sections.section import Section
 from fmstart.digest.text import Styled, escape, quote
 from fmstart.harnesses import named
 from fmstart.home import files
@@ -104,4 +104,4 @@ def _read_only(record: Lock, title: str) -> Iterator[Item]:
     yield Item([items.RULE])
 
 
-SECTION = Section("lock", key="lock", title="LOCK", nested=True, collect=_collect, items=_items)
+LOCK = Section("lock", key="lock", title="LOCK", nested=True, collect=_collect, items=_items)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from fmstart.digest import items
 from fmstart.digest.items import DECISION, WAKE, Item, Rank
 from fmstart.digest.schedule import Schedule
-from fmstart.digest.sections.section import Section
+from fmstart.digest.sections import Section
 from fmstart.digest.text import Styled, escape, quote
 from fmstart.model import Digest, Fleet, Wakes
 from fmstart.model.fleet import NEEDS
@@ -24,10 +24,9 @@ UNREAD, OTHER = "unread line(s)", "other wake-queue line(s)"
 _TITLE = r"[A-Z][A-Z_ ]+[(:]|●"
 _WAKE_LINE = r"\d+\t\d+\t"
 _ANNOTATION = r"(wake annotation: [^:]{1,150}:) (\S+\.status: (.*))"
-_LONGEST_HEADING = 200
 
 Urgencies = dict[str, tuple[float, ...]]
-"""By task. Decisions and unread lines come in name order, which must not be the order of the cut."""
+"""By task. Decisions and unread lines come in name order, but the urgent ones must get room first."""
 
 
 def _collect(schedule: Schedule) -> Wakes:
@@ -37,14 +36,14 @@ def _collect(schedule: Schedule) -> Wakes:
 def _urgencies(fleet: Fleet | None) -> Urgencies:
     if not fleet:
         return {}
-    found: Urgencies = {log.id: (len(NEEDS), -(log.status.modified or 0)) for log in fleet.orphans}
-    return found | {task.id: task.urgency for task in fleet.tasks}
+    orphans: Urgencies = {log.id: (len(NEEDS), -(log.status.modified or 0)) for log in fleet.orphans}
+    return orphans | {task.id: task.urgency for task in fleet.tasks}
 
 
 def _items(record: Wakes, title: str, digest: Digest) -> Iterator[Item]:
     urgencies = _urgencies(digest.fleet)
     yield from script_items(record.consumed, title, urgencies, once=True, fleet=digest.fleet)
-    yield from _preview(record, title, urgencies, _repeated(record, digest.fleet))
+    yield from _own_lines(record, title, urgencies, _repeated(record, digest.fleet))
     if record.clear:
         yield items.line(Styled("(no queued wakes)", "good"), OTHER, title, Rank.ALARM)
     for notice in record.notices:
@@ -58,7 +57,7 @@ def _items(record: Wakes, title: str, digest: Digest) -> Iterator[Item]:
 
 
 def _repeated(record: Wakes, fleet: Fleet | None) -> set[str]:
-    """Unread lines that a status tail has too, or has overtaken. That they are new does not matter."""
+    """The unread lines that a status tail has too, or has overtaken, and of which that is enough."""
     tails = {task.id: task.status_tail for task in (fleet.tasks if fleet else ())}
     return {
         unread.text
@@ -68,8 +67,8 @@ def _repeated(record: Wakes, fleet: Fleet | None) -> set[str]:
     }
 
 
-def _preview(record: Wakes, title: str, urgencies: Urgencies, repeated: set[str]) -> Iterator[Item]:
-    """What the scripts have not printed."""
+def _own_lines(record: Wakes, title: str, urgencies: Urgencies, repeated: set[str]) -> Iterator[Item]:
+    """The wakes, unread lines and decisions that we read ourselves, less those that a script printed."""
     # A decision is known by its task, key and verb: the drain may cut its note elsewhere.
     printed = {*record.consumed, *(text.partition(":")[0] for text in record.consumed)}
     # A previewed note comes back at every start. One that the drain passed over, as after a BOM, does not.
@@ -82,11 +81,11 @@ def _preview(record: Wakes, title: str, urgencies: Urgencies, repeated: set[str]
         notes, note_rank = _DRAINING_HEADING, Rank.SHOWN_ONCE
     # The drain's cut loses a link that ours keeps after the mark.
     decisions = [one for one in record.decisions if one.name not in printed or f"{TRUNCATED} " in one.note]
-    progress = {found.text for found in record.unread if verb_of(found.line) == "working"}
+    progress = {one.text for one in record.unread if verb_of(one.line) == "working"}
     groups = [
         (title, WAKE, Rank.WAKE, [("", wake.line) for wake in record.queued if record.previewed]),
-        (notes, UNREAD, note_rank, [(found.task, found.text) for found in record.unread]),
-        (_DECISIONS_HEADING, DECISION, Rank.DECISION, [(found.task, found.line) for found in decisions]),
+        (notes, UNREAD, note_rank, [(one.task, one.text) for one in record.unread]),
+        (_DECISIONS_HEADING, DECISION, Rank.DECISION, [(one.task, one.line) for one in decisions]),
     ]
     for heading, kind, rank, lines in groups:
         lines = [(task, text) for task, text in lines if text not in printed]
@@ -149,18 +148,20 @@ def script_items(
 
 
 def _heads(title: str, following: str) -> bool:
-    """Whether it only introduces the lines that follow."""
+    """Whether the title only introduces the lines that follow."""
     stands_alone = re.match(f"{_TITLE}|{_WAKE_LINE}|{_ANNOTATION}", following) or not following.strip("●━ ")
-    return title.endswith(":") and len(title.encode()) <= _LONGEST_HEADING and not stands_alone
+    return title.endswith(":") and len(title.encode()) <= items.LONGEST_HEADING and not stands_alone
 
 
-def _annotation(found: re.Match[str], heading: str, urgencies: Urgencies) -> Item:
+def _annotation(match: re.Match[str], heading: str, urgencies: Urgencies) -> Item:
     """The words that open every annotation become a heading."""
-    text, opening, event, status = found[0], *found.groups()
+    text, opening, event, status = match[0], *match.groups()
     rank = Rank.OLD_PROGRESS if verb_of(status) == "working" else Rank.SHOWN_ONCE
     order = urgencies.get(event.partition(".status: ")[0], ())
     item = items.line(quote(event), UNREAD, heading, rank, True, order)
     return items.reworded(item, [text])._replace(subheading=opening)
 
 
-SECTION = Section("wake-queue", key="wakes", title="WAKE QUEUE", nested=True, collect=_collect, items=_items)
+WAKE_QUEUE = Section(
+    "wake-queue", key="wakes", title="WAKE QUEUE", nested=True, collect=_collect, items=_items
+)

@@ -4,20 +4,22 @@ import time
 from collections.abc import Iterator
 
 from fmstart.digest import items
-from fmstart.digest.items import NONE, Item, Rank
+from fmstart.digest.items import NONE, TASK, Form, Item, Rank
 from fmstart.digest.schedule import Schedule
-from fmstart.digest.sections.fleet_state import backlog, facts, notes, tasks
-from fmstart.digest.sections.fleet_state.brief import Briefs
-from fmstart.digest.sections.section import Section
-from fmstart.digest.text import Styled, escape, quote
+from fmstart.digest.sections import Section
+from fmstart.digest.sections.fleet_state import backlog, facts, notes
+from fmstart.digest.sections.fleet_state.brief import Briefs, orphan_block
+from fmstart.digest.text import Style, Styled, clip, escape, quote
 from fmstart.home import modes
 from fmstart.home.meta import TASK_LIMIT
-from fmstart.model import Afk, Digest, Fleet
+from fmstart.model import Afk, Digest, Endpoint, Fleet, Log, Orphan, Task
+from fmstart.model.lines import LINE_CAP
 
 _OTHER = "other fleet line(s)"
 _QUIET = "quiet mode: the captain is present, nothing is held for a return, and only /quiet off ends it"
 _AWAY = "the captain is away, and `bin/fm-afk-contract.sh readback` gives the mandate"
 _ORPHANS = "Orphan status logs (state/*.status without matching .meta)"
+_STYLES: dict[str, Style] = {"alive": "good", "dead": "bad", "error": "bad", "unknown": "notice"}
 
 
 def _collect(schedule: Schedule) -> Fleet:
@@ -62,11 +64,11 @@ def _items(fleet: Fleet, title: str, digest: Digest) -> Iterator[Item]:
     yield from backlog.backlog_items(fleet, title)
 
     yield items.subsection("Work under way (state/*.meta)")
-    yield from [tasks.task_item(task, title, briefs) for task in fleet.tasks] or [NONE]
+    yield from [_task_item(task, title, briefs) for task in fleet.tasks] or [NONE]
     yield from _past_limit(fleet.tasks_not_read, "task(s)", title)
 
     yield items.subsection(_ORPHANS)
-    yield from [tasks.orphan_item(orphan, _ORPHANS) for orphan in fleet.orphans] or [NONE]
+    yield from [_orphan_item(orphan, _ORPHANS) for orphan in fleet.orphans] or [NONE]
     yield from _past_limit(fleet.orphans_not_read, "orphan log(s)", title)
 
     yield items.subsection("AFK")
@@ -96,6 +98,59 @@ def _afk(afk: Afk) -> str:
     return f"present - {'; '.join(parts)}" if parts else "absent"
 
 
-SECTION = Section(
+def endpoint_lines(endpoint: Endpoint) -> list[str]:
+    state, backend, window, note, bound, *_ = endpoint
+    where = f"backend={backend} window={window}"
+    if not window:
+        detail = "no window recorded"
+    elif bound is not None:
+        detail = f"{where} - the endpoint read died or hit its {bound}s bound; the digest continued past it"
+    elif state == "error":
+        detail, note = f"{where} - {note}; the digest continued past it", ""
+    elif state == "unknown":
+        detail, note = f"{where} - {note}", ""
+    else:
+        detail = where
+    verdict = Styled(escape(f"endpoint: {state} ({detail})"), _STYLES[state])
+    return [verdict, *([Styled(escape(f"endpoint note: {note}"), "notice")] if note else [])]
+
+
+def _task_item(task: Task, heading: str, briefs: Briefs) -> Item:
+    lines = [
+        "",
+        _name(task.id),
+        *items.marker(task.meta_state, task.meta_cause),
+        *map(quote, task.meta_lines),
+        *endpoint_lines(task.endpoint),
+        *_tail(task.status, task.status_tail),
+    ]
+    lean = briefs.block(task, _name(task.id))
+    return Item(lines, TASK, heading, briefs.forms(task), task.urgency, lean=lean, opens=("task", task.id))
+
+
+def _orphan_item(orphan: Orphan, heading: str) -> Item:
+    brief = Form(Rank.ORPHAN, [clip(quote(f"{orphan.id}: {orphan.status.last}"), 200)], echo=True)
+    lines = ["", _name(orphan.id), *_tail(orphan.status, orphan.status_tail)]
+    order, lean = (-(orphan.status.modified or 0),), orphan_block(orphan, _name(orphan.id))
+    return Item(lines, "orphan log(s)", heading, (brief,), order, lean=lean, opens=("task", orphan.id))
+
+
+def _name(task: str) -> str:
+    return Styled(f"--- {escape(task)} ---", "title")
+
+
+def _tail(log: Log, lines: list[str]) -> list[str]:
+    if log.state != "present":
+        return [Styled(escape(f"status tail ({log.path}): {items.marker(log.state, log.cause)[0]}"), "dim")]
+    remarks = [f"last {len(lines)}", *filter(None, [log.cause])]
+    if any(len(text) >= LINE_CAP for text in lines):
+        remarks.append(f"each capped at {LINE_CAP} characters")
+    return [
+        Styled(escape(f"status tail ({', '.join(remarks)}; full log: {log.path}):"), "dim"),
+        *map(quote, lines),
+    ]
+
+
+FLEET_STATE = Section(
     "fleet-state", key="fleet", title="FLEET STATE", nested=False, collect=_collect, items=_items
 )

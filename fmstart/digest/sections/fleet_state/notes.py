@@ -22,11 +22,6 @@ _NOUNS = {
 }
 
 
-def judgement_notes(digest: Digest) -> list[str]:
-    """All of them, for a digest that a checkout's own script lays out."""
-    return [*cautions(digest), *attention_lines(digest), *whose_move(digest)]
-
-
 def _for_whom(digest: Digest) -> str:
     return "For the lock's holder: " if digest.mode == "read-only" else ""
 
