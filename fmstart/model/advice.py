@@ -30,7 +30,7 @@ def next_step(task: Task, ask: str = "") -> str:
         return f"It is not finished. {order('tell it to go on')}"
     relaunch = order("check its state, then relaunch it")
     steps = {
-        "dead": f"{relaunch} Its work so far is in its worktree.",
+        "dead": relaunch + " Its work so far is in its worktree." * bool(task.worktree),
         "secondmate-dead": order("relaunch this secondmate, which then takes up its own crew"),
         "unproven": f"Do not tear it down. {relaunch}",
         "finished": f"Do not relaunch it. {order('tear it down once it is read or merged')}",

@@ -17,7 +17,7 @@ _SHAPED_AS_ONE = r"https?://[^\s<>\"'`()]+/(?:pulls?|merge_requests|pull-?reques
 _CITED = (
     r"(?i)\b(?:(?:un)?like|after|before|follows|reverts?|replaces|supersedes|cf\.?|as in"
     r"|same as|(?:follow-up|similar) to|(?:based|builds|depends|stacked|modell?ed) on|blocked by)"
-    rf"\s+(?:the\s+)?(?:PR|MR|(?:pull|merge) request)?[\s:#\d(<]*{_URL}"
+    rf"\s++(?:the\s++)?(?:PR|MR|(?:pull|merge) request)?[\s:#\d(<]*+{_URL}"
 )
 """A link that is introduced as other work."""
 _OWN_LINK = "<link>"

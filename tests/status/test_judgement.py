@@ -252,7 +252,9 @@ def test_a_filter_by_a_hidden_name_is_refused_and_does_not_pass_the_check(world,
 def test_the_next_step_suits_the_task(world, tmux, fmstart):
     tmux.task("mate", "failed [key=refunds]: no sandbox", kind="secondmate", home=world.tmp)
     tmux.task("early", "done: committed", mode="no-mistakes")
+    world.task("lost", "working: on", worktree=world.home)
     wide = {"COLUMNS": 300}
+    assert "Its work so far is in its worktree" in fmstart("status", "lost", env=wide).out
     assert "keep this secondmate" in (out := fmstart("status", "mate", env=wide).out) and "tear" not in out
     assert "Have your agent tell it to go on" in fmstart("status", "early", env=wide).out
 
