@@ -13,9 +13,9 @@ from fmstart.delivery.budget import budget_of
 from fmstart.delivery.output import Output
 from fmstart.digest.text import clip, escape
 from fmstart.drivers.checkout import detached_drain
-from fmstart.drivers.checkout.generation import NETWORK
-from fmstart.drivers.checkout.scripts import environment, home_variables
-from fmstart.drivers.request import Request
+from fmstart.drivers.checkout.scripts import NETWORK, home_variables
+from fmstart.drivers.preview import LATE_HEADING
+from fmstart.drivers.request import Request, environment
 from fmstart.drivers.standalone import worker
 from fmstart.home import files, store
 from fmstart.home.layout import NETWORK_STATUS, Layout
@@ -117,12 +117,12 @@ def _from_drains(request: Request, wait: bool, locked: bool) -> tuple[list[str],
         time.sleep(0.05)
     if locked:
         detached_drain.recover(request, private)
-    paths = spool.Spools(private.folder, spool.UNDELIVERED).paths(detached_drain.TOPIC)
+    paths = spool.Spools(private.folder, spool.UNDELIVERED).paths(spool.WAKES)
     lines = []
     for path in paths:
         # A start may have claimed this spool since the listing.
         with suppress(FileNotFoundError):
-            lines += [detached_drain.HEADING, *spool.read_lines(path)]
+            lines += [LATE_HEADING, *spool.read_lines(path)]
     lines += ["A wake drain is still running. It queues a wake if it finds anything new."] if running else []
     return lines, paths
 

@@ -135,14 +135,15 @@ def _upgrade_advice(scripts: str) -> str:
 
 def _pass_unknown_flags_on(argv: list[str]) -> None:
     """A fork's script may have flags of its own. If so, this process becomes that script."""
-    from fmstart.drivers.script import fingerprint, shell_code
+    from fmstart.drivers.script import fingerprint
+    from fmstart.drivers.script.run import become
 
     flags = {word.partition("=")[0] for word in argv if word.startswith("-")}
     with suppress(layout.NoHomeError, OSError):
         if "FM_SCRIPT_DIR" in os.environ and (where := within(layout.resolve)).checkout:
             script = within(lambda: fingerprint.of(where))
             if not script.known_as and any(map(script.takes, flags - {"--reemit", "--source"})):
-                shell_code.become(where, argv, os.environ)
+                become(where, argv, os.environ)
 
 
 def start(where: layout.Layout, options: Options) -> int:

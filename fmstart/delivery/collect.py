@@ -154,7 +154,7 @@ class Run:
         for stage in cut.missing:
             for lines in map(spool.read_lines, self._journal.spools.paths(stage)):
                 # The rest of a script's own digest includes verdicts that nothing has checked.
-                if stage == transcript.TOPIC:
+                if stage == spool.SCRIPT_OUTPUT:
                     unshown = [] if self.digest.printed else transcript.shown_once(lines)
                     lines = [line for line in unshown if line not in consumed]
                 consumed += lines

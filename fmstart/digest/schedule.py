@@ -6,13 +6,9 @@ The sections ask for its steps, and for the driver's, in the digest's order.
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from fmstart.drivers import engines
-from fmstart.drivers.checkout import replies
-from fmstart.drivers.checkout.driver import Checkout
-from fmstart.drivers.checkout.generation import is_older
-from fmstart.drivers.checkout.scripts import BOOTSTRAP, environment
 from fmstart.drivers.protocol import Claim, Driver, ScriptAids, Tools, Verdicts
-from fmstart.drivers.request import Request
+from fmstart.drivers.request import Request, environment
+from fmstart.drivers.standalone.driver import FilesOnly, Standalone
 from fmstart.endpoints.fleet import Reads, not_probed
 from fmstart.home import files, store
 from fmstart.home.redact import Redactor
@@ -27,6 +23,7 @@ from fmstart.process.jobs import Pool
 from fmstart.process.supervised import Send
 
 if TYPE_CHECKING:
+    from fmstart.drivers.checkout.driver import Checkout
     from fmstart.drivers.script.driver import OwnScript
 
 _SLOW = 0.5
@@ -47,7 +44,12 @@ class Schedule:
         self._journal = journal
         self._send = send
         self._tools = Tools(request, private, journal, self.pool, deadline)
-        self._native = engines.native_driver(self._tools)
+        self._checkout: Checkout | None = None
+        if request.layout.checkout and request.use_scripts and not request.options.snapshot:
+            from fmstart.drivers.checkout import driver  # A standalone home needs none of that package.
+
+            self._checkout = driver.Checkout(self._tools)
+        self._native = self._checkout or (FilesOnly if request.options.snapshot else Standalone)(self._tools)
         self._script: OwnScript | None = None
         self.driver: Driver = self._native
         self.claim = Claim(request.caller.kind)
@@ -63,16 +65,18 @@ class Schedule:
         if not self._home or self.driver.runs_scripts:
             layout, request = self.request.layout, self.request
             self._home = Snapshot(
-                layout, request.env, request.today, not is_older(layout), request.options.snapshot
+                layout, request.env, request.today, not layout.is_older, request.options.snapshot
             )
         return self._home
 
     def lock(self) -> Claim:
         # They change nothing, so they need not wait for the lock.
         self._begin_reads()
-        choice = (
-            engines.EngineChoice(self._native, self._tools) if isinstance(self._native, Checkout) else None
-        )
+        choice = None
+        if self._checkout:
+            from fmstart.drivers.script.engine import EngineChoice
+
+            choice = EngineChoice(self._checkout, self._tools)
         reemit = self.request.options.reemit and not marks.sweeps_owed(self._store)
         claim = self._native.take_lock()._replace(reemit=reemit)
         try:
@@ -117,12 +121,15 @@ class Schedule:
         if self._script:
             self._finish_script(self._script)
         findings = self.driver.bootstrap(self.claim, self.look())
-        # The notices include what a killed start's bootstrap had printed, which this one may have repeated.
+        notices = [Finding("recovery", "warning", "", line) for line in self._store.notices]
+        # This start may have repeated what a killed one's bootstrap had printed.
         repeated = {finding.text for finding in findings}
-        earlier = [
-            replies.bootstrap_line(line, BOOTSTRAP) for line in self._store.notices if line not in repeated
-        ]
-        return [*earlier, *findings]
+        inherited = self._journal.inherited_lines() if self.claim.held else []
+        if lines := [line for line in inherited if line not in repeated]:
+            from fmstart.drivers.checkout.replies import bootstrap_line  # Few starts follow a killed one.
+
+            notices += map(bootstrap_line, lines)
+        return [*notices, *findings]
 
     def _begin_reads(self) -> None:
         """If the home cannot be listed, the sections that need it say so."""

@@ -2,10 +2,7 @@
 
 from collections.abc import Sequence
 
-from fmstart.drivers.checkout import detached_drain, side_work
-from fmstart.drivers.checkout.detached_drain import TOPIC
 from fmstart.drivers.protocol import Claim
-from fmstart.drivers.script import transcript
 from fmstart.home.snapshot import Snapshot
 from fmstart.home.store import Store
 from fmstart.home.unread import Unshown, latest_notes
@@ -15,6 +12,9 @@ from fmstart.pending import spool
 from fmstart.pending.spool import Spools
 
 _QUESTIONS_SHOWN = 10
+SCAN_LABEL, LATE_LABEL = "scan", "late"
+"""How the spools of a checkout's outcome scan and of its detached drain are told apart."""
+LATE_HEADING = "Found by a wake drain after its digest was printed:"
 
 
 def of(
@@ -26,7 +26,7 @@ def of(
     drained: bool = False,
     unshown: Unshown | None = None,
 ) -> Wakes:
-    """`consumed` and `notices` are the driver's. With `drained`, the former hold the wakes."""
+    """`consumed` is output that the checkout will not repeat. With `drained`, it includes the wakes."""
     queued = home.queue.wakes
     unread, omitted, _ = unshown or latest_notes(home)
     decisions = [decision for fold in home.folds.values() for decision in fold.open.values()]
@@ -46,40 +46,40 @@ def hint(text: str) -> Finding:
 def keep(spools: Spools, label: str, lines: list[str]) -> None:
     """On disk until the reader has them, because the drain will not give them again. Raises OSError."""
     if lines:
-        spool.write_lines(spools.new(TOPIC, label), lines)
+        spool.write_lines(spools.new(spool.WAKES, label), lines)
 
 
 def left_over(store: Store, spools: Spools) -> list[str]:
     """What scans and drains found after their digests, and what a killed start consumed but never printed."""
-    side_work.claim_finished_scans(store, spools)
-    spools.adopt(Spools(store.folder, spool.UNDELIVERED).paths(TOPIC))
+    spools.adopt(Spools(store.folder, spool.UNDELIVERED).paths(spool.WAKES))
     lines: list[str] = []
     earlier: set[str] = set()
-    for path in spools.inherited(TOPIC):
+    for path in spools.inherited(spool.WAKES):
         kept, origin = spool.read_lines(path), spool.origin_of(path)
-        if origin.endswith(side_work.SCAN_LABEL):
+        if origin.endswith(SCAN_LABEL):
             lines += [f"inactive outcome reconciliation: {line}" for line in kept if line.strip()]
-        elif origin.endswith(detached_drain.LABEL):
-            lines += [detached_drain.HEADING, *kept]
+        elif origin.endswith(LATE_LABEL):
+            lines += [LATE_HEADING, *kept]
         else:
             # A note that was kept before a drain may be in that drain's output too.
             lines += _from_earlier([line for line in kept if line not in earlier])
         earlier.update(kept)
-    for path in spools.inherited(transcript.TOPIC):
-        found = transcript.shown_once(spool.read_lines(path))
-        lines += _from_earlier([line for line in found if line not in earlier])
+    for path in spools.inherited(spool.SCRIPT_OUTPUT):
+        from fmstart.drivers.script.transcript import shown_once  # Few starts follow a killed one.
+
+        lines += _from_earlier([line for line in shown_once(spool.read_lines(path)) if line not in earlier])
     return lines
 
 
 def _unparsed_questions(home: Snapshot) -> list[Finding]:
     """firstmate's drain passes over these, so nothing else would show them."""
-    found = []
+    findings = []
     for task, fold in home.folds.items():
         for line, fault in list(fold.unparsed.values())[-_QUESTIONS_SHOWN:]:
             text = f"{task}: QUESTION NOT PARSED ({fault}): {line}"
-            found.append(Finding("unparsed-question", "warning", task, text, cause=line, remedy=fault))
+            findings.append(Finding("unparsed-question", "warning", task, text, cause=line, remedy=fault))
     how = "To clear such a question, add `resolved: <answer>` to its log, with its [key=...] if it has one."
-    return [*found, hint(how)] if found else []
+    return [*findings, hint(how)] if findings else []
 
 
 def _from_earlier(lines: list[str]) -> list[str]:

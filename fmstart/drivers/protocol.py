@@ -66,7 +66,7 @@ class Verdicts(NamedTuple):
 class ScriptAids(NamedTuple):
     """What the calls of a checkout's digest script are answered from."""
 
-    look: Callable[[], Snapshot]
+    read_home: Callable[[], Snapshot]
     verdicts: Callable[[], Verdicts]
     wake_lines: Callable[[Wakes], list[str]]
 
@@ -86,8 +86,8 @@ class Driver(Protocol):
     def bootstrap(self, claim: Claim, home: Snapshot) -> list[Finding]:
         """What is missing or misconfigured."""
 
-    def wakes(self, claim: Claim, look: Callable[[], Snapshot]) -> Wakes:
-        """`look` gives the home as it is at that moment."""
+    def wakes(self, claim: Claim, read_home: Callable[[], Snapshot]) -> Wakes:
+        """`read_home` gives the home as it is at that moment."""
 
     def supervision(self, claim: Claim) -> Supervision:
         """How this harness is to watch the fleet."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from fmstart.home import settings
 from fmstart.home.layout import Layout
-from fmstart.home.settings import Options, Settings
+from fmstart.home.settings import RESUME, Options, Settings
 from fmstart.lock.harness import Caller, ancestors, identify_caller
 from fmstart.process.jobs import Pool
 
@@ -44,3 +44,12 @@ class Request(NamedTuple):
         beside_us = os.path.join(os.path.dirname(sys.executable), "fmstart")
         program = beside_us if os.path.exists(beside_us) else "fmstart"
         return shlex.join([program, name, "--home", self.layout.home, *args])
+
+
+def environment(layout: Layout, env: Mapping[str, str], home_was_named: bool) -> dict[str, str]:
+    """What the scripts, and every other command of a start, inherit."""
+    # The scripts find their own directory; one inherited by an agent would misdirect it in another home.
+    inherited = {name: value for name, value in env.items() if name not in ("FM_SCRIPT_DIR", RESUME)}
+    if os.path.abspath(env.get("FM_ROOT_OVERRIDE") or layout.root) != os.path.abspath(layout.root):
+        del inherited["FM_ROOT_OVERRIDE"]  # It would lead them to another checkout.
+    return inherited | ({"FM_HOME": layout.home} if home_was_named or env.get("FM_HOME") else {})

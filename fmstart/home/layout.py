@@ -12,6 +12,7 @@ SECONDMATE_MARKER = ".fm-secondmate-home"
 GIT_REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 """Set inside git's hooks and aliases, where they would point our calls at some other repository."""
 CONTEXT_FILES = ("projects.md", "secondmates.md", "captain.md", "captain-shared.md", "learnings.md")
+_ONLY_IN_NEWER = ("fm-afk-contract.sh", "fm-branch-outcome.sh", "fm-home-summary-refresh.sh", "fm-lease.sh")
 _FLEET_SUFFIXES = (".meta", ".status", ".wake-queue", ".fmstart", ".lock-session")
 """How the names of a fleet's files in `state/` end."""
 
@@ -55,6 +56,11 @@ class Layout(NamedTuple):
     def scripts_lost(self) -> bool:
         """firstmate has used this home, so acting as a standalone one would bypass its rules."""
         return not self.checkout and os.path.exists(self.in_state(NETWORK_STATUS))
+
+    @property
+    def is_older(self) -> bool:
+        """A checkout with the rules of August 2026. A standalone home follows the newer ones."""
+        return self.checkout and not any(os.path.exists(self.script(name)) for name in _ONLY_IN_NEWER)
 
 
 def resolve(

@@ -20,6 +20,7 @@ Kind = Literal[
     "no-task",
     "script-cut-short",
     "not-checked",
+    "recovery",
     "script-failed",
     "script-line",
     "unparsed-question",

@@ -12,8 +12,6 @@ from fmstart.pending.work import Work, all_in, new_record
 from fmstart.process.table import Identity
 
 RUNS = "runs"
-_NOTICES = "bootstrap"
-"""The topic under which the store's notices are printed."""
 
 
 class Journal:
@@ -33,7 +31,7 @@ class Journal:
         """Damage is found only once, so its notice has to outlive a run that is killed before printing it."""
         with suppress(OSError):
             self._store.ensure(RUNS)
-            spool.write_lines(self.spools.new(_NOTICES, store.token()), [line])
+            spool.write_lines(self.spools.new(spool.BOOTSTRAP, store.token()), [line])
 
     def write(self, processes: Iterable[Identity]) -> None:
         self._work.save(self._record | {"child": self.child, "processes": sorted(processes)})
@@ -58,7 +56,11 @@ class Journal:
                     notices += self._take_over(run) if run.name != self._work.name else []
             except NewerFormatError as error:
                 notices.append(f"RECOVERY: {error}")
-        return notices + [line for path in self.spools.inherited(_NOTICES) for line in spool.read_lines(path)]
+        return notices
+
+    def inherited_lines(self) -> list[str]:
+        """What the bootstraps of killed starts had printed. Only after `recover`."""
+        return [line for path in self.spools.inherited(spool.BOOTSTRAP) for line in spool.read_lines(path)]
 
     def _take_over(self, run: Work) -> list[str]:
         if (ended := run.take_over(record := run.load(repair=True))) is None:

@@ -7,6 +7,11 @@ from contextlib import suppress
 from fmstart.home import files, store
 from fmstart.process.command import OUTPUT_LIMIT, output_lines
 
+# A spool's topic is the stage of the digest that prints it. It is removed once that stage has been delivered.
+BOOTSTRAP, WAKES, NETWORK = "bootstrap", "wake-queue", "network-checks"
+SCRIPT_OUTPUT = "next-step"
+"""The last stage, so that all that a checkout's own script printed is kept until the digest is whole."""
+
 UNDELIVERED = "undelivered"
 """Owns the results of detached work that no digest has claimed yet. They lie directly in the store."""
 

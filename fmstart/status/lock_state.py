@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from fmstart.drivers.checkout import replies
-from fmstart.drivers.checkout.scripts import environment, home_variables
+from fmstart.drivers.checkout.scripts import home_variables
+from fmstart.drivers.request import environment
 from fmstart.home import files
 from fmstart.home.layout import LOCK_SCRIPT, Layout
 from fmstart.home.redact import Redactor

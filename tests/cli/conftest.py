@@ -1,4 +1,4 @@
-from tests.drivers.checkout.conftest import august
+from tests.drivers.conftest import august
 from tests.status.conftest import fleet, fmstart, person, terminal
 
 __all__ = ["august", "fleet", "fmstart", "person", "terminal"]

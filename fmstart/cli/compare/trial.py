@@ -10,7 +10,6 @@ import psutil
 from fmstart.cli.compare import trial_home
 from fmstart.cli.compare.differences import Start
 from fmstart.cli.sandbox import Sandbox
-from fmstart.drivers.checkout import detached_drain
 from fmstart.drivers.script.fingerprint import ScriptCode
 from fmstart.home import files, settings
 from fmstart.home.fallback import without_hand_over
@@ -83,7 +82,7 @@ class Trial:
         self._box.call(os.path.join(commands.locate().folder, "fmstart"), "install", "--pages", "0")
         chosen = {"MAX_BYTES": "0", "ENGINE": os.environ.get(settings.ENGINE, "")}
         start = self._start({settings.PREFIX + name: value for name, value in chosen.items()})
-        kept = spool.Spools(self._store, spool.UNDELIVERED).paths(detached_drain.TOPIC)
+        kept = spool.Spools(self._store, spool.UNDELIVERED).paths(spool.WAKES)
         return start._replace(late=tuple(line for path in kept for line in spool.read_lines(path)))
 
     def _start(self, variables: dict[str, str]) -> Start:

@@ -12,8 +12,8 @@ from functools import partial
 from typing import Any
 
 from fmstart.drivers.checkout import told
-from fmstart.drivers.checkout.generation import is_older
 from fmstart.drivers.checkout.scripts import DRAIN, home_variables
+from fmstart.drivers.preview import LATE_LABEL
 from fmstart.drivers.request import Request
 from fmstart.home import files, store
 from fmstart.home.snapshot import Snapshot
@@ -28,9 +28,6 @@ from fmstart.process.command import OUTPUT_LIMIT, output_lines
 from fmstart.process.detach import Detached
 from fmstart.process.jobs import Pool
 
-TOPIC = "wake-queue"
-LABEL = "late"
-HEADING = "Found by a wake drain after its digest was printed:"
 PATIENCE = 3
 """Seconds that a start waits for its turn at the record of what was told."""
 _FOLDER, _KIND = "drains", "drain"
@@ -179,12 +176,14 @@ def _settle(
     with told.editing(drain.store, patience) as so_far:
         with suppress(FileNotFoundError):
             so_far.printed += spool.read_lines(_file(drain, "shown"))  # Only 0.2.0 wrote it.
-        home = Snapshot(request.layout, request.env, request.today, not is_older(request.layout))
+        home = Snapshot(request.layout, request.env, request.today, not request.layout.is_older)
         output = spool.read_lines(_file(drain))
         others = [_file(other) for other, _ in _records(drain.store) if other.name != drain.name]
         by_others = [line for path in others if os.path.exists(path) for line in spool.read_lines(path)]
         if news := [*so_far.news(home, first, output, by_others, queue_known), *failure]:
-            name = spool.spool_name(spool.UNDELIVERED, TOPIC, f"{os.path.basename(drain.name)}-{LABEL}")
+            name = spool.spool_name(
+                spool.UNDELIVERED, spool.WAKES, f"{os.path.basename(drain.name)}-{LATE_LABEL}"
+            )
             spool.write_lines(drain.store.path(name), news)
     _remove(drain)
     return len(news)

@@ -4,11 +4,10 @@ from collections.abc import Callable
 
 from fmstart.drivers.checkout import extensions, replies
 from fmstart.drivers.checkout import locking as checkout_lock
-from fmstart.drivers.checkout.generation import NETWORK
+from fmstart.drivers.checkout.housekeeping import start_housekeeping
 from fmstart.drivers.checkout.network_stage import NetworkStage
-from fmstart.drivers.checkout.probe import Probe
-from fmstart.drivers.checkout.scripts import BOOTSTRAP, SWEEPERS, Scripts, Supervising, wait
-from fmstart.drivers.checkout.side_work import start_housekeeping
+from fmstart.drivers.checkout.scripts import BOOTSTRAP, NETWORK, SWEEPERS, Scripts, Supervising, wait
+from fmstart.drivers.checkout.tasks_axi import Probe
 from fmstart.drivers.checkout.wakes import CheckoutWakes
 from fmstart.drivers.protocol import Claim, Tools
 from fmstart.drivers.standalone.driver import Standalone, with_earlier
@@ -92,10 +91,10 @@ class Checkout(Standalone):
         findings = [finding for call in calls for finding in replies.bootstrap(call.wait())]
         return [*findings, *self.probe.findings]
 
-    def wakes(self, claim: Claim, look: Callable[[], Snapshot]) -> Wakes:
+    def wakes(self, claim: Claim, read_home: Callable[[], Snapshot]) -> Wakes:
         wakes = self.drain(self._tools, claim)
         wakes.replay_outcomes()
-        return wakes.collect(look)
+        return wakes.collect(read_home)
 
     def drain(self, tools: Tools, claim: Claim) -> CheckoutWakes:
         return CheckoutWakes(tools, self._scripts, claim, self._guard, self._await_drain)

@@ -3,7 +3,6 @@
 import os
 import re
 
-from fmstart.drivers.checkout.generation import is_older
 from fmstart.harnesses import named
 from fmstart.home import files
 from fmstart.home.layout import Layout
@@ -28,7 +27,7 @@ def warnings(layout: Layout, harness: str) -> list[str]:
             not needs_phase or bool(re.fullmatch(r"generation=0*[1-9]\d* phase=active", phase))
         )
 
-    if loaded(watch, "watch", reports_phase and not is_older(layout)) and loaded(turn_end, "turnend", False):
+    if loaded(watch, "watch", reports_phase and not layout.is_older) and loaded(turn_end, "turnend", False):
         return []
     trust = "trust this project, then " if needs_trust else ""
     # The second line of a marker is the session that loaded the extension.

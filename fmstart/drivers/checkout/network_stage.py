@@ -4,12 +4,11 @@ import os
 from itertools import takewhile
 
 from fmstart.drivers.checkout import replies
-from fmstart.drivers.checkout.generation import NETWORK
-from fmstart.drivers.checkout.scripts import Scripts, wait
-from fmstart.drivers.standalone.worker import TOPIC
+from fmstart.drivers.checkout.scripts import NETWORK, Scripts, wait
 from fmstart.home import files, meta
 from fmstart.home.layout import Layout
 from fmstart.model import Finding, Network
+from fmstart.pending import spool
 from fmstart.pending.script import Script, script_failed
 from fmstart.process.deadline import Deadline
 from fmstart.process.detach import Detached
@@ -57,7 +56,7 @@ class NetworkStage:
         """Until its result is collected, the worker keeps a core busy."""
         self._pool.wait_until(lambda: call.job.done or self._state() in _FINISHED, 0.2)
         if not call.job.done:
-            self._harvest = self._scripts.harvest(TOPIC)
+            self._harvest = self._scripts.harvest(spool.NETWORK)
 
     def await_start(self) -> list[Finding]:
         """A notice if the worker may not have started."""
@@ -84,7 +83,7 @@ class NetworkStage:
         lines = [finding.text for finding in self.await_start()]
         if not self._harvest and (running := self._still_running()):
             return Network(running, False)
-        if not (result := wait(self._harvest or self._scripts.harvest(TOPIC))):
+        if not (result := wait(self._harvest or self._scripts.harvest(spool.NETWORK))):
             return Network(lines, True)
         lines += [*result.lines, *result.notices] or ["unconfirmed: the checkout's script reported nothing"]
         return Network(lines, not replies.in_progress(result.lines))

@@ -3,10 +3,15 @@
 import re
 from typing import Literal
 
+from fmstart.drivers.checkout.scripts import BOOTSTRAP
 from fmstart.lock import ownership
 from fmstart.model import Finding, Severity
-from fmstart.model.sections import SUPERVISION_TITLE
+from fmstart.model.sections import ACKNOWLEDGEMENT, SUPERVISION_TITLE
 from fmstart.pending.script import ScriptResult
+
+_SKIPPED = "WAKE DRAIN SKIPPED"
+_AFTER_THE_WAKES = (ACKNOWLEDGEMENT, _SKIPPED, "WAKE ROWS HELD")
+WAKE_ROW = r"\d+\t\d+\t"
 
 
 def harness(result: ScriptResult) -> str:
@@ -31,11 +36,11 @@ def bootstrap(result: ScriptResult) -> list[Finding]:
     return [*(bootstrap_line(line, result.name) for line in result.lines), *result.findings]
 
 
-def bootstrap_line(line: str, script: str) -> Finding:
+def bootstrap_line(line: str, script: str = BOOTSTRAP) -> Finding:
     if line.startswith("MISSING: ") and (
-        found := re.fullmatch(r"\S+ (\S+) \(install: (.+)\)(?:; (.*))?", line)
+        match := re.fullmatch(r"\S+ (\S+) \(install: (.+)\)(?:; (.*))?", line)
     ):
-        return Finding("missing-tool", "warning", found[1], line, found[3] or "", found[2])
+        return Finding("missing-tool", "warning", match[1], line, match[3] or "", match[2])
     severity: Severity = "info" if line.startswith("BOOTSTRAP_INFO:") else "warning"
     return Finding("script-line", severity, script, line)
 
@@ -59,3 +64,24 @@ def in_progress(harvest: list[str]) -> bool:
 def is_read_only(lines: list[str]) -> bool:
     """Of what a digest script printed under LOCK."""
     return any(line.lstrip("● ").startswith("READ-ONLY SESSION") for line in lines)
+
+
+def wakes_in(lines: list[str]) -> list[str] | None:
+    """The lines up to the last one about the wakes. None until that has come."""
+    last = next((at for at, line in enumerate(lines) if line.startswith(_AFTER_THE_WAKES)), None)
+    return None if last is None else lines[: last + 1]
+
+
+def rows_in(lines: list[str]) -> set[str]:
+    return {line for line in lines if re.match(WAKE_ROW, line)}
+
+
+def was_skipped(lines: list[str]) -> bool:
+    """The drain also exits 0 when it could not present anything."""
+    return any(line.startswith(_SKIPPED) for line in lines)
+
+
+def acknowledgement(generation: str) -> str:
+    """The line that the drain prints last when the queue is empty and a recovery is pending."""
+    command = f"bin/fm-wake-drain.sh --ack-through 0 --recovery-generation {generation}"
+    return f"{ACKNOWLEDGEMENT} after handling completes run {command}"

@@ -4,9 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from fmstart.drivers.checkout.generation import NETWORK, is_older
 from fmstart.home.layout import LOCK_SCRIPT, Layout
-from fmstart.home.settings import RESUME
 from fmstart.pending.script import Script, ScriptResult
 from fmstart.pending.spool import Spools
 from fmstart.process.deadline import Deadline
@@ -18,6 +16,8 @@ SWEEPERS = (_CLEANUP, BOOTSTRAP)
 """In a full start, these repair the home."""
 HARNESS = "fm-harness.sh"
 SUMMARY = "fm-home-summary-refresh.sh"
+NETWORK = "fm-startup-network.sh"
+SCAN = "fm-inactive-reconcile.sh"
 DRAIN = "fm-wake-drain.sh"
 SUPERVISION = "fm-supervision-instructions.sh"
 
@@ -25,15 +25,6 @@ SUPERVISION = "fm-supervision-instructions.sh"
 _QUICK = (0.2, 10.0)
 _SLOW = (0.3, 60.0)
 _DRAINING = (0.7, float("inf"))
-
-
-def environment(layout: Layout, env: Mapping[str, str], home_was_named: bool) -> dict[str, str]:
-    """What the scripts, and every other command of a start, inherit."""
-    # The scripts find their own directory; one inherited by an agent would misdirect it in another home.
-    inherited = {name: value for name, value in env.items() if name not in ("FM_SCRIPT_DIR", RESUME)}
-    if os.path.abspath(env.get("FM_ROOT_OVERRIDE") or layout.root) != os.path.abspath(layout.root):
-        del inherited["FM_ROOT_OVERRIDE"]  # It would lead them to another checkout.
-    return inherited | ({"FM_HOME": layout.home} if home_was_named or env.get("FM_HOME") else {})
 
 
 def home_variables(layout: Layout) -> dict[str, str]:
@@ -131,7 +122,7 @@ class Scripts:
         args = ["--harness", asked.harness, "--read-only", str(int(not asked.held))]
         args += ["--afk", str(int(bool(asked.daemon)))]
         # Older scripts know no quiet mode. They are asked only when it matters.
-        if with_mode and (asked.daemon == "quiet" or not is_older(self._layout)):
+        if with_mode and (asked.daemon == "quiet" or not self._layout.is_older):
             args += ["--afk-mode", asked.daemon or "away"]
         return self._start(SUPERVISION, *args, "--x-mode", str(int(asked.x_mode)))
 

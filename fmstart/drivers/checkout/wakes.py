@@ -6,16 +6,17 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from fmstart.drivers import preview
-from fmstart.drivers.checkout import detached_drain, drain_lines, owed, told
-from fmstart.drivers.checkout.detached_drain import TOPIC, DetachedDrain
-from fmstart.drivers.checkout.generation import is_older
+from fmstart.drivers.checkout import detached_drain, replies, told
+from fmstart.drivers.checkout.detached_drain import DetachedDrain
+from fmstart.drivers.checkout.housekeeping import claim_finished_scans
 from fmstart.drivers.checkout.scripts import DRAIN, Scripts, wait
 from fmstart.drivers.protocol import Claim, Tools
 from fmstart.harnesses import named
-from fmstart.home import files, store, unread, wakes
+from fmstart.home import files, modes, store, unread, wakes
 from fmstart.home.snapshot import Snapshot
 from fmstart.lock.mutex import DRAIN_MUTEXES, find_stuck
 from fmstart.model import Finding, Wakes
+from fmstart.pending import spool
 from fmstart.pending.script import Script, ScriptResult, script_failed
 from fmstart.process.deadline import Deadline
 
@@ -36,7 +37,7 @@ class CheckoutWakes:
     ) -> None:
         """`guard` is one that has been started already."""
         self._request, self._store, self._journal, self._pool, self._deadline = tools
-        self._layout = tools.request.layout
+        self._tools, self._layout = tools, tools.request.layout
         self._scripts = scripts
         self._claim = claim
         self._guard = guard
@@ -50,27 +51,26 @@ class CheckoutWakes:
             self._take(self._scripts.seed_outcome_tail(), [])
             if named(self._claim.harness).replays_outcomes:
                 self._take(self._scripts.sweep_leases(), self._consumed)
-                self._take(self._scripts.replay_outcomes(TOPIC), self._consumed)
+                self._take(self._scripts.replay_outcomes(spool.WAKES), self._consumed)
 
-    def collect(self, look: Callable[[], Snapshot]) -> Wakes:
+    def collect(self, read_home: Callable[[], Snapshot]) -> Wakes:
         if not self._claim.held:
-            return self._preview(look())
+            return self._preview(read_home())
         scripts, mode = self._scripts, self._request.settings.wakes
-        detached_drain.recover(self._request, self._store)
-        self._consumed += preview.left_over(self._store, self._journal.spools)
+        self._consumed += left_over(self._tools)
 
-        home, queue = look(), self._layout.in_state(".wake-queue")
+        home, queue = read_home(), self._layout.in_state(".wake-queue")
         if not scripts.has(DRAIN):
             return self._preview(home)
         if find_stuck(self._layout, DRAIN_MUTEXES):
             self._require_drain("its mutex is stuck (see LOCK)", "free it, then run")
             return self._preview(home)
         if mode == "drain":
-            return self._after_drain(home, look)
+            return self._after_drain(home, read_home)
         # The drain would block on a FIFO until its bound.
         if mode == "auto" and (os.path.isfile(queue) or not os.path.exists(queue)):
             return self._beside_drain(home)
-        if mode == "preview" and owed.is_owed(home):
+        if mode == "preview" and _drain_is_owed(home):
             self._require_drain("only a preview is shown")
         return self._preview(home)
 
@@ -86,7 +86,7 @@ class CheckoutWakes:
             with told.editing(self._store, detached_drain.PATIENCE) as so_far:
                 if (first := detached_drain.first_cursors(self._store)) is None:
                     first, so_far.printed = home.cursors, []
-                unshown = unread.everything(home, first, so_far.cursors, not is_older(self._layout))
+                unshown = unread.everything(home, first, so_far.cursors, not self._layout.is_older)
                 # On disk before they count as told, for a later start to print if this one cannot.
                 preview.keep(self._journal.spools, "unread", [line.text for line in unshown.lines])
                 so_far.cursors = unshown.told
@@ -110,7 +110,7 @@ class CheckoutWakes:
                     preview.keep(self._journal.spools, "wakes", printed)
                     so_far.printed += [*printed, *alarms]
         finally:
-            store.remove(self._journal.spools.new(TOPIC, _SO_FAR))
+            store.remove(self._journal.spools.new(spool.WAKES, _SO_FAR))
             drain.release()
         self._check_cursors()
         record = preview.of(home, self._claim, self._consumed, self._notices, unshown=unshown)
@@ -123,23 +123,23 @@ class CheckoutWakes:
         if drain.is_own:
             # If the start is cut short while it waits, the banner gives what has come so far.
             with suppress(OSError):
-                os.link(drain.path, self._journal.spools.new(TOPIC, _SO_FAR))
+                os.link(drain.path, self._journal.spools.new(spool.WAKES, _SO_FAR))
             drain.begin()
         while True:
             ended, printed = drain.ended, drain.printed()
             recovery = wakes.recovery(self._layout)
             # With an empty queue it asks for the acknowledgement last, but settles its generation first.
             if not queued and recovery and recovery.begun:
-                return [drain_lines.acknowledgement(recovery.generation)], True
-            first = drain_lines.wakes_in(printed)
+                return [replies.acknowledgement(recovery.generation)], True
+            first = replies.wakes_in(printed)
             if not drain.is_own and (first or ended or grace.passed):
                 # An earlier start's drain: its acknowledgement holds only for the queue that it saw.
-                if first and drain_lines.rows_in(first) == {wake.line for wake in home.queue.wakes}:
+                if first and replies.rows_in(first) == {wake.line for wake in home.queue.wakes}:
                     return first, True
                 self._require_drain("two earlier drains are still at work, so only a preview is shown")
                 return [], False
             if first:
-                return first, not drain_lines.was_skipped(first)
+                return first, not replies.was_skipped(first)
             if ended:
                 return printed, not drain.failure and bool(printed or not queued)
             if grace.passed:
@@ -147,18 +147,18 @@ class CheckoutWakes:
                 return printed, False
             self._pool.pump(0.01)
 
-    def _after_drain(self, home: Snapshot, look: Callable[[], Snapshot]) -> Wakes:
+    def _after_drain(self, home: Snapshot, read_home: Callable[[], Snapshot]) -> Wakes:
         queued, notes = home.queue.wakes, unread.all_notes(home)
         with suppress(OSError):
             preview.keep(self._journal.spools, "unread", [note.text for note in notes.lines])
         lines: list[str] = []
-        if call := self._scripts.drain(TOPIC):
+        if call := self._scripts.drain(spool.WAKES):
             self._await_drain(call)
         result = self._take(call, lines)
         self._consumed += lines
-        if not result or result.trouble or drain_lines.was_skipped(lines) or not self._check_cursors():
+        if not result or result.trouble or replies.was_skipped(lines) or not self._check_cursors():
             return self._preview(home, notes)._replace(via="drain")
-        after, printed = look(), drain_lines.PrintedLines(lines)
+        after, printed = read_home(), told.PrintedLines(lines)
         passed = [*notes.lines, *unread.passed_since(after, home.cursors, notes.told)]
         notes = notes._replace(lines=[line for line in passed if not printed.have(*line)])
         # A drain that got to its end has run the guard.
@@ -180,12 +180,54 @@ class CheckoutWakes:
         self._take(self._guard or self._scripts.guard(self._claim.held), alarms)
         return alarms
 
-    def _with_hint(self, found: Wakes, alarms: list[str]) -> Wakes:
-        hints = [preview.hint(_HOW_TO_ANSWER)] if self._claim.held and found.decisions else []
-        return found._replace(alarms=alarms, notices=[*found.notices, *hints])
+    def _with_hint(self, record: Wakes, alarms: list[str]) -> Wakes:
+        hints = [preview.hint(_HOW_TO_ANSWER)] if self._claim.held and record.decisions else []
+        return record._replace(alarms=alarms, notices=[*record.notices, *hints])
 
     def _take(self, call: Script | None, lines: list[str]) -> ScriptResult | None:
         if result := wait(call):
             lines += result.lines
             self._notices += result.findings
         return result
+
+
+def left_over(tools: Tools) -> list[str]:
+    """The lines that earlier drains, scans and starts left for this start to print."""
+    detached_drain.recover(tools.request, tools.store)
+    claim_finished_scans(tools.store, tools.journal.spools)
+    return preview.left_over(tools.store, tools.journal.spools)
+
+
+def _drain_is_owed(home: Snapshot) -> bool:
+    """Whether the drain has work that a preview leaves undone. Any doubt counts."""
+    layout, folds, listing = home.layout, home.folds.values(), home.listing
+    return (
+        any(home.queue)
+        or wakes.recovery_pending(layout)
+        or wakes.has_branch_outcomes(layout)
+        or bool(listing.tasks_past_limit or listing.orphans_past_limit)
+        or any(fold.unread_count or fold.problem for fold in folds)
+        or (not layout.is_older and unread.has_outcome(home))
+        or _records_may_diverge(home)
+    )
+
+
+def _records_may_diverge(home: Snapshot) -> bool:
+    """A key that a log resolves, while the backlog still holds the row that it could name."""
+    names = {
+        name
+        for task, fold in home.folds.items()
+        for key in fold.resolved
+        for name in (key, task, f"{task}-decision-{key}")
+    }
+    if not names:
+        return False
+    if (
+        home.backlog.state == "unreadable"
+        or modes.backlog_store(home.layout, home.env).name != modes.MARKDOWN
+    ):
+        return True
+    groups = home.backlog.groups
+    # A hold whose date has passed is in none of the held rows, but the drain still reports it.
+    rows = [*groups.in_flight, *groups.held, *groups.blocked, *groups.ready] if groups else []
+    return any(row.hold_reason and row.id in names for row in rows)

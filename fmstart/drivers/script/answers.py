@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from fmstart.drivers.checkout.driver import Checkout
-from fmstart.drivers.checkout.generation import NETWORK, SCAN, scan_is_ours_to_start
-from fmstart.drivers.checkout.scripts import DRAIN, HARNESS, SUMMARY
+from fmstart.drivers.checkout.housekeeping import scan_is_ours_to_start
+from fmstart.drivers.checkout.scripts import DRAIN, HARNESS, NETWORK, SCAN, SUMMARY
 from fmstart.drivers.checkout.tasks_axi import Listings
 from fmstart.drivers.protocol import Claim, ScriptAids, Tools
 from fmstart.drivers.script import fingerprint
@@ -109,7 +109,7 @@ class Answers:
         usual_env, pool.env = pool.env, {**pool.env, **self._changed(call)}
         try:
             drain = self._native.drain(self._tools._replace(request=request), self._claim)
-            self.wakes = drain.collect(aids.look)
+            self.wakes = drain.collect(aids.read_home)
         finally:
             pool.env = usual_env
         return Answer(aids.wake_lines(self.wakes))

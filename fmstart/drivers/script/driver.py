@@ -10,12 +10,12 @@ from collections.abc import Callable
 from functools import cache, partial
 
 from fmstart.drivers import preview
-from fmstart.drivers.checkout import detached_drain, drain_lines, replies
+from fmstart.drivers.checkout import replies
 from fmstart.drivers.checkout.driver import Checkout
-from fmstart.drivers.checkout.generation import NETWORK
-from fmstart.drivers.checkout.scripts import BOOTSTRAP, DRAIN, SUMMARY, SUPERVISION
-from fmstart.drivers.checkout.side_work import start_housekeeping
+from fmstart.drivers.checkout.housekeeping import start_housekeeping
+from fmstart.drivers.checkout.scripts import DRAIN, NETWORK, SUMMARY, SUPERVISION
 from fmstart.drivers.checkout.tasks_axi import Listings
+from fmstart.drivers.checkout.wakes import left_over
 from fmstart.drivers.protocol import Claim, ScriptAids, Tools
 from fmstart.drivers.script import transcript, verdicts
 from fmstart.drivers.script.answers import Answers
@@ -27,6 +27,7 @@ from fmstart.home import files, unread
 from fmstart.home.snapshot import Snapshot
 from fmstart.model import Block, Finding, Network, Supervision, Timing, Truncation, Wakes
 from fmstart.model.sections import ScriptOutput
+from fmstart.pending import spool
 from fmstart.pending.script import script_failed
 from fmstart.process.deadline import Deadline
 
@@ -59,7 +60,7 @@ class OwnScript:
         arguments = ["--reemit"] if claim.reemit and script.takes("--reemit") else []
         if (source := tools.request.options.source) and script.takes("--source"):
             arguments += ["--source", source]
-        into = tools.journal.spools.new(transcript.TOPIC, "digest") if claim.held else ""
+        into = tools.journal.spools.new(spool.SCRIPT_OUTPUT, "digest") if claim.held else ""
         if claim.held:
             preview.keep(tools.journal.spools, "unread", [note.text for note in self._notes.lines])
         share, least, most = _RESERVE
@@ -121,7 +122,7 @@ class OwnScript:
         # The network start looks for the agent among its ancestors, so it must not outlive us.
         self._network_failed = bool(self._native.await_network_start())
         block = self._block("bootstrap")
-        findings = [replies.bootstrap_line(line, BOOTSTRAP) for line in _findings_in(block)]
+        findings = [replies.bootstrap_line(line) for line in _findings_in(block)]
         if self._bootstrapped():
             return findings
         if claim.full:
@@ -130,24 +131,21 @@ class OwnScript:
         detected = self._native.detect(claim)
         return [*findings, *(finding for finding in detected if finding not in findings)]
 
-    def wakes(self, claim: Claim, look: Callable[[], Snapshot]) -> Wakes:
+    def wakes(self, claim: Claim, read_home: Callable[[], Snapshot]) -> Wakes:
         if self._answers.wakes:
             return self._answers.wakes
         block = self._block("wake-queue")
         lines = _findings_in(block)
         if not claim.held:
-            return preview.of(look(), claim, [])._replace(alarms=lines)
-        drained = bool(block and block.whole) and not drain_lines.was_skipped(lines)
+            return preview.of(read_home(), claim, [])._replace(alarms=lines)
+        drained = bool(block and block.whole) and not replies.was_skipped(lines)
         notices = []
         if self._stopped and not drained:
             command = shlex.quote(self._layout.script(DRAIN))
             text = f"WAKE_DRAIN_REQUIRED: {SCRIPT} stopped, so only a preview is shown; run {command}"
             notices.append(Finding("drain-required", "warning", DRAIN, text))
-        detached_drain.recover(self._tools.request, self._tools.store)
-        left_over = preview.left_over(self._tools.store, self._tools.journal.spools)
-        record = preview.of(
-            look(), claim, [*left_over, *lines], notices, drained=drained, unshown=self._notes
-        )
+        consumed = [*left_over(self._tools), *lines]
+        record = preview.of(read_home(), claim, consumed, notices, drained=drained, unshown=self._notes)
         return record._replace(via="drain" if block else "preview", queued=self._queued)
 
     def supervision(self, claim: Claim) -> Supervision:

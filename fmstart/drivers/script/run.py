@@ -2,8 +2,9 @@
 
 import os
 import shutil
+import signal
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from typing import NamedTuple
@@ -17,7 +18,7 @@ from fmstart.process import table, teardown
 from fmstart.process.command import OUTPUT_LIMIT, output_lines
 from fmstart.process.deadline import Deadline
 from fmstart.process.detach import Detached
-from fmstart.process.fork import describe_exit, shell_status
+from fmstart.process.fork import IGNORED_BY_PYTHON, describe_exit, shell_status
 from fmstart.process.jobs import Pool
 from fmstart.process.table import Identity
 from fmstart.process.teardown import Scope
@@ -118,3 +119,13 @@ def _end_script(script: Identity) -> None:
     if script.pid not in entries or entries[script.pid].identity == script:
         group = frozenset(entry.identity for entry in entries.values() if entry.group == script.pid)
         teardown.end(Scope("\0", known=group, since=script.started))
+
+
+def become(layout: Layout, arguments: Sequence[str], env: Mapping[str, str]) -> None:
+    """Replace this process with the script, past the line that hands over to fmstart. Raises OSError."""
+    argv = [layout.script(DIGEST_SCRIPT), *arguments]
+    for number in IGNORED_BY_PYTHON:
+        signal.signal(number, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())
+    kept = {name: value for name, value in env.items() if name != "FM_SCRIPT_DIR"}
+    os.execve(argv[0], argv, past_the_hand_over(kept))

@@ -6,8 +6,6 @@ from collections.abc import Callable
 from fmstart.model import Block
 from fmstart.model.sections import heading_key
 
-TOPIC = "next-step"
-"""The last stage's, so that the spool stays until the whole digest has been delivered."""
 FIRST_STAGE = "lock"
 _TASK_LISTS = ("Work under way", "Orphan status logs")
 _RULE, _SUBRULE = "=" * 80, "-" * 80
@@ -78,10 +76,10 @@ def _heading(lines: list[str], lists_tasks: bool) -> tuple[Block | None, int]:
     return None, 0
 
 
-def by_stage(found: list[Block]) -> dict[str, list[Block]]:
+def by_stage(printed: list[Block]) -> dict[str, list[Block]]:
     """In the script's order. A block that opens no new stage stays with the one before it."""
     stages: dict[str, list[Block]] = {(stage := FIRST_STAGE): []}
-    for block in found:
+    for block in printed:
         if block.level != "task" and (opened := _STAGES.get(key(block), stage)) not in stages:
             stages[stage := opened] = []
         stages[stage].append(block)

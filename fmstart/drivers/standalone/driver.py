@@ -1,13 +1,13 @@
 """A home with no scripts to run: fmstart takes the lock, previews the wakes and checks the network."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from fmstart.drivers import preview
 from fmstart.drivers.protocol import Claim, Tools
-from fmstart.drivers.standalone import acknowledge, checks, worker
+from fmstart.drivers.standalone import acknowledge, worker
 from fmstart.endpoints.fleet import backend_of, is_local
-from fmstart.home import modes, unread
+from fmstart.home import modes, unread, wakes
 from fmstart.home.snapshot import Snapshot
 from fmstart.home.store import NewerFormatError
 from fmstart.lock import ownership
@@ -55,10 +55,10 @@ class Standalone:
     def bootstrap(self, claim: Claim, home: Snapshot) -> list[Finding]:
         return _missing_tools(home)
 
-    def wakes(self, claim: Claim, look: Callable[[], Snapshot]) -> Wakes:
+    def wakes(self, claim: Claim, read_home: Callable[[], Snapshot]) -> Wakes:
         if not claim.held:
-            return preview.of(look(), claim, [])
-        left_over, home = preview.left_over(self._store, self._journal.spools), look()
+            return preview.of(read_home(), claim, [])
+        left_over, home = preview.left_over(self._store, self._journal.spools), read_home()
         unshown = unread.all_notes(home, gapless=True)
         command = acknowledge.offer(self._request, self._store, home, unshown)
         record = preview.of(home, claim, left_over, unshown=unshown)
@@ -95,8 +95,8 @@ class Standalone:
     def undelivered_results(self) -> dict[str, list[str]]:
         """Claims them for this start. By the id of the work that they came from."""
         spools = self._journal.spools
-        spools.adopt(Spools(self._store.folder, spool.UNDELIVERED).paths(worker.TOPIC))
-        return {spool.origin_of(path): spool.read_lines(path) for path in spools.inherited(worker.TOPIC)}
+        spools.adopt(Spools(self._store.folder, spool.UNDELIVERED).paths(spool.NETWORK))
+        return {spool.origin_of(path): spool.read_lines(path) for path in spools.inherited(spool.NETWORK)}
 
     def housekeeping(self, claim: Claim) -> list[Finding]:
         return []
@@ -121,7 +121,7 @@ def _missing_tools(home: Snapshot) -> list[Finding]:
             why = f"{count} task(s) run on it"
             text = f"MISSING: {name} (install: {backend.INSTALL}); {why}"
             findings.append(Finding("missing-backend", "error", name, text, why, backend.INSTALL))
-    if checks.clones(home.layout):
+    if worker.clones(home.layout):
         from shutil import which  # Slow to import, and many homes have no clones.
 
         for tool in ("git", "gh"):
@@ -130,3 +130,28 @@ def _missing_tools(home: Snapshot) -> list[Finding]:
                 text = f"MISSING: {tool} (install: {remedy}); {why}"
                 findings.append(Finding("missing-tool", "warning", tool, text, why, remedy))
     return findings
+
+
+class FilesOnly(Standalone):
+    """A snapshot's driver. It reads the home's files, runs nothing, and says what that leaves unchecked."""
+
+    def take_lock(self) -> Claim:
+        return Claim(self._request.caller.kind, cause="this is a snapshot, so the lock was not looked at")
+
+    def bootstrap(self, claim: Claim, home: Snapshot) -> list[Finding]:
+        return [
+            Finding("not-checked", "warning", subject, f"NOT CHECKED: {what}")
+            for subject, what in self._unchecked(home)
+        ]
+
+    def _unchecked(self, home: Snapshot) -> Iterator[tuple[str, str]]:
+        yield "tools", "the installed tools and the network"
+        if not self._request.options.probe:
+            yield "endpoints", "the endpoints (--probe reads them)"
+        if self._layout.checkout or self._layout.scripts_lost:
+            yield "scripts", "all that firstmate's scripts would add: bootstrap, guard, drain and supervision"
+        if wakes.read_cursors(self._layout):
+            yield "cursors", "which status lines the drain has shown, so all count as unread"
+        held = home.backlog.groups.held if home.backlog.groups else []
+        if not self._request.today and (dated := sum(bool(row.hold_until) for row in held)):
+            yield "holds", f"whether {dated} dated hold(s) have run out, so they stand (--today decides)"

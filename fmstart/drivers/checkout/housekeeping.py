@@ -1,24 +1,22 @@
-"""The checkout's home summary and outcome scan, started detached. No teardown of ours ever reaches it."""
+"""The checkout's home summary and outcome scan. They run detached, and no teardown of ours reaches them."""
 
 import os
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 
-from fmstart.drivers.checkout.detached_drain import TOPIC
-from fmstart.drivers.checkout.generation import SCAN, scan_is_ours_to_start
-from fmstart.drivers.checkout.scripts import home_variables
+from fmstart.drivers.checkout.scripts import NETWORK, SCAN, SUMMARY, home_variables
+from fmstart.drivers.preview import SCAN_LABEL
 from fmstart.home import files, store
-from fmstart.home.layout import Layout
+from fmstart.home.layout import DIGEST_SCRIPT, Layout
 from fmstart.home.store import NewerFormatError, Store
 from fmstart.model import Finding
+from fmstart.pending import spool
 from fmstart.pending.script import script_failed
 from fmstart.pending.spool import Spools
 from fmstart.pending.work import Work, new_record
 from fmstart.process.detach import Detached
 
-_SUMMARY = "fm-home-summary-refresh.sh"
-SCAN_LABEL = "scan"
 _SCAN_OWNER = "scanning"
 _SCAN_BOUND = 600
 """Seconds. The scan bounds itself far below this."""
@@ -26,7 +24,7 @@ _SCAN_BOUND = 600
 
 def start_housekeeping(layout: Layout, private: Store, env: Mapping[str, str], full: bool) -> list[Finding]:
     """Start the home summary and the scan. Returns a notice for each that could not be."""
-    starts = {_SUMMARY: partial(_refresh_summary, layout, env)} if full else {}
+    starts = {SUMMARY: partial(_refresh_summary, layout, env)} if full else {}
     starts[SCAN] = partial(_start_scan, layout, private, env)
     notices = []
     for name, start in starts.items():
@@ -39,7 +37,7 @@ def start_housekeeping(layout: Layout, private: Store, env: Mapping[str, str], f
 
 
 def _refresh_summary(layout: Layout, env: Mapping[str, str]) -> None:
-    if os.path.exists(script := layout.script(_SUMMARY)):
+    if os.path.exists(script := layout.script(SUMMARY)):
         Detached.command([script, "--best-effort"], env)
 
 
@@ -59,7 +57,17 @@ def _start_scan(layout: Layout, private: Store, env: Mapping[str, str]) -> None:
     with Work(private, SCAN_LABEL) as scan:
         if scan.take():
             scan.save(record := new_record(_SCAN_BOUND))
-            store.write_atomic(path := outputs.new(TOPIC, f"{record['id']}-{SCAN_LABEL}"), b"")
+            store.write_atomic(path := outputs.new(spool.WAKES, f"{record['id']}-{SCAN_LABEL}"), b"")
             with open(path, "ab") as output:
                 argv = [layout.script(SCAN), "scan", "--startup"]
                 Detached.command(argv, {**env, **home_variables(layout)}, output.fileno(), scan.lock)
+
+
+def scan_is_ours_to_start(layout: Layout) -> bool:
+    """Newer checkouts run the inactive-outcome scan in their network worker; some between, in the digest."""
+    return not _runs_scan(layout, NETWORK) and (layout.is_older or _runs_scan(layout, DIGEST_SCRIPT))
+
+
+def _runs_scan(layout: Layout, script: str) -> bool:
+    lines = files.split_lines(files.read(layout.script(script), files.MIB).text)
+    return any(SCAN in line and not line.lstrip().startswith("#") for line in lines)
