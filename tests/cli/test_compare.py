@@ -71,6 +71,12 @@ def test_what_a_fork_adds_to_a_heading_is_lost_under_native(world, august):
     assert f"fact NEXT STEP: {title}" in listed(compare(world, env=NATIVE), "lost")
 
 
+def test_the_script_engine_is_not_excused_a_line_that_native_rewords(world, august):
+    listing = """subsection data/backlog.md; [ -d "$STATE/.fmstart" ] || echo 'count: 3'"""
+    write_digest_script(world, after_fleet=listing)
+    assert listed(compare(world), "lost") == ["fact data/backlog.md: count: 3"]
+
+
 def test_detached_work_that_does_not_end_fails_the_comparison(world, august):
     write_digest_script(world, after_context='[ -d "$STATE/.fmstart" ] || { sleep 1000 >/dev/null 2>&1 & }')
     done = compare(world, env={"FM_SESSION_START_TIMEOUT": "5"})

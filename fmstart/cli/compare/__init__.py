@@ -21,9 +21,6 @@ from fmstart.model import Engine
 from fmstart.status.errors import OperatorError, UsageError
 from fmstart.status.views import screen
 
-_LAST_SECTION = NEXT_STEP.title
-
-
 app = typer.Typer()
 
 
@@ -135,8 +132,9 @@ def compare(checkout: str, harness: str, extra: str | None) -> Comparison:
         raise OperatorError(
             f"the checkout's script did not start a session in the copy. It printed: {message}"
         )
-    if not theirs.cut_short and _LAST_SECTION in script.code and f"\n{_LAST_SECTION}" not in theirs.text:
-        theirs = theirs._replace(cut_short=f"it ended before {_LAST_SECTION}")
+    if not theirs.cut_short and NEXT_STEP.title in script.code and f"\n{NEXT_STEP.title}" not in theirs.text:
+        theirs = theirs._replace(cut_short=f"it ended before {NEXT_STEP.title}")
     choice = engine.choose(script, settings.load()._replace(wakes="auto"))
     table_line = "" if script.known_as else script.table_line(re.sub(r"[^\w.-]", "_", os.path.basename(root)))
-    return Comparison(choice, theirs, ours, differences.between(theirs, ours), table_line)
+    listed = differences.between(theirs, ours, native=choice.name == "native")
+    return Comparison(choice, theirs, ours, listed, table_line)

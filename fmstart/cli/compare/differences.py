@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
+from fmstart.digest.sections.wake_queue import WAKE_QUEUE
 from fmstart.drivers.script.fingerprint import checksum
 from fmstart.drivers.script.transcript import blocks, key
 from fmstart.home import files
@@ -61,8 +62,8 @@ class Difference(NamedTuple):
     detail: str = ""
 
 
-def between(theirs: Start, ours: Start) -> list[Difference]:
-    return [*_in_text(theirs, ours), *_in_files(theirs, ours)]
+def between(theirs: Start, ours: Start, native: bool) -> list[Difference]:
+    return [*_in_text(theirs, ours, native), *_in_files(theirs, ours)]
 
 
 def _shape(line: str) -> tuple[str, list[str]]:
@@ -102,18 +103,20 @@ def _words(text: str) -> set[str]:
     return set(re.findall(r"[^\W_]+", text))
 
 
-def _in_text(theirs: Start, ours: Start) -> Iterator[Difference]:
+def _in_text(theirs: Start, ours: Start, native: bool) -> Iterator[Difference]:
     their_places, our_places = _by_heading(theirs.text), _by_heading(ours.text)
     for place, lines in their_places.items():
         if place not in our_places:
             yield Difference("lost", "section", place)
         shown = our_places.get(place, [])
+        # The script engine passes on the script's own words, and rewords only the drain's.
+        may_reword = native or place == WAKE_QUEUE.title
         for line in _only_in(theirs, lines, ours, shown):
             if other := _other_verdict(line, shown):
                 yield Difference("differs", "fact", place, f"{line} -> {other}")
             elif not _only_in(theirs, [line], ours, ours.late):
                 yield Difference("differs", "fact", place, f"comes after the digest, by a wake: {line}")
-            elif _is_reworded(place, line.replace(theirs.home, "<home>"), shown, ours.text):
+            elif may_reword and _is_reworded(place, line.replace(theirs.home, "<home>"), shown, ours.text):
                 yield Difference("reworded", "fact", place, line)
             else:
                 yield Difference("lost", "fact", place, line)
