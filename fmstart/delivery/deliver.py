@@ -87,39 +87,39 @@ def _deliver_from_hook(request: Request) -> None:
 def _deliver(request: Request, mailbox: "Mailbox | None") -> tuple[Digest, "Outcome"]:
     """`mailbox` leads to the page hooks, if this start can have any."""
     began, latch, budget = time.time(), Latch(CANCELLING), budget_of(request)
-    screen = _Screen(request, budget, mailbox)
-    run = Run(request._replace(progress=screen.shows_progress), latch)
-    screen.stream([items.section(full.title(run.digest))])
-    digest = run.collect(screen)
+    printer = _Printer(request, budget, mailbox)
+    run = Run(request._replace(progress=printer.shows_progress), latch)
+    printer.stream([items.section(full.title(run.digest))])
+    digest = run.collect(printer)
 
     nothing_lost = True
     outcome: Outcome = "whole"
-    if screen.streaming:
-        screen.stream(full.closing_items(digest))
-    elif not screen.output.failed:
+    if printer.streaming:
+        printer.stream(full.closing_items(digest))
+    elif not printer.output.failed:
         from fmstart.delivery import fit
 
         lines, nothing_lost, outcome = fit.reply(digest, request, budget, None if latch.caught else mailbox)
-        screen.say(lines)
-    if screen.for_a_person and request.options.format == "text":
-        screen.say(["", terminal.POINTER])
+        printer.say(lines)
+    if printer.for_a_person and request.options.format == "text":
+        printer.say(["", terminal.POINTER])
     if mailbox:
         mailbox.close(digest)
-    delivered = screen.output.flush(latch)
+    delivered = printer.output.flush(latch)
     with suppress(TimeoutError):
         within(partial(run.close, delivered and nothing_lost))
 
     if not delivered:
         outcome = "unread"
-    elif _is_over_cap(request, screen.output.written):
+    elif _is_over_cap(request, printer.output.written):
         outcome = "over-cap"
     elif digest.truncation:
         outcome = "truncated"
     if delivered and not digest.truncation and (failure := _record_completion(request.layout, digest)):
-        has_room = not budget or screen.output.written + len(failure.encode()) <= budget.size
+        has_room = not budget or printer.output.written + len(failure.encode()) <= budget.size
         if request.options.format == "text" and has_room:
-            screen.output.write(failure)
-            screen.output.flush(latch)
+            printer.output.write(failure)
+            printer.output.flush(latch)
         else:
             emit(2, failure)
     if request.options.timings:
@@ -134,7 +134,7 @@ def _is_over_cap(request: Request, written: int) -> bool:
     return request.options.format == "text" and written > cap
 
 
-class _Screen(ProgressLine):
+class _Printer(ProgressLine):
     """What the reader is shown, also while the digest is still being made."""
 
     def __init__(self, request: Request, budget: Budget | None, mailbox: "Mailbox | None") -> None:

@@ -10,7 +10,7 @@ from fmstart.process.signals import CANCELLING
 
 T = TypeVar("T")
 
-NO_ANSWER = "the home's file system does not answer"
+NO_ANSWER = "the file system does not answer"
 
 
 class Deadline:
@@ -55,7 +55,7 @@ def within(access: Callable[[], T], seconds: float = 5.0) -> T:
     try:
         thread.start()
     except RuntimeError:
-        return access()  # A limit on processes counts threads too, and must not cost the digest.
+        return access()  # A limit on processes counts threads too, and is no reason to fail.
     deadline = Deadline(seconds)
     thread.join(0.1)
     while thread.is_alive():
