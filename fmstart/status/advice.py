@@ -36,10 +36,13 @@ def first_step(overview: Overview) -> str:
     return "No session is open: start your agent in this home."
 
 
-def in_full(step: str, overview: Overview) -> str:
-    """With `first_step` ahead of it, if the step needs the supervising agent."""
-    needs_agent = _ask(overview) in step or step == _FIRST_MATES
-    return f"{first_step(overview)} {step}".strip() if needs_agent else step
+def in_full(step: str, overview: Overview, task: Task | None = None) -> str:
+    """With `first_step` ahead of it, unless the captain can take the task's step without the agent."""
+    home_was_read = task and (mate := overview.secondmate(task.id)) and mate.overview
+    alone = task and (
+        task.case in ("error", "prompt", "crew") or (task.case == "unknown" and not home_was_read)
+    )
+    return step if alone or not step else f"{first_step(overview)} {step}".strip()
 
 
 def next_step(task: Task, overview: Overview) -> str:

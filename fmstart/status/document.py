@@ -43,7 +43,7 @@ def _unfiltered(overview: Overview) -> dict[str, Any]:
 def _attention(task: Task, overview: Overview) -> dict[str, Any] | None:
     if not task.attention:
         return None
-    step = advice.in_full(advice.next_step(task, overview), overview)
+    step = advice.in_full(advice.next_step(task, overview), overview, task)
     return {
         **task.attention._asdict(),
         "case": task.case,

@@ -18,6 +18,7 @@ from fmstart.status.views.wrapping import Lines, hanging, wrap
 
 _GUTTER = len("Attention  ")
 _COMMANDS = "Commands"
+_WHY_TELLS_ACTIVITY = ("api-error", "prompt", "stuck")
 _Fields = list[tuple[str, list[Text]]]
 
 
@@ -69,7 +70,6 @@ def task_lines(task: Task, overview: Overview, width: int, *, cropped: bool = Fa
         # Part of a command, once copied, would do something else.
         name = shlex.quote(overview.name(task.id))
         commands = [text(f"`fmstart status {name}` prints them.", "cyan")]
-    worker = doing(task, overview.now)
     log, link = task.status, task.pull_request
     waiting = [item for item in overview.waiting if item.id == task.id]
     note = "" if task.need else endpoint_note(task)
@@ -83,10 +83,10 @@ def task_lines(task: Task, overview: Overview, width: int, *, cropped: bool = Fa
         ("Waiting", list(map(_asked, waiting))),
         ("Attention", [Text.assemble(pieces.need_of(task), text(why and f": {why}"))] if task.need else []),
         ("Work", [] if task.need else [text(missing_proof(task))]),
-        ("Next", [text(advice.in_full(step, overview), "cyan")]),
+        ("Next", [text(advice.in_full(step, overview, task), "cyan")]),
         (_COMMANDS, commands),
         ("Endpoint", [Text.assemble(pieces.state_of(task), text(note and f": {note}"))]),
-        ("Worker", [] if worker in why else [text(worker)]),
+        ("Worker", [] if task.case in _WHY_TELLS_ACTIVITY else [text(doing(task, overview.now))]),
         ("Runs in", [text(task.endpoint.runs_in and f"{task.endpoint.runs_in}, outside its worktree")]),
         ("Wakes", [pieces.wake_line(wake, overview) for wake in task.wakes]),
         ("PR", [text(link, "cyan")] if all(item.url != link for item in waiting) else []),
