@@ -50,12 +50,12 @@ class Machine:
     def change(self, name, **fields):
         self.table[self.pids[name]] = self.table[self.pids[name]]._replace(**fields)
 
-    def find(self, scope, caller="wrapper"):
+    def members(self, scope, caller="wrapper"):
         return select(scope, self.table, self.pids[caller], lambda pid: self.markers.get(pid, ""))
 
     def selected(self, caller="wrapper", **changes):
         names = {pid: name for name, pid in self.pids.items()}
-        return {names[entry.pid] for entry in self.find(self.scope._replace(**changes), caller)}
+        return {names[entry.pid] for entry in self.members(self.scope._replace(**changes), caller)}
 
 
 @pytest.fixture(params=[None, "harness", "wrapper", "multiplexer", "child", "cli", "launcher"])
@@ -109,7 +109,7 @@ def test_a_huge_tree_is_selected_parents_first():
     chain = range(20_000_000, 20_050_000)
     for parent, pid in zip([machine.pids["cli"], *chain], chain, strict=False):
         machine.table[pid] = ProcessInfo(pid, pid, parent, pid, pid)
-    assert [entry.pid for entry in machine.find(machine.scope)][len(RUN) :] == list(chain)
+    assert [entry.pid for entry in machine.members(machine.scope)][len(RUN) :] == list(chain)
 
 
 @pytest.fixture
