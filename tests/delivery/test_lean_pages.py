@@ -101,3 +101,13 @@ def test_unread_progress_is_left_to_the_tail_and_a_note_stays_marked_as_unread(d
     got = deliver(made, 10_000, pages=8)
     assert sorted(re.findall(r"(?m)^z (\w+: .*)", "".join([got.text, *got.pages]))) == [lines[3]]
     assert block(got, "z")[-2:] == lines[3:]
+
+
+def test_a_block_points_to_a_line_that_is_shown_as_unread_and_gives_a_link_once(deliver):
+    url, failure = "https://example.com/acme/shop/pull/12", "failed: the runner image lacks the compiler"
+    tasks = [with_tail(task("y", pr=url), f"done: PR {url} checks green"), with_tail(task("z"), failure)]
+    made = digest(tasks=tasks, unread=[Unread("z", failure)], context=[LEARNINGS])
+    made.records["wake-queue"] = made.wakes._replace(draining=True)
+    got = deliver(made, 10_000, pages=8)
+    assert f"\nz {failure}\n" in got.text and block(got, "z")[-1] == "failed: (in UNREAD STATUS)"
+    assert "pr=<below>" in block(got, "y")[0] and url in block(got, "y")[-1]

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from fmstart.digest import items
 from fmstart.digest.items import Form, Item, Lean, Rank
 from fmstart.digest.text import clip, escape, quote
-from fmstart.model import Decision, Digest, Fleet, Log, Orphan, Task
+from fmstart.model import Digest, Fleet, Log, Orphan, Task, Wakes
 from fmstart.model.lines import LINE_CAP, TRUNCATED, cap, note_of, verb_of
 
 _BOOKKEEPING = {"endpoint_task_id", "tasktmp", "spawn_gen", "control_relaunch_tx", "traceparent", "effort"}
@@ -26,7 +26,8 @@ _DETAIL_BYTES = 120
 _LONGEST_SHARED = 100
 """Characters. The legend stands on every page of tasks, so it must stay small."""
 _TREES = "<trees>/"
-_LISTED = "(in OPEN DECISIONS)"
+_NEWS = ("done", "failed", "note")
+"""WAKE QUEUE never leaves an unread line with one of these verbs to the status tail."""
 _MOVING = ("working", "paused", "needs-decision", "blocked", "done", "failed")
 
 
@@ -48,10 +49,19 @@ def _worktrees_folder(tasks: list[Task], home: str) -> str:
     return max((folder for folder in savings if savings[folder] > 0), key=savings.__getitem__, default="")
 
 
+def _listed_in_wake_queue(wakes: Wakes) -> dict[tuple[str, str, str], str]:
+    """The status lines that WAKE QUEUE shows whole, by task, verb and note. The value says where."""
+    news = [(one.task, verb_of(one.line), note_of(one.line)) for one in wakes.unread if wakes.draining]
+    questions = [(one.task, one.verb, one.note) for one in wakes.decisions if TRUNCATED not in one.line]
+    return {
+        **{(task, verb, note): "(in UNREAD STATUS)" for task, verb, note in news if verb in _NEWS},
+        **dict.fromkeys(questions, "(in OPEN DECISIONS)"),
+    }
+
+
 class _Blocks:
-    def __init__(self, tasks: list[Task], home: str, decisions: list[Decision]) -> None:
-        """`decisions` have lines of their own."""
-        self._decisions = {(one.task, one.verb, one.note) for one in decisions if TRUNCATED not in one.line}
+    def __init__(self, tasks: list[Task], home: str, wakes: Wakes | None) -> None:
+        self._listed = _listed_in_wake_queue(wakes) if wakes else {}
         home = home.rstrip("/") + "/"
         trees = _worktrees_folder(tasks, home)
         self._folders = {home: "./"} | ({trees: _TREES} if trees else {})
@@ -67,8 +77,8 @@ class _Blocks:
         usual = "".join(f", {key}={value}" for key, value in self._usual.items())
         self._legend = (
             f"Work under way. Unless a task says otherwise: endpoint alive{usual}. "
-            f"{f'{_TREES} is {trees}, ' * bool(trees)}./ is the home, and projects are in ./projects/. "
-            "Worktrees of running tasks and older progress are only in state/<id>.meta and .status."
+            f"{f'{_TREES} is {trees}, ' * bool(trees)}./ is the home; projects are in ./projects/. "
+            "state/<id>.meta and .status have live worktrees and older progress."
         )
 
     def of(self, task: Task, name: str, why: str) -> Lean:
@@ -79,23 +89,23 @@ class _Blocks:
         )
         detail = " - ".join(filter(None, [where, why]))
         verdict = f"endpoint: {endpoint.state}" + (f" ({detail})" if detail else "")
+        tail = _tail(task.status, [self._unless_listed(task, line) for line in task.status_tail])
         lines = [
             *filter(None, [task.title and quote(cap(task.title))]),
             *items.marker(task.meta_state, task.meta_cause),
-            *filter(None, [quote(self._meta(task))]),
+            *filter(None, [quote(self._meta(task, tail))]),
             *(quote(line) for line in task.meta_lines if line.partition("=")[0].lower() not in task.meta),
             *([] if usual and not detail else [escape(verdict)]),
             *([quote(task.headline)] if task.status_tail and task.headline not in task.status_tail else []),
-            *_tail(task.status, [self._unless_listed(task, line) for line in task.status_tail]),
+            *tail,
         ]
         return Lean(lines, (self._legend, name))
 
     def _unless_listed(self, task: Task, line: str) -> str:
-        if (task.id, verb_of(line), note := note_of(line)) not in self._decisions or len(note) < len(_LISTED):
-            return line
-        return line.removesuffix(note) + _LISTED
+        where = self._listed.get((task.id, verb_of(line), note := note_of(line)))
+        return line.removesuffix(note) + where if where and len(where) <= len(note) else line
 
-    def _meta(self, task: Task) -> str:
+    def _meta(self, task: Task, tail: list[str]) -> str:
         words, key_of_path = [], dict[str, str]()
         for key, value in task.meta.items():
             # A backend's own ids are for its adapter.
@@ -106,6 +116,8 @@ class _Blocks:
                 continue
             if value == self._usual[key] if key in self._usual else value in _UNSET:
                 continue
+            if key == "pr" and any(value in line.split() for line in tail):
+                value = "<below>"
             first = key_of_path.setdefault(value, key) if value.startswith("/") else key
             short = self._shortened(value) if first == key else f"<{first}>"
             words.append(f"{key}={short.removeprefix('./projects/') if key == 'project' else short}")
@@ -149,7 +161,7 @@ def _without_old_progress(lines: list[str]) -> list[str]:
 
 class Briefs:
     def __init__(self, fleet: Fleet, digest: Digest) -> None:
-        self._blocks = _Blocks(fleet.tasks, digest.home, digest.wakes.decisions if digest.wakes else [])
+        self._blocks = _Blocks(fleet.tasks, digest.home, digest.wakes)
         # A cause that many tasks share is said once, and those tasks show only its label.
         outages = {each.cause: "backend down" for each in fleet.findings if each.kind == "backend-down"}
         causes = Counter(task.endpoint.note for task in fleet.tasks if not task.endpoint.shell_only)
