@@ -1,4 +1,4 @@
-"""What overlaps and what must wait in a start, and when the home has to be looked at again.
+"""What overlaps and what must wait in a start, and when the home has to be read again.
 
 The sections ask for its steps, and for the driver's, in the digest's order.
 """
@@ -60,8 +60,8 @@ class Schedule:
         self._verdicts: Verdicts | None = None
         self._housekeeping: list[Finding] | None = None
 
-    def look(self) -> Snapshot:
-        """The home as it is now. Where no script runs beside us, the first look stands."""
+    def home_now(self) -> Snapshot:
+        """The home as it is now. Where no script runs beside us, the first reading stands."""
         if not self._home or self.driver.runs_scripts:
             layout, request = self.request.layout, self.request
             self._home = Snapshot(
@@ -70,7 +70,7 @@ class Schedule:
         return self._home
 
     def lock(self) -> Claim:
-        # They change nothing, so they need not wait for the lock.
+        # The reads change nothing, so they need not wait for the lock.
         self._begin_reads()
         choice = None
         if self._checkout:
@@ -83,7 +83,7 @@ class Schedule:
             if claim.pid is not None:
                 self._begin_locked_start(claim, claim.pid)
             if choice:
-                engine, self._script = choice.start(claim, self.look)
+                engine, self._script = choice.start(claim, self.home_now)
                 self.driver, claim = self._script or self._native, claim._replace(engine=engine)
             if claim.held:
                 self.driver.start_network(claim)
@@ -110,17 +110,17 @@ class Schedule:
         marks.record_trace(layout, pid, self.request.env)
 
     def _finish_script(self, script: "OwnScript") -> None:
-        """The later stages take their records from what it printed."""
+        """The later stages take their records from what the script printed."""
         from fmstart.digest.script_text import wake_lines
 
-        aids = ScriptAids(self.look, self.verdicts, lambda wakes: wake_lines(self.redactor.scrub(wakes)))
+        aids = ScriptAids(self.home_now, self.verdicts, lambda wakes: wake_lines(self.redactor.scrub(wakes)))
         for message in filter(None, script.run_script(aids)):
             self._send(self.redactor.scrub(message))
 
     def bootstrap(self) -> list[Finding]:
         if self._script:
             self._finish_script(self._script)
-        findings = self.driver.bootstrap(self.claim, self.look())
+        findings = self.driver.bootstrap(self.claim, self.home_now())
         notices = [Finding("recovery", "warning", "", line) for line in self._store.notices]
         # This start may have repeated what a killed one's bootstrap had printed.
         repeated = {finding.text for finding in findings}
@@ -140,7 +140,7 @@ class Schedule:
     def _started_reads(self) -> Reads:
         if not self._reads:
             bound = self.request.settings.endpoint_timeout
-            metas = self.look().meta_values if self._probing else {}
+            metas = self.home_now().meta_values if self._probing else {}
             layout = self.request.probed_as or self.request.layout
             self._reads = Reads(metas, layout, self.pool, bound, self.deadline)
         return self._reads
@@ -152,11 +152,11 @@ class Schedule:
 
     def _settle_verdicts(self) -> Verdicts:
         if not self._probing:
-            return Verdicts(self.look(), not_probed(self.look().meta_values), [])
+            return Verdicts(self.home_now(), not_probed(self.home_now().meta_values), [])
         reads = self._started_reads()
         outdated = reads.outdated
         self._await(reads)
-        home = self.look()
+        home = self.home_now()
         if self.driver.runs_scripts:
             # Since the reads began, a script may have relaunched a task, or rewritten or added a meta.
             reads.renew(home.meta_values, alive_too=outdated)
@@ -182,8 +182,10 @@ class Schedule:
         """None without the lock."""
         if not self.claim.held:
             return None
-        found = self.driver.network(self.claim)
-        return found._replace(lines=[*found.lines, *(finding.text for finding in self._start_housekeeping())])
+        network = self.driver.network(self.claim)
+        return network._replace(
+            lines=[*network.lines, *(finding.text for finding in self._start_housekeeping())]
+        )
 
     def _start_housekeeping(self) -> list[Finding]:
         """Once, and when it cannot slow what the reader is waiting for."""

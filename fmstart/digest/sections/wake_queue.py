@@ -30,7 +30,7 @@ Urgencies = dict[str, tuple[float, ...]]
 
 
 def _collect(schedule: Schedule) -> Wakes:
-    return schedule.driver.wakes(schedule.claim, schedule.look)
+    return schedule.driver.wakes(schedule.claim, schedule.home_now)
 
 
 def _urgencies(fleet: Fleet | None) -> Urgencies:

@@ -7,7 +7,6 @@ from fmstart.digest import items
 from fmstart.digest.items import NONE, ROW, Item, Rank
 from fmstart.digest.schedule import Schedule
 from fmstart.digest.text import escape, quote
-from fmstart.drivers.checkout import tasks_axi
 from fmstart.home import modes
 from fmstart.home.snapshot import Snapshot
 from fmstart.model import Backlog, Finding, Fleet, Row
@@ -18,10 +17,12 @@ _MOST_REASONS = 20
 
 
 def collect(schedule: Schedule) -> Backlog:
-    home, limit = schedule.look(), schedule.request.settings.queued_limit
+    home, limit = schedule.home_now(), schedule.request.settings.queued_limit
     store = modes.backlog_store(home.layout, home.env)
     backlog, doubt, note = home.backlog, "", ""
     if store.name != modes.MARKDOWN:
+        from fmstart.drivers.checkout import tasks_axi  # Most homes keep the backlog in a file.
+
         try:
             if home.portable:
                 raise tasks_axi.ListingError("a snapshot does not run tasks-axi")
