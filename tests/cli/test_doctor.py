@@ -62,6 +62,12 @@ def test_a_sound_home_passes_though_most_backends_and_harnesses_are_unused(world
     assert sorted(world.home.rglob("*")) == before
 
 
+def test_no_problems_are_found_only_once_the_hook_has_run(world, installed, fmstart):
+    assert "No problems found." not in fmstart("doctor").lines
+    run_hook(world).finish()
+    assert "No problems found." in fmstart("doctor").lines
+
+
 def test_no_hook(doctor):
     status, found = doctor()
     assert status == 1 and "fix: fmstart install" in found["hooks"]

@@ -69,5 +69,5 @@ def _verdict(checkup: Checkup) -> Text:
     return (
         text(f"No failure, but {warnings}", "bold yellow")
         if warnings
-        else text("No problems check.", "bold green")
+        else text("No problems found.", "bold green")
     )
