@@ -42,7 +42,9 @@ def is_ours(layout: Layout, caller: Caller, current: Holder | None) -> bool:
         return False
     if caller.server:
         return _is_ours_under_a_server(layout, caller, current)
-    return current.process in caller.pids
+    # firstmate's rule: Claude Code keeps its session id when it moves a session to a background process.
+    same_session = bool(caller.session_id) and caller.session_id == holder.sidecar_id(layout)
+    return current.process in caller.pids or (same_session and current.standing == "live")
 
 
 def is_same_conversation(layout: Layout, caller: Caller, current: Holder | None) -> bool:
@@ -126,9 +128,6 @@ def refuse_if_unfit(layout: Layout, caller: Caller) -> None:
     if (task := _task_of(layout, caller)) and not is_ours(layout, caller, holder.examine(layout)):
         cause = f"this agent works in the worktree of task {task}, so it is not the fleet's supervisor"
         raise RefusedError(cause, remedy=advice.WORKER)
-    if caller.session_id and caller.session_id == holder.sidecar_id(layout):
-        # A checkout's script would let in a second process that has resumed the holder's session.
-        refuse_if_held(layout, caller)
     if pid := _joined_client(layout, caller):
         cause = f"the holder's client has ended, but pid {pid} may have its conversation open"
         raise RefusedError(cause, remedy=advice.JOINED)

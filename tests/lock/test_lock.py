@@ -9,7 +9,6 @@ from fmstart.lock.mutex import Mutex
 from fmstart.process.table import identify
 from tests.lock.kit import BANNER, WHOLE, dead_pid, holder, lock_text, program, session, take_mutex
 from tests.support.reading import is_whole
-from tests.support.stand_ins import LOCK
 from tests.support.world import wait_for
 
 
@@ -127,8 +126,7 @@ def test_an_agent_at_work_in_a_tasks_worktree_is_read_only(world, any_home, agen
     assert not (world.state / ".lock").exists()
 
 
-@pytest.mark.parametrize("home", ["standalone", "checkout"])
-def test_a_second_process_that_resumes_the_holders_session_is_read_only(world, home, request):
+def test_a_trusted_session_id_keeps_the_lock_across_processes(world):
     def start(agent, session):
         env = {**WHOLE, "CLAUDE_PID": agent.pid, "CLAUDE_CODE_SESSION_ID": session}
         return lock_text(agent.run("fm-session-start", env=env))
@@ -136,14 +134,10 @@ def test_a_second_process_that_resumes_the_holders_session_is_read_only(world, h
     first, second = world.shell("claude"), world.shell("claude")
     start(first, "one")
     assert f"(pid {first.pid}, session one)" in start(second, "two")
-    if home == "checkout":
-        # Later scripts let in any process that has the holder's session id.
-        request.getfixturevalue("checkout").script(LOCK, f"echo lock acquired: harness pid {first.pid}")
-    assert BANNER in start(second, "one") and BANNER not in start(first, "one")
-    if home == "standalone":
-        first.close()
-        world.digest()
-        assert not (world.state / ".lock-session").exists()
+    assert start(second, "one") == f"lock acquired: harness pid {first.pid}"
+    first.close()
+    world.digest()
+    assert not (world.state / ".lock-session").exists()
 
 
 def test_a_busy_mutex_is_waited_for(world):
