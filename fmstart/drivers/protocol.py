@@ -30,7 +30,7 @@ class Claim(NamedTuple):
     lines: tuple[str, ...] = ()
     cause: str = ""
     holder: Holder | None = None
-    """Who has it instead, or may have."""
+    """Who has the lock instead, or may have."""
     reemit: bool = False
     unfamiliar: bool = False
     """The lock script found a harness that we do not know."""
@@ -58,7 +58,7 @@ class Claim(NamedTuple):
 
 class Verdicts(NamedTuple):
     home: Snapshot
-    """The tasks that they are about."""
+    """The tasks that the verdicts are about."""
     endpoints: dict[str, Endpoint]
     outages: list[Finding]
 
@@ -105,4 +105,4 @@ class Driver(Protocol):
         """Only in a full start. False when its sweeps failed, so that the next start has to do them."""
 
     def timings(self) -> list[Timing]:
-        """Of the scripts that it ran."""
+        """How long each of the checkout's scripts took."""

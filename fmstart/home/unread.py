@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from fmstart.home import files
-from fmstart.home.decisions import ALL, Rules
+from fmstart.home.decisions import ALL, FOLD_LIMIT, Rules
 from fmstart.home.snapshot import Snapshot
 from fmstart.home.wakes import Cursor, Cursors, handled_by_branch
 from fmstart.model import Unread
@@ -21,9 +21,10 @@ QUESTIONS = ("needs-decision", "blocked")
 _VERBS = ("note", "done", "failed", *QUESTIONS)
 _EVENT = r"(?i:PR ready|checks green|ready in branch|merged)|^[a-z-]+( ?\[[^]]*\])*:(\s|$)"
 """The words of an outcome in free text, or any verb."""
+_RESULT = rb"(?i)[\r\n](?:\xef\xbb\xbf)?((?:done|failed)[^\r\n]*)"
 _LONGEST_LINE = 64 * files.KIB
 _REACH = files.MIB
-"""How much of a log is read line by line. Before that, only its notes are read."""
+"""How much of a log is read line by line. Before that, only its notes and results are read."""
 
 
 class Unshown(NamedTuple):
@@ -76,7 +77,21 @@ class StatusLog:
         fold = self._home.fold(self.task, {self.task: self.cursor(start, start)}, ALL)
         self.omitted = fold.unread_count - len(fold.unread)
         # The first line is only the end of one.
-        return [*fold.unread, *(line for line in lines[1:] if not self.is_note(line))]
+        later = (line for line in lines[1:] if not self.is_note(line))
+        return [*self._results(start, first), *fold.unread, *later]
+
+    def _results(self, start: int, end: int) -> list[str]:
+        """The latest `done:` and `failed:` lines that begin in a stretch too long to read line by line."""
+        results: list[str] = []
+        for offset in range(max(start, end - FOLD_LIMIT), end + 1, _REACH):
+            # With the byte before, which shows whether a line begins here, and the rest of the last line.
+            data = b"\n" * (offset == 0) + self._read(max(0, offset - 1), offset + _REACH + _LONGEST_LINE)
+            reach = min(_REACH, end + 1 - offset)
+            lines = (files.decode(line[1]) for line in re.finditer(_RESULT, data) if line.start() < reach)
+            results += (cap(line, _LONGEST_LINE) for line in lines if verb_of(line) in ("done", "failed"))
+            self.omitted += max(0, len(results) - ALL.lines)
+            del results[: -ALL.lines]
+        return results
 
     def is_note(self, line: str) -> bool:
         """A line that every drain presents: a note, or the answer to a reply that was pending."""

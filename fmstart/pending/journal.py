@@ -28,7 +28,7 @@ class Journal:
         private.on_damage = self._keep_notice
 
     def _keep_notice(self, line: str) -> None:
-        """Damage is found only once, so its notice has to outlive a run that is killed before printing it."""
+        """Damage is seen only once, so its notice must outlive a run that is killed before printing it."""
         with suppress(OSError):
             self._store.ensure(RUNS)
             spool.write_lines(self.spools.new(spool.BOOTSTRAP, store.token()), [line])
@@ -65,7 +65,7 @@ class Journal:
     def _take_over(self, run: Work) -> list[str]:
         if (ended := run.take_over(record := run.load(repair=True))) is None:
             return []
-        # Only now, when nothing can still be writing to them.
+        # The spools are adopted only now, when nothing can still be writing to them.
         self.spools.adopt(Spools(self._store.path(RUNS), os.path.basename(run.name)).paths())
         run.discard()
         if not record:

@@ -74,6 +74,7 @@ class Checkout(Standalone):
         return self._scripts.bootstrap("bootstrap", claim.held, full, self.probe.variables(claim.held))
 
     def bootstrap(self, claim: Claim, home: Snapshot) -> list[Finding]:
+        self.prepare_network_report()
         scripts = self._scripts
         if not scripts.has(BOOTSTRAP):
             return super().bootstrap(claim, home)
@@ -142,6 +143,10 @@ class Checkout(Standalone):
             return super().network(claim)
         earlier = self.undelivered_results()
         return with_earlier(self._network.collect(), earlier)
+
+    def prepare_network_report(self) -> None:
+        if self._network:
+            self._network.prepare_report()
 
     def await_network_start(self) -> list[Finding]:
         return self._network.await_start() if self._network else []

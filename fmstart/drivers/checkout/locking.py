@@ -113,7 +113,7 @@ def _refused(tools: Tools, result: ScriptResult) -> Claim:
     match replies.refusal(cause):
         case "no harness" if caller.lock_pid:
             failed = f"{LOCK_SCRIPT} failed to find the agent, which is {caller.kind} (pid {caller.lock_pid})"
-            lines.append(f"{failed}: {_why_not_found(tools)}")
+            lines.append(f"{failed}: {_why_agent_was_missed(tools)}")
         case "no harness":
             lines += advice.unidentified(caller)
         case "held":
@@ -122,7 +122,7 @@ def _refused(tools: Tools, result: ScriptResult) -> Claim:
     return Claim(caller.kind, None, tuple(lines), cause, current)
 
 
-def _why_not_found(tools: Tools) -> str:
+def _why_agent_was_missed(tools: Tools) -> str:
     caller, lineage = tools.request.caller, ancestors()
     ps = Script(tools.pool, ["ps", "-o", "args=", "-p", str(os.getpid())], {}, tools.deadline.share(0.1, 5))
     if trouble := ps.wait().trouble:

@@ -18,7 +18,7 @@ from fmstart.process.jobs import Pool
 _FINISHED = ("done", "timeout", "failed")
 _POLL = 0.02
 _REPORT_STANDS = 1.0
-"""Seconds. It says how long the worker has been running."""
+"""Seconds for which a report is fresh. It says how long the worker has been running."""
 
 
 class NetworkStage:
@@ -39,12 +39,17 @@ class NetworkStage:
             self._launcher = Detached.command([layout.script(NETWORK), *args], pool.env)
         except OSError as error:
             self._trouble = f"could not be started: {files.cause_of(error)}"
-        self._report_once_started()
 
     def _state(self) -> str:
         """Until the call has returned, the record on disk is an earlier worker's."""
         started = self._launcher and self._launcher.code == 0
         return meta.network_status(self._layout).get("state", "") if started else ""
+
+    def prepare_report(self) -> None:
+        """The result is about to be asked for. Starts a report, unless a fresh one is at hand."""
+        if self._report and self._report[1].passed and self._report[0] and self._report[0].job.done:
+            self._report = None
+        self._report_once_started()
 
     def _report_once_started(self) -> None:
         if self._launcher and self._launcher.code is None:

@@ -41,7 +41,7 @@ class Supervising(NamedTuple):
 
 
 class Scripts:
-    """A method that returns None has found that the checkout lacks its script."""
+    """A method returns None if the checkout lacks its script."""
 
     def __init__(self, layout: Layout, pool: Pool, deadline: Deadline, spools: Spools) -> None:
         self._layout = layout

@@ -39,9 +39,9 @@ class Told:
         self.printed += (f"{decision.name}:" for decision in home.folds[task].open.values())
 
     def news(
-        self, home: Snapshot, first: Cursors, output: list[str], by_others: list[str], queue_known: bool
+        self, home: Snapshot, before: Cursors, output: list[str], by_others: list[str], queue_known: bool
     ) -> list[str]:
-        """What a drain printed or passed since the cursors `first` and is untold. It now counts as told.
+        """What a drain printed or passed since the cursors `before` and is untold. Marks it as told.
 
         `by_others` is what our other drain has printed.
         """
@@ -51,20 +51,23 @@ class Told:
         annotated: list[str] = []
         for log in unread.logs_of(home):
             with suppress(OSError):
-                lines += (Unread(log.task, line).text for line in self._late(home, log, first, printed))
-                whole = log.lines(log.place(first).shown, log.size) if printed.mention(log.task) else []
+                lines += (
+                    Unread(log.task, line).text for line in self._late_lines(home, log, before, printed)
+                )
+                whole = log.lines(log.place(before).shown, log.size) if printed.mention(log.task) else []
                 in_logs += (Unread(log.task, line).text for line in log.without_routine(whole))
                 annotated += (Unread(log.task, line).text for line in whole)
         # The logs' lines have been dealt with by their places, so the drain's copies of them are no news.
-        rest = without_annotations(output, annotated)
-        others = news_in(rest, [*self.printed, *in_logs], queue_known)
+        rest = _without_annotations(output, annotated)
+        others = _news_in(rest, [*self.printed, *in_logs], queue_known)
         self.printed += others
         return lines + others
 
-    def _late(
-        self, home: Snapshot, log: unread.StatusLog, first: Cursors, printed: "PrintedLines"
+    def _late_lines(
+        self, home: Snapshot, log: unread.StatusLog, before: Cursors, printed: "PrintedLines"
     ) -> list[str]:
-        place, passed = log.place(first, self.cursors), log.place(home.cursors).shown
+        """The lines of one log that a drain has printed or passed, and the agent has not been told."""
+        place, passed = log.place(before, self.cursors), log.place(home.cursors).shown
         outcomes = not home.layout.is_older
         # A drain prints a result without passing it, and so does one that is killed.
         beyond = place._replace(shown=max(place.shown, passed))
@@ -73,7 +76,7 @@ class Told:
         if end <= place.shown:
             return []
         lines = log.untold(place, end, outcomes, questions=True)
-        if not any(printed.have(log.task, line) for line in log.lines(log.place(first).shown, end)):
+        if not any(printed.have(log.task, line) for line in log.lines(log.place(before).shown, end)):
             # Every drain prints the notes that it passes, so the agent's own drain has passed these.
             lines = [line for line in lines if not line.startswith("note:")]
         if any(verb_of(line) in unread.QUESTIONS for line in lines):
@@ -101,7 +104,7 @@ def editing(private: Store, patience: float) -> Iterator[Told]:
         turn.save({"cursors": told.cursors})
 
 
-def news_in(output: list[str], shown: Iterable[str], queue_known: bool) -> list[str]:
+def _news_in(output: list[str], shown: Iterable[str], queue_known: bool) -> list[str]:
     """The lines that say more than `shown` does, under their headings. A line in no known form counts.
 
     `queue_known`: the agent has been told that wakes are queued. If not, it must hear of the drain's:
@@ -111,10 +114,10 @@ def news_in(output: list[str], shown: Iterable[str], queue_known: bool) -> list[
     decisions = {line.partition(":")[0] for line in known if re.match(DECISION_LINE, line)}
     # A row stays queued until it is acknowledged. A drain that asks for no acknowledgement has consumed it.
     rows_stay = any(line.startswith(ACKNOWLEDGEMENT) for line in output)
-    met: Counter[tuple[str, str]] = Counter()
+    seen: Counter[tuple[str, str]] = Counter()
     news: list[str] = []
     heading = banner = ""
-    for before, line in pairwise(["", *filter(str.strip, output)]):
+    for above, line in pairwise(["", *filter(str.strip, output)]):
         heading = line if re.match(_HEADING, line) else heading
         # A banner's text holds ages, so it is known by its title.
         banner = (banner or (line if line.strip("●━ ") else "")) if line.startswith("●") else ""
@@ -122,7 +125,7 @@ def news_in(output: list[str], shown: Iterable[str], queue_known: bool) -> list[
             is_new = bool(banner) and _plain(banner) not in known
         elif re.match(_NO_NEWS, line) or line.startswith(ACKNOWLEDGEMENT):
             is_new = False
-        elif before.startswith("WARNING:") and re.match(_NO_NEWS, before) and _plain(line) in known:
+        elif above.startswith("WARNING:") and re.match(_NO_NEWS, above) and _plain(line) in known:
             # A fork's guard adds the same remark to each reminder.
             is_new = False
         elif re.match(WAKE_ROW, line):
@@ -131,9 +134,9 @@ def news_in(output: list[str], shown: Iterable[str], queue_known: bool) -> list[
             is_new = False
         else:
             # Counted, so that a second note with the same words is news. Each heading may give it again.
-            text = _whole(_plain(line), known)
-            met[heading, text] += 1
-            is_new = met[heading, text] > known[text]
+            text = _uncut(_plain(line), known)
+            seen[heading, text] += 1
+            is_new = seen[heading, text] > known[text]
         if is_new:
             stands_alone = line == heading or re.match(r"●|[A-Z][A-Z_ ]+:", line) or heading in ("", *news)
             news += [line] if stands_alone else [heading, line]
@@ -155,8 +158,8 @@ class PrintedLines:
         return (text := _plain(f"{task} {line}")) in self._whole or text.startswith(self._cut)
 
 
-def without_annotations(output: list[str], status_lines: list[str]) -> list[str]:
-    """Less the annotations that repeat one of these lines."""
+def _without_annotations(output: list[str], status_lines: list[str]) -> list[str]:
+    """A drain annotates each wake with its task's status lines. Drops those that repeat `status_lines`."""
     known = set(map(_plain, status_lines))
     return [line for line in output if not (re.match(_ANNOTATION, line) and _plain(line) in known)]
 
@@ -174,7 +177,8 @@ def _start_of(cut: str) -> str:
     return cut.removesuffix(TRUNCATED).rstrip("\ufffd")
 
 
-def _whole(text: str, known: Iterable[str]) -> str:
+def _uncut(text: str, known: Iterable[str]) -> str:
+    """The known line of which the drain printed only the start."""
     if not text.endswith(TRUNCATED):
         return text
     return next((line for line in known if line.startswith(_start_of(text))), text)

@@ -23,6 +23,7 @@ from fmstart.process.deadline import Deadline
 _GRACE = (0.2, 5.0)
 """How long the digest waits for the wakes: a share of the time left, and at most so many seconds."""
 _SO_FAR = "output"
+"""Labels a link to the drain's output, among this start's spools."""
 _HOW_TO_ANSWER = "To answer a decision: bin/fm-send.sh <task> --resolve-key <key> '<answer>'"
 
 
@@ -48,10 +49,10 @@ class CheckoutWakes:
     def replay_outcomes(self) -> None:
         """The calls that a digest script makes just before its drain."""
         if self._claim.held:
-            self._take(self._scripts.seed_outcome_tail(), [])
+            self._collect_into(self._scripts.seed_outcome_tail(), [])
             if named(self._claim.harness).replays_outcomes:
-                self._take(self._scripts.sweep_leases(), self._consumed)
-                self._take(self._scripts.replay_outcomes(spool.WAKES), self._consumed)
+                self._collect_into(self._scripts.sweep_leases(), self._consumed)
+                self._collect_into(self._scripts.replay_outcomes(spool.WAKES), self._consumed)
 
     def collect(self, read_home: Callable[[], Snapshot]) -> Wakes:
         if not self._claim.held:
@@ -80,20 +81,21 @@ class CheckoutWakes:
         return self._with_hint(record, alarms)
 
     def _beside_drain(self, home: Snapshot) -> Wakes:
+        """The default. `detached_drain.py` lists the steps."""
         self._guard = self._guard or self._scripts.guard(held=True)
         unshown = None
         try:
             with told.editing(self._store, detached_drain.PATIENCE) as so_far:
-                if (first := detached_drain.first_cursors(self._store)) is None:
-                    first, so_far.printed = home.cursors, []
-                unshown = unread.everything(home, first, so_far.cursors, not self._layout.is_older)
+                if (before := detached_drain.cursors_before_drains(self._store)) is None:
+                    before, so_far.printed = home.cursors, []
+                unshown = unread.everything(home, before, so_far.cursors, not self._layout.is_older)
                 # On disk before they count as told, for a later start to print if this one cannot.
                 preview.keep(self._journal.spools, "unread", [line.text for line in unshown.lines])
                 so_far.cursors = unshown.told
                 so_far.printed += self._consumed
                 for task in home.folds:
                     so_far.add_decisions(home, task)
-                drain = DetachedDrain(self._request, self._store, self._pool.env, first, any(home.queue))
+                drain = DetachedDrain(self._request, self._store, self._pool.env, before, any(home.queue))
         except OSError as error:
             self._notices.append(script_failed(DRAIN, f"could not be started: {files.cause_of(error)}"))
             self._require_drain("only a preview is shown")
@@ -117,7 +119,7 @@ class CheckoutWakes:
         return self._with_hint(record._replace(via="drain", previewed=not presented, draining=True), alarms)
 
     def _await_wakes(self, home: Snapshot, drain: DetachedDrain) -> tuple[list[str], bool]:
-        """What it has printed of the wakes and their acknowledgement, and whether that is all of it."""
+        """What the drain has printed of the wakes and their acknowledgement, and whether that is all."""
         queued = any(home.queue)
         grace = Deadline(self._deadline.share(*_GRACE))
         if drain.is_own:
@@ -128,18 +130,18 @@ class CheckoutWakes:
         while True:
             ended, printed = drain.ended, drain.printed()
             recovery = wakes.recovery(self._layout)
-            # With an empty queue it asks for the acknowledgement last, but settles its generation first.
+            # With an empty queue the drain prints the acknowledgement last, but picks its generation first.
             if not queued and recovery and recovery.begun:
                 return [replies.acknowledgement(recovery.generation)], True
-            first = replies.wakes_in(printed)
-            if not drain.is_own and (first or ended or grace.passed):
+            head = replies.wakes_in(printed)  # The wakes, which the drain prints ahead of the rest.
+            if not drain.is_own and (head or ended or grace.passed):
                 # An earlier start's drain: its acknowledgement holds only for the queue that it saw.
-                if first and replies.rows_in(first) == {wake.line for wake in home.queue.wakes}:
-                    return first, True
+                if head and replies.rows_in(head) == {wake.line for wake in home.queue.wakes}:
+                    return head, True
                 self._require_drain("two earlier drains are still at work, so only a preview is shown")
                 return [], False
-            if first:
-                return first, not replies.was_skipped(first)
+            if head:
+                return head, not replies.was_skipped(head)
             if ended:
                 return printed, not drain.failure and bool(printed or not queued)
             if grace.passed:
@@ -154,7 +156,7 @@ class CheckoutWakes:
         lines: list[str] = []
         if call := self._scripts.drain(spool.WAKES):
             self._await_drain(call)
-        result = self._take(call, lines)
+        result = self._collect_into(call, lines)
         self._consumed += lines
         if not result or result.trouble or replies.was_skipped(lines) or not self._check_cursors():
             return self._preview(home, notes)._replace(via="drain")
@@ -166,6 +168,7 @@ class CheckoutWakes:
         return record._replace(via="drain", queued=queued)
 
     def _check_cursors(self) -> bool:
+        """Adds a notice, and returns False, if the drain's cursor file is damaged."""
         if damaged := wakes.cursors_damaged(self._layout):
             text = "state/.status-presentation-cursor is damaged, so the drain marks no line as read"
             self._notices.append(Finding("unreadable", "warning", DRAIN, text))
@@ -177,14 +180,14 @@ class CheckoutWakes:
 
     def _alarms(self) -> list[str]:
         alarms: list[str] = []
-        self._take(self._guard or self._scripts.guard(self._claim.held), alarms)
+        self._collect_into(self._guard or self._scripts.guard(self._claim.held), alarms)
         return alarms
 
     def _with_hint(self, record: Wakes, alarms: list[str]) -> Wakes:
         hints = [preview.hint(_HOW_TO_ANSWER)] if self._claim.held and record.decisions else []
         return record._replace(alarms=alarms, notices=[*record.notices, *hints])
 
-    def _take(self, call: Script | None, lines: list[str]) -> ScriptResult | None:
+    def _collect_into(self, call: Script | None, lines: list[str]) -> ScriptResult | None:
         if result := wait(call):
             lines += result.lines
             self._notices += result.findings

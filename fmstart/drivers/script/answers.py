@@ -66,6 +66,8 @@ class Answers:
         """None lets the call run."""
         name, arguments, claim = call.name, call.arguments, self._claim
         if name in (_TWO_VERDICTS, _THREE_VERDICTS):
+            if not self.network:
+                self._native.prepare_network_report()  # The script asks for it after the tasks.
             return self._verdict(aids, call, lines_so_far())
         if name == _HARNESS_PID:
             is_usual = claim.held and holder.lock_pid(self._layout) == claim.pid and not arguments
@@ -145,7 +147,7 @@ class Answers:
                 break
         else:
             return None
-        # A script may act on `dead`, so doubt is passed as `alive`. `verdicts.correct` mends what it prints.
+        # A script may act on `dead`, so doubt is passed as `alive`. `verdicts.correct` mends the output.
         told, status = ("dead", 1) if endpoints[task].state == "dead" else ("alive", 0)
         if call.name == _THREE_VERDICTS and endpoints[task].bound is not None:
             told, status = "error", _READ_TIMED_OUT

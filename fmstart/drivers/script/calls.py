@@ -1,6 +1,6 @@
 """How a running script's calls reach fmstart, and its answers get back. `prelude.sh` is the other end.
 
-For each call the script makes a FIFO in a private folder, writes `<FIFO>.asked`, wakes us with SIGCHLD and
+Each process that calls has a FIFO in a private folder. It writes `<FIFO>.asked`, wakes us with SIGCHLD and
 reads the FIFO. We write the output to `<FIFO>.answer` and the exit status to the FIFO.
 """
 
@@ -17,10 +17,10 @@ from fmstart.home.layout import DIGEST_SCRIPT, Layout
 
 class CaughtCall(NamedTuple):
     name: str
-    """Of a script, a function or a program."""
+    """The name of a script, a function or a program."""
     arguments: list[str]
     variables: dict[str, str]
-    """PATH, PWD, and the exported ones of firstmate and tasks-axi. None for a function."""
+    """PATH, PWD, and the exported variables of firstmate and tasks-axi. Empty for a function."""
 
 
 class Answer(NamedTuple):

@@ -33,7 +33,7 @@ from fmstart.process.deadline import Deadline
 
 _RESERVE = (0.05, 1.0, 5.0)
 """For filling in after a script that hangs: a share of the bound, and the least and the most seconds."""
-_NOTHING_FOUND = ("(silent - all good)", "(no queued wakes)")
+_ALL_CLEAR = ("(silent - all good)", "(no queued wakes)")
 _STATUS_LINES = 50
 
 
@@ -76,7 +76,7 @@ class OwnScript:
         """Nothing to do: the script starts the network checks."""
 
     def run_script(self, aids: ScriptAids) -> tuple[ScriptOutput, Truncation | None]:
-        """Returns what it printed, and why it did not get to its end."""
+        """Returns what the script printed, and why it stopped early if it did."""
         ending = self._run.finish(partial(self._answers.answer, aids, self._run.lines_so_far), self._deadline)
         self._took = self._deadline.seconds - self._deadline.left
         blocks = transcript.numbered_blocks(ending.lines, self._file_shown_in)
@@ -101,7 +101,7 @@ class OwnScript:
         )
 
     def _files_of(self, task: str) -> str:
-        """Its meta, and the end of its status log."""
+        """The task's meta, and the end of its status log."""
         meta, status = (self._read(self._layout.in_state(f"{task}.{kind}")) for kind in ("meta", "status"))
         return "\n".join([meta, *status.rsplit("\n", _STATUS_LINES)[-_STATUS_LINES:]])
 
@@ -114,7 +114,7 @@ class OwnScript:
         return ""
 
     def _block(self, stage: str) -> Block | None:
-        """The one that opens a stage."""
+        """The block that opens a stage."""
         return next(iter(self._stages.get(stage, [])), None)
 
     def bootstrap(self, claim: Claim, home: Snapshot) -> list[Finding]:
@@ -195,4 +195,4 @@ class OwnScript:
 
 
 def _findings_in(block: Block | None) -> list[str]:
-    return [line for line in block.lines if line not in _NOTHING_FOUND] if block else []
+    return [line for line in block.lines if line not in _ALL_CLEAR] if block else []

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2016,SC2064,SC2154
+# shellcheck shell=bash disable=SC2016,SC2064,SC2154,SC2329
 # Loaded through BASH_ENV into a checkout's digest script, to pass the calls that fmstart knows on to it.
 # calls.py sets the __fmstart_ variables ahead of this text. Use nothing that bash 3.2 lacks.
 #
@@ -18,9 +18,10 @@ __fmstart_export() {
 
 # Prints fmstart's answer to a call and sets __fmstart_status. Fails if the call has to run after all.
 __fmstart_ask() {
-  local __call="$__fmstart_folder/$$-$RANDOM-$RANDOM" __reply='' __name
+  # A process asks one thing at a time, so it keeps its FIFO. Bash 3.2 has no BASHPID, and makes one a call.
+  local __call="$__fmstart_folder/${BASHPID:-$$-$RANDOM-$RANDOM}" __reply='' __name
   {
-    command mkfifo "$__call" && {
+    { [ -p "$__call" ] || command mkfifo "$__call"; } && {
       printf '%s\0' "$#" "$@"
       case $1 in fm_*) ;; *)
         for __name in PATH PWD "${!FM_@}" "${!TASKS_AXI@}"; do
@@ -66,6 +67,14 @@ __fmstart_quick_fm_backend_target_of_meta() {
   __fmstart_read_meta "$1" window && [ -n "${__fmstart_value%?}" ] && printf '%s' "${__fmstart_value%?}"
 }
 
+# A digest script calls basename twice for each task.
+__fmstart_quick_basename() {
+  case $#:${1:-/} in [12]:-* | [12]:*/) return 1 ;; [12]:*) ;; *) return 1 ;; esac
+  local __name=${1##*/}
+  [ "$__name" = "${2-}" ] || __name=${__name%"${2-}"}
+  printf '%s\n' "$__name"
+}
+
 # Makes the function $1 try the command $2 first.
 __fmstart_wrap() {
   case $__fmstart_wrapped in *" $1 "*) return 0 ;; esac
@@ -99,6 +108,7 @@ __fmstart_before() {
 __fmstart_begin() {
   __fmstart_begun=1
   if [ "$0" -ef "$__fmstart_bin/fm-session-start.sh" ]; then
+    declare -F basename >/dev/null || basename() { __fmstart_quick_basename "$@" || command basename "$@"; }
     __fmstart_set_up_the_digest
   elif [ -z "${BASH_EXECUTION_STRING:-}" ]; then
     if [ "$0" -ef "$__fmstart_bin/${0##*/}" ] && __fmstart_ask "${0##*/}" "$@"; then

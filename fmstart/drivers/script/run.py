@@ -57,8 +57,8 @@ class ScriptRun:
             lifeline, self._lifeline = os.pipe()
             descriptors.callback(os.close, lifeline)
             on_failure.callback(os.close, self._lifeline)
-            # Before the script, which must never run unwatched. Not its parent: that would put one more
-            # process between it and the agent, which it looks for among a few ancestors only.
+            # The keeper starts first, so that the script never runs unwatched. It is not the script's parent,
+            # because the script searches only a few of its ancestors for the agent.
             self._keeper = Detached(lambda: None, partial(_keep, lifeline, folder), lifeline)
             prelude = calls.write_prelude(folder, layout, catch, pool.env)
             env = past_the_hand_over({**pool.env, **prelude, STAGE_FILE: self._stage_file})

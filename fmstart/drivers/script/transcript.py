@@ -19,7 +19,7 @@ _STAGES = {
     "CONTEXT": "context",
     "NEXT STEP": "next-step",
 }
-"""By the heading that opens each."""
+"""The stages, by the heading that opens each."""
 _SHOWN_ONCE = {"BOOTSTRAP", "WAKE QUEUE", "NETWORK CHECKS"}
 _PRINTED_AGAIN = {
     *(_STAGES.keys() - _SHOWN_ONCE),
@@ -34,6 +34,10 @@ def key(block: Block) -> str:
     return heading_key(block.level, block.title)
 
 
+def lists_tasks(block: Block) -> bool:
+    return block.level == "task" or key(block) in _TASK_LISTS
+
+
 def blocks(lines: list[str]) -> list[Block]:
     return list(numbered_blocks(lines, lambda _: "").values())
 
@@ -44,15 +48,15 @@ def numbered_blocks(lines: list[str], copied: Callable[[Block], str]) -> dict[in
     `copied` gives the text of the file that a block shows. What is in there is no heading, however it looks.
     """
     numbered = {0: (current := Block("", "", [], []))}
-    lists_tasks, at = False, 0
+    among_tasks, at = False, 0
     passed: Counter[str] = Counter()
     while at < len(lines):
-        block, size = _heading(lines[at : at + 3], lists_tasks)
+        block, size = _heading(lines[at : at + 3], among_tasks)
         heading = "\n".join(lines[at : at + size])
         if block and passed[heading] >= copied(current).count(heading):
             at += size
             numbered[at] = current = block
-            lists_tasks = block.level == "task" or key(block) in _TASK_LISTS
+            among_tasks = lists_tasks(block)
             passed.clear()
         else:
             passed[heading] += 1
@@ -64,14 +68,14 @@ def numbered_blocks(lines: list[str], copied: Callable[[Block], str]) -> dict[in
     return {number: block for number, block in numbered.items() if block.level or block.lines}
 
 
-def _heading(lines: list[str], lists_tasks: bool) -> tuple[Block | None, int]:
+def _heading(lines: list[str], among_tasks: bool) -> tuple[Block | None, int]:
     """The block that these lines open, and how many of them its heading takes."""
     first, second, third = [*lines, "", ""][:3]
     if first == third == _RULE and second.strip():
         return Block("section", second, [], []), 3
     if second == _SUBRULE and first.strip():
         return Block("subsection", first, [], []), 2
-    if lists_tasks and first.startswith("--- ") and first.endswith(" ---"):
+    if among_tasks and first.startswith("--- ") and first.endswith(" ---"):
         return Block("task", first[4:-4], [], []), 1
     return None, 0
 

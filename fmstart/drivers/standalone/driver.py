@@ -86,14 +86,14 @@ class Standalone:
     def network(self, claim: Claim) -> Network:
         if self._network_trouble:
             return with_earlier(Network([self._network_trouble], False), self.undelivered_results())
-        # Looked at before the claim: a result that was printed but not claimed would be printed again.
+        # Read before the claim: a result that was printed but not claimed would be printed again.
         progress = worker.progress(self._store)
         results = self.undelivered_results()
         finished = progress.id in results
         return with_earlier(Network(results.pop(progress.id, progress.lines), finished), results)
 
     def undelivered_results(self) -> dict[str, list[str]]:
-        """Claims them for this start. By the id of the work that they came from."""
+        """Claims the results for this start, and returns them by their worker's id."""
         spools = self._journal.spools
         spools.adopt(Spools(self._store.folder, spool.UNDELIVERED).paths(spool.NETWORK))
         return {spool.origin_of(path): spool.read_lines(path) for path in spools.inherited(spool.NETWORK)}

@@ -60,6 +60,12 @@ def test_the_digest_waits_only_for_the_wakes_and_their_acknowledgement(world, ch
     assert times_shown(world.digest(), "early") == 0
 
 
+def test_a_failure_far_from_the_end_of_a_log_is_told_before_the_drain_passes_it(world, august):
+    routine = "working: " + "on it " * 200 + "\n"
+    world.write("state/crew.status", f"failed: the migration dropped a table\n{routine * 1000}note: last\n")
+    assert "crew failed: the migration dropped a table" in part(world.digest(), "WAKE QUEUE")
+
+
 def test_a_second_start_during_the_drain_does_not_repeat_a_note(world, august):
     gate = Gate(august)
     add_note(world, "early")

@@ -158,8 +158,45 @@ def test_a_verdict_is_found_in_a_layout_of_the_scripts_own(world, three_tasks):
 def test_a_doubt_that_cannot_be_put_in_the_scripts_words_is_noted(world, three_tasks):
     write_digest_script(world, before_task=OWN_WORDS.replace("ALIVE", "+").replace("DEAD", "x"))
     digest = world.digest()
-    assert "far\t+\tworking: keeping it alive" in digest.lines
+    assert "far (endpoint: unknown)\t+\tworking: keeping it alive" in digest.lines
     assert "\nendpoint note: far is unknown, whatever else is shown for it: remote task" in digest.out
+
+
+EXISTS = 'fm_backend_target_exists tmux "$window" "fm-$id"'
+GROUPS = f'if {EXISTS}; then yes="${{yes:-}} $id"; else no="${{no:-}} $id"; fi; continue'
+PAIRS = f'{EXISTS} && state=alive || state=dead; all="$id=$state ${{all:-}}"; continue'
+LAYOUTS = {
+    "lists": (
+        GROUPS,
+        'echo "alive:$yes"; echo "dead:$no"',
+        ["alive: far (endpoint: unknown) up", "dead: gone"],
+    ),
+    "a heading": (GROUPS, "printf '%s\\n' ALIVE $yes", ["ALIVE", "far (endpoint: unknown)", "up"]),
+    "pairs": (PAIRS, 'echo "$all"', ["up=alive gone=dead far=unknown "]),
+    "its own probe": (
+        'tmux has-session -t "$window" 2>&- && state=alive || state=dead; echo "$id | $state"; continue',
+        ":",
+        ["far | unknown", "gone | dead", "up | alive"],
+    ),
+}
+
+
+@pytest.mark.parametrize(("each", "at_last", "expected"), LAYOUTS.values(), ids=LAYOUTS)
+def test_doubt_stands_beside_its_task_and_changes_no_others_verdict(
+    world, three_tasks, each, at_last, expected
+):
+    text = digest_script(before_task=each).replace('subsection "Orphan', f'{at_last}\nsubsection "Orphan')
+    write_digest_script(world, text)
+    assert [
+        line for line in part(world.digest(), "Work under way") if "endpoint note" not in line
+    ] == expected
+
+
+def test_a_block_with_other_words_for_a_verdict_gets_the_doubt(world, three_tasks):
+    write_digest_script(
+        world, after_functions=f"verdict() {{ {EXISTS} && echo 'pane: open' || echo 'pane: shut'; }}"
+    )
+    assert endpoint(world.digest(), "far")[0].startswith("endpoint: unknown (")
 
 
 @pytest.mark.parametrize("function", ["fm_session_start_endpoint_read", "read_by_another_name"])
@@ -255,6 +292,16 @@ pattern='a(b)'; [[ ab =~ $pattern ]]; echo "match ${BASH_REMATCH[1]} before fm-l
     script = write_digest_script(world, after_context=code)
     ours = part(world.digest(), "SEEN")
     assert (ours, len(ours)) == (part(world.agent.run(script), "SEEN"), 6)
+
+
+def test_basename_gives_what_the_program_gives(world, august):
+    code = """subsection NAMES
+for path in /a/b.meta a/.meta 'a b/*.meta' a/b/ / '' a.meta.x; do
+  echo "[$(basename "$path")] [$(basename "$path" .meta)] [$(basename "$path" '*')] [$(basename -- "$path")]"
+done"""
+    script = write_digest_script(world, after_context=code)
+    ours = part(world.digest(), "NAMES")
+    assert (ours, len(ours)) == (part(world.agent.run(script), "NAMES"), 7)
 
 
 def test_a_remark_that_a_forks_guard_adds_to_each_reminder_queues_no_wake(world, august):

@@ -1,0 +1,3 @@
+from tests.process.conftest import checkout, cli
+
+__all__ = ["checkout", "cli"]
