@@ -51,6 +51,12 @@ def test_view(fleet, installed, person, snapshot):
         assert drawn(doctor_view(checkup), columns) == snapshot(name=str(columns))
 
 
+def test_a_path_that_fits_the_screen_stays_whole():
+    path = "/home/captain/.local/share/pipx/venvs/fmstart/bin/fm-sessionstart-page"
+    lines = drawn(doctor_view({"Hooks": [Check("ok", "hand-over", f"runs {path} now")]}), 80).splitlines()
+    assert path in map(str.strip, lines) and max(map(len, lines)) <= 80
+
+
 def test_a_sound_home_passes_though_most_backends_and_harnesses_are_unused(world, tmux, installed, doctor):
     tmux.task("one")
     world.write(".cursor/hooks.json", "not json")
@@ -85,7 +91,7 @@ def run_hook(world, *command, shell=None, home=None):
 
 def test_a_hook_is_ok_only_once_it_has_run_with_the_settings_as_they_are(world, installed, doctor):
     status, found = doctor()
-    assert status == 0 and re.match(r"warn registered, but has never run.*switch hooks off", found["claude"])
+    assert status == 0 and re.match(r"warn registered, but has never run.*allow hooks", found["claude"])
     assert "pages" not in found
 
     run_hook(world).finish()

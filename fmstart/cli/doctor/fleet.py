@@ -35,7 +35,8 @@ def _watcher(oversight: Oversight, overview: Overview, just_installed: bool) -> 
     if oversight.away:
         remedy = f"have the agent start the daemon of {oversight.away} mode again, or leave that mode"
     elif oversight.lock == "held":
-        remedy = f"have the session (pid {oversight.holder_pid}) start its watcher again"
+        # A session starts its watcher only once it has been prompted.
+        remedy = f"tell the session (pid {oversight.holder_pid}) to start its watcher"
     else:
         remedy = "start your agent in this home; it starts the watcher"
         if just_installed:

@@ -79,7 +79,7 @@ def ignored_settings(settings: Settings) -> list[Check]:
         valid = f"a whole number from {number.least} to {number.most}" if number else ", ".join(CHOICES[name])
         remedy = f"unset {name}, or set it to {valid if number else f'one of {valid}'}"
         checks.append(Check("FAIL", "setting", f"ignored {entry}", remedy))
-    return checks or [Check("ok", "settings", "none is ignored")]
+    return checks or [Check("ok", "settings", "all are valid")]
 
 
 def digest_checks(digest: Digest, gaps: list[str]) -> list[Check]:

@@ -64,7 +64,7 @@ def hook_checks(layout: Layout, hooks: list[Hook], runs: dict[str, list[Receipt]
             checks += [proof] if check.level == "ok" else [proof, check]
         elif name in runs and check.level == "ok":
             unused = layout.checkout and in_use and name not in in_use
-            checks.append(_never_ran(_BY_HOOK[name], check.detail, "unused" if unused else "warn"))
+            checks.append(_never_ran(layout, _BY_HOOK[name], check.detail, "unused" if unused else "warn"))
         elif check.level != "ok" or name not in unproven:
             checks.append(check)
     return checks
@@ -74,11 +74,11 @@ def _page_hooks(harness: Harness) -> list[str]:
     return [target.name for target in (harness.rest, harness.pages and harness.pages.target) if target]
 
 
-def _never_ran(harness: Harness, registered_as: str, level: Level) -> Check:
-    remedy = (
-        f"open {harness.signs.program} in this home and send a prompt. If you have: your own settings may "
-        "switch hooks off, the hook may not be trusted, or a fork's hook may not call fm-session-start.sh"
-    )
+def _never_ran(layout: Layout, harness: Harness, registered_as: str, level: Level) -> Check:
+    remedy = f"open {harness.signs.program} in this home and send a prompt"
+    if level != "unused":
+        remedy += ". If you already did, check that the hook is trusted and that your settings allow hooks"
+        remedy += "; a fork's hook must also call fm-session-start.sh" * layout.checkout
     return Check(level, harness.name, f"registered, but has never run: {registered_as}", remedy)
 
 

@@ -26,7 +26,7 @@ class Lines:
             yield Segment.line()
 
 
-def _breaks(plain: str, first: int, rest: int) -> Iterator[int]:
+def _breaks(plain: str, first: int, rest: int, width: int) -> Iterator[int]:
     """The offsets at which lines begin, given the room in the first line and in the others."""
     room, used, end = first, 0, 0
     # A command that fits on a line counts as one word, so that it can be copied.
@@ -38,7 +38,8 @@ def _breaks(plain: str, first: int, rest: int) -> Iterator[int]:
             room, used, end = rest, 0, start
         used += start - end + size
         end = word.end()
-        if used > room and not word["url"]:
+        stays_whole = word["url"] or (word[0].startswith("/") and size <= width)
+        if used > room and not stays_whole:
             *whole, last = chop_cells(word[0], max(2, min(room - (used - size), rest)))
             for piece in whole:
                 yield (start := start + len(piece))
@@ -46,9 +47,9 @@ def _breaks(plain: str, first: int, rest: int) -> Iterator[int]:
 
 
 def wrap(body: Text, width: int, indent: int = 0, first_indent: int = 0) -> list[Text]:
-    """A URL that is too long for its place moves left, and if need be runs past the edge."""
+    """A URL or path that is too long for its place moves left. Only a URL may run past the edge."""
     lines: list[Text] = []
-    for line in body.divide(_breaks(body.plain, width - first_indent, width - indent)):
+    for line in body.divide(_breaks(body.plain, width - first_indent, width - indent, width)):
         line.rstrip()
         margin = indent if lines else first_indent
         if margin + line.cell_len > width:

@@ -103,7 +103,7 @@ def backlog_items(fleet: Fleet, heading: str) -> Iterator[Item]:
     for name, rows, total, rank in listed:
         kinds = {row.kind for row in rows}
         shared = kinds.pop() if len(rows) > 2 and len(kinds) == 1 and kinds <= {"ship", "scout"} else ""
-        group = f"{BACKLOG}, {name} ({total}){f', these are {shared}s' * bool(shared)}:"
+        group = f"{BACKLOG}, {name} ({total}){f', all of kind {shared}' * bool(shared)}:"
         yield Item([f"{name} ({total}):", *([] if rows else NONE.lines)])
         for row in rows:
             tags = ("" if shared else row.kind, row.repo)

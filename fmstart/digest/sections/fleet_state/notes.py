@@ -31,7 +31,7 @@ def attention_lines(digest: Digest) -> list[str]:
     alike: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
     for task in sorted(digest.fleet.tasks if digest.fleet else (), key=lambda task: task.urgency):
         if task.attention and task.case not in _TOLD_ELSEWHERE:
-            pointer = " `fmstart status <id>` has the steps." * advice.can_relaunch(task)
+            pointer = " Read `fmstart status <id>` first." * advice.can_relaunch(task)
             evidence = f" ({task.attention.why})" * (task.case in _WITH_EVIDENCE)
             alike[task.label, advice.next_step(task) + pointer][task.id] = evidence
         elif task.phase == "unproven":
