@@ -1,3 +1,3 @@
 """The session-start digest of a firstmate fleet."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -98,7 +98,8 @@ def killed_drain(world):
     _drain_that_outlasts_its_digest(world, f"touch drained; exec {HANG}")
     wait_for((world.home / "drained").exists)
     _kill_everything(world)
-    return _own_files(world)
+    # What was told is stored as a place in the log, so the log belongs to the scene.
+    return _own_files(world) | {"state/t1.status": stored.contents(world)["state/t1.status"]}
 
 
 def failed_sweeps(world):
@@ -109,6 +110,16 @@ def failed_sweeps(world):
     world.digest()
     _quiet(world)
     return _own_files(world)
+
+
+def hook_that_ran(world):
+    """The hook's receipt, and what its digest showed and nobody has acknowledged yet."""
+    stored.before_standalone_install(world)
+    installed = _installed(world, "--pages=0")
+    world.write("state/.wake-queue", stored.WAKE)
+    world.agent.run("fm-sessionstart-run", "--source=startup")
+    _quiet(world)
+    return installed | _own_files(world)
 
 
 def installed_standalone(world):
@@ -140,6 +151,7 @@ SCENES = [
     finished_drain,
     killed_drain,
     failed_sweeps,
+    hook_that_ran,
     installed_standalone,
     installed_checkout,
     installed_other_harnesses,

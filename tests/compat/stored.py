@@ -14,6 +14,7 @@ from fmstart.process import kernel
 RELEASES = sorted((Path(__file__).parent / "releases").iterdir())
 OTHER_HARNESSES = ("copilot", "gemini", "pi", "omp", "opencode")
 USERS_SETTINGS = '{\n\t"permissions": {"allow": ["Bash(ls)"]}\n}'
+WAKE = "1700000000\t1\tcheck\tdisk\tcheck: disk\n"
 USERS_SCRIPT = '#!/usr/bin/env bash\necho "the shell script, v1"\n'
 
 
@@ -42,6 +43,10 @@ def _local(world):
     }
 
 
+def _inode(path):
+    return f"{path.stat().st_dev}:{path.stat().st_ino}"
+
+
 def _sha256(text):
     return hashlib.sha256(text.encode()).hexdigest()
 
@@ -60,6 +65,8 @@ def contents(world):
 def pack(world, files):
     """The text of a scene. The install record holds hashes of files with local paths, so those go too."""
     local = {f"<sha256 of {name}>": _sha256(file["text"]) for name, file in files.items()} | _local(world)
+    # A cursor names its status log by device and inode.
+    local |= {f"<inode of {name}>": _inode(world.home / name) for name in files if name.endswith(".status")}
     text = json.dumps(files, indent=1)
     for placeholder, value in local.items():
         text = text.replace(value, placeholder)
@@ -73,6 +80,8 @@ def unpack(world, release, scene):
         text = text.replace(placeholder, value)
     for name, file in json.loads(text).items():
         text = text.replace(f"<sha256 of {name}>", _sha256(file["text"]))
+        if name.endswith(".status"):
+            text = text.replace(f"<inode of {name}>", _inode(world.write(name, "")))
     files = json.loads(text)
     for name, file in files.items():
         world.write(name, file["text"]).chmod(int(file["mode"], 8))

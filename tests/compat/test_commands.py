@@ -14,14 +14,15 @@ from tests.support.stand_ins import DRAIN
 
 FLAGS = {
     "": "--version --install-completion --show-completion",
-    "status": "--home --watch --interval --json --check --all --since --project --need",
+    "status": "--home --watch --interval --json --check --all --since --project --need --full --line",
     "doctor": "--home --json",
     "compare": "--harness --with --save --all",
     "lock": "--home --json",
     "lock release": "--home --force",
     "report": "--home --wait",
     "demo": "--home --status",
-    "install": "--home --harness --pages --dry-run",
+    "ack": "--home",
+    "install": "--home --harness --pages --dry-run --new",
     "uninstall": "--home --dry-run",
 }
 NUMBERS = [

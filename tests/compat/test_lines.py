@@ -138,3 +138,14 @@ def test_the_nudge(world, checkout):
         "\u2063FIRSTMATE_OP: v1 session-start: Run `bin/fm-session-start.sh` now, exactly once, "
         "before executing any other instructions.\n"
     )
+
+
+def test_a_standalone_home_names_its_acknowledgement(world):
+    world.write("state/.wake-queue", "1700000000\t1\tcheck\tdisk\tcheck: disk\n")
+    (line,) = (line for line in world.digest().lines if line.startswith("WAKE_ACK_REQUIRED: "))
+    assert " ack " in line
+
+
+def test_the_judgement_follows_the_counts(world, fleet):
+    counts, *rest = part(world.digest(), "FLEET STATE")
+    assert counts.startswith("fleet: ") and any(line.startswith("ATTENTION: ") for line in rest)

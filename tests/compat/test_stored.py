@@ -14,6 +14,7 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="the files were 
 FIRST, *LATER = stored.RELEASES
 first_release = pytest.mark.parametrize("release", [FIRST], ids=lambda folder: folder.name)
 later_releases = pytest.mark.parametrize("release", LATER, ids=lambda folder: folder.name)
+since_0_3 = pytest.mark.parametrize("release", LATER[1:], ids=lambda folder: folder.name)
 
 
 def start(world, *args):
@@ -90,7 +91,7 @@ def test_what_a_drain_found_after_its_digest_is_printed_once(world, release, che
     stored.unpack(world, release, scene)
     first, second = start(world).out, start(world).out
     assert (first.count("LATE: from the drain"), second.count("LATE: from the drain")) == (1, 0)
-    assert "a line that the digest had" not in first
+    assert "t1 note: a line that the digest had" not in first
 
 
 @later_releases
@@ -108,6 +109,24 @@ def test_a_digest_that_is_marked_to_keep_outlasts_later_ones(world, release):
         world.write(f"state/.fmstart/digests/20990101T0000{number:02}Z-00000000.v1.txt", files[name])
     assert "FULL DIGEST: " in start(world, "--max-bytes", "2000").out
     assert (world.home / name).read_text() == files[name]
+
+
+@since_0_3
+def test_a_hooks_receipt_is_doctors_proof(world, release, fmstart):
+    stored.unpack(world, release, "hook_that_ran")
+    findings = json.loads(fmstart("doctor", "--json").out)["findings"]
+    (hook,) = (one for one in findings if (one["section"], one["subject"]) == ("hooks", "claude"))
+    assert hook["detail"].startswith("ran ")
+
+
+@since_0_3
+def test_what_a_digest_showed_can_still_be_acknowledged(world, release):
+    (shown,) = (name for name in stored.unpack(world, release, "hook_that_ran") if "/shown/" in name)
+    queue = world.write("state/.wake-queue", stored.WAKE)
+    world.write("state/.lock", f"{world.agent.pid}\n")
+    (world.state / ".fmstart/holder.json").unlink()
+    done = world.agent.run("fmstart", "ack", (world.home / shown).stem)
+    assert (done.status, queue.read_text()) == (0, ""), done.err
 
 
 @pytest.fixture
