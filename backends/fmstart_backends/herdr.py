@@ -12,6 +12,7 @@ from fmstart_backends.programs import failure, find, is_operand, one_line
 INSTALL = "brew install herdr (0.7.1 or later)"
 VERSION_ARGS: tuple[str, ...] = ("--version",)
 AT_ONCE = 64
+# New in 0.7.2. An older herdr still gives verdicts, with a note that the label was not checked.
 LISTING_WORDS = ("api", "snapshot")
 LISTING_NEED = "refines"
 

@@ -1,4 +1,7 @@
-"""A child that leads a session of its own, watched from outside."""
+"""A child that leads a session of its own, watched from outside.
+
+Unlike a job, neither the child nor its watcher adopts orphans, so neither comes to own detached work.
+"""
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence

@@ -162,7 +162,7 @@ class Teardown:
         return False
 
     def _step_without_table(self) -> bool:
-        """With no process table, the groups that we know are all that can be reached."""
+        """With no process table, as in a macOS sandbox, only the groups that we know can be reached."""
         self._groups -= {0, 1, os.getpgrp()}
         if self._grace and self._grace.passed:
             self._kill([])

@@ -30,6 +30,11 @@ from tests.support.stand_ins import (
 )
 from tests.support.world import World, having, running, wait_for
 
+# Silent: neither the last section nor a banner, or a status other than 0, unless the wrapper was killed.
+# False: any verdict but the true one or `error`, or any fault in an undisturbed start.
+# Leaked: a command of the run once its wrapper has returned, anything after SETTLING, or a third drain.
+# Lost: a note, or a `done:` or `failed:` line, that the drain passed and no digest printed.
+# Twice: given as news by two whole digests, unless one was a preview or its wrapper was killed.
 COUNTS = ("silent ends", "false verdicts", "leaked processes", "lost wakes", "two owners", "locks not taken")
 COUNTS += ("lost outcomes", "lines told twice")
 SILENT, FALSE, LEAKED, LOST, TWO_OWNERS, NOT_TAKEN, LOST_OUTCOME, TWICE = COUNTS

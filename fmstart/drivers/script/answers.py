@@ -1,4 +1,12 @@
-"""The calls of a digest script that fmstart answers. Any other call, or other form of one, runs as it is."""
+"""The calls of a digest script that fmstart answers. Any other call, or other form of one, runs as it is.
+
+- The lock, the harness, its pid and the tasks-axi check: the answer that fmstart already has.
+- An endpoint: fmstart's verdict, from reads made side by side.
+- The drain: the wakes, while the rest of it goes on detached.
+- The network start and harvest: as under the native engine.
+- The outcome scan and the home summary: nothing. They run detached, after the digest.
+- The backlog listings: their real output, made early.
+"""
 
 import os
 from collections.abc import Callable
