@@ -91,7 +91,7 @@ _WAKE_LIBRARY = r"""
 fm_wake_append() { printf '1700000000\t9\t%s\t%s\t%s\n' "$@" >>"$FM_STATE_OVERRIDE/.wake-queue"; }
 fm_lock_acquire_wait() {
   until (set -C; echo $$ >"$1.stand-in") 2>/dev/null; do
-    kill -0 "$(cat "$1.stand-in")" 2>/dev/null || [ ! -s "$1.stand-in" ] || rm -f "$1.stand-in"
+    kill -0 "$(cat "$1.stand-in" 2>/dev/null)" 2>/dev/null || [ ! -s "$1.stand-in" ] || rm -f "$1.stand-in"
     sleep 0.05
   done
 }

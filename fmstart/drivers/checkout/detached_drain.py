@@ -185,8 +185,11 @@ def _settle(
             so_far.printed += spool.read_lines(_path_of(drain, "shown"))  # Only 0.2.0 wrote it.
         home = Snapshot(request.layout, request.env, request.today, not request.layout.is_older)
         output = spool.read_lines(_path_of(drain))
-        others = [_path_of(other) for other, _ in _unsettled(drain.store) if other.name != drain.name]
-        by_others = [line for path in others if os.path.exists(path) for line in spool.read_lines(path)]
+        by_others: list[str] = []
+        for other, _ in _unsettled(drain.store):
+            # A keeper that has just settled removes its files at any moment.
+            with suppress(FileNotFoundError):
+                by_others += spool.read_lines(_path_of(other)) if other.name != drain.name else []
         if news := [*so_far.news(home, before, output, by_others, queue_known), *failure]:
             name = spool.spool_name(
                 spool.UNDELIVERED, spool.WAKES, f"{os.path.basename(drain.name)}-{LATE_LABEL}"
