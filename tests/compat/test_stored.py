@@ -11,6 +11,10 @@ from tests.support.stand_ins import ACK, BOOTSTRAP
 from tests.support.world import running, wait_for
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="the files were recorded on Linux")
+RAN_UNDER_FMSTART = {
+    "the shell script, v1",
+    "ENGINE: script, because fmstart does not know bin/fm-session-start.sh",
+}
 FIRST, *LATER = stored.RELEASES
 first_release = pytest.mark.parametrize("release", [FIRST], ids=lambda folder: folder.name)
 later_releases = pytest.mark.parametrize("release", LATER, ids=lambda folder: folder.name)
@@ -166,7 +170,10 @@ def test_installed_pages_carry_what_the_first_hook_leaves_out(world, standalone)
 @later_releases
 def test_the_hand_over_runs_fmstart_and_git_does_not_see_it(world, handed_over):
     assert world.call("git", "status", "--porcelain") == ""
-    digest = world.agent.run(world.home / "bin/fm-session-start.sh")
+    assert set(world.agent.run(world.home / "bin/fm-session-start.sh").lines) >= RAN_UNDER_FMSTART
+    digest = world.agent.run(
+        world.home / "bin/fm-session-start.sh", env={"FM_SESSION_START_ENGINE": "native"}
+    )
     assert is_whole(digest) and "the checkout's instructions" in digest.lines
 
 
@@ -189,7 +196,7 @@ def test_install_upgrades_the_hand_over(world, release, handed_over, fmstart):
     script = world.home / "bin/fm-session-start.sh"
     fmstart("install")
     assert str(world.commands) not in script.read_text() and world.call("git", "status", "--porcelain") == ""
-    assert is_whole(world.agent.run(script))
+    assert set(world.agent.run(script).lines) >= RAN_UNDER_FMSTART
     assert world.agent.run(script, env={"FMSTART_OFF": "1"}).out == "the shell script, v1\n"
 
 

@@ -28,7 +28,6 @@ _TEXT_OR_COMMENT = (
 )
 _FUNCTION = r"(?m)^(\w+)\(\) *\{(?:[^\n#]*\} *$|[^\n]*+(?:\n(?!\})[^\n]*+)*+\n\})"
 _SOURCED = r"(?m)^[ \t]*(?:\.|source) .*/([\w.-]+\.sh)"
-_ONLY_A_MESSAGE = r"(?:(?:#!|(?:echo|printf|exit|set)\b)(?:[^\n$`;|&]|\$[*@\d])*\n)*"
 _OUR_LAUNCHER = "export FM_SCRIPT_DIR="
 
 
@@ -36,7 +35,7 @@ class ScriptCode(NamedTuple):
     code: str
     """The digest script without its comments. Empty if there is none."""
     fingerprint: str
-    """Of that, and of the library code that it reaches."""
+    """The checksum of `code` and of the library code that it reaches."""
     functions: dict[str, str]
     """The code of each library function that it reaches."""
     unreadable: str = ""
@@ -48,9 +47,9 @@ class ScriptCode(NamedTuple):
 
     @property
     def is_digest(self) -> bool:
-        """False when the file is missing, only prints a message, or is fmstart's own launcher."""
+        """False when the file is missing, holds no code, or is fmstart's own launcher."""
         is_launcher = _OUR_LAUNCHER in self.code and "SESSION START DID NOT RUN" in self.code
-        return bool(self.unreadable) or not (is_launcher or re.fullmatch(_ONLY_A_MESSAGE, self.code))
+        return bool(self.unreadable) or not (is_launcher or re.fullmatch(r"(#!.*)?\s*", self.code))
 
     def takes(self, flag: str) -> bool:
         """Whether the flag stands in a `case` pattern or a comparison."""

@@ -65,10 +65,11 @@ def test_any_change_to_the_code_that_it_reaches_does(tmp_path, change):
     [
         (digest_script(), "script"),
         ('#!/bin/sh\nexec python3 digest.py "$@"\n', "script"),
-        ("#!/bin/sh\necho 'no digest here'\n", "native"),
+        ("#!/bin/sh\necho 'no digest here'\n", "script"),
+        ("#!/bin/sh\n# To do.\n", "native"),
         ((Path(__file__).parents[3] / "bin" / SCRIPT).read_text(), "native"),
     ],
-    ids=["a stand-in", "another shape", "only a message", "our own launcher"],
+    ids=["a stand-in", "another shape", "only a message", "no code", "our own launcher"],
 )
 def test_any_other_digest_script_is_run(tmp_path, text, name):
     (tmp_path / "bin").mkdir()

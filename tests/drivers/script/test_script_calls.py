@@ -199,6 +199,12 @@ def test_a_block_with_other_words_for_a_verdict_gets_the_doubt(world, three_task
     assert endpoint(world.digest(), "far")[0].startswith("endpoint: unknown (")
 
 
+def test_a_script_that_only_prints_a_message_is_heard_and_nothing_is_swept(world, august):
+    write_digest_script(world, "#!/bin/sh\necho 'This fork has moved. Start nothing here.'\n")
+    assert "This fork has moved. Start nothing here." in world.digest().lines
+    assert august.calls(BOOTSTRAP) == []
+
+
 @pytest.mark.parametrize("function", ["fm_session_start_endpoint_read", "read_by_another_name"])
 def test_reads_that_the_script_bounds_in_turn_share_one_bound(world, august, tmux, function):
     world.write("bin/lib.sh", f"fm_backend_target_exists() {{ {HANG}; }}\n")
