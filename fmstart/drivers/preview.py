@@ -1,6 +1,7 @@
 """fmstart's own view of the wake queue and the status logs. It marks nothing as read."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 from fmstart.drivers.protocol import Claim
 from fmstart.home.snapshot import Snapshot
@@ -14,6 +15,8 @@ from fmstart.pending.spool import Spools
 _QUESTIONS_SHOWN = 10
 SCAN_LABEL, LATE_LABEL = "scan", "late"
 """How the spools of a checkout's outcome scan and of its detached drain are told apart."""
+UNREAD_LABEL = "unread"
+"""Labels the status lines that a start has read by itself."""
 LATE_HEADING = "Found by a wake drain after its digest was printed:"
 
 
@@ -54,12 +57,17 @@ def left_over(store: Store, spools: Spools) -> list[str]:
     spools.adopt(Spools(store.folder, spool.UNDELIVERED).paths(spool.WAKES))
     lines: list[str] = []
     earlier: set[str] = set()
-    for path in spools.inherited(spool.WAKES):
+    paths = spools.inherited(spool.WAKES)
+    unread = (path for path in paths if spool.origin_of(path).endswith(UNREAD_LABEL))
+    never_printed = Counter(line for path in unread for line in spool.read_lines(path))
+    for path in paths:
         kept, origin = spool.read_lines(path), spool.origin_of(path)
         if origin.endswith(SCAN_LABEL):
             lines += [f"inactive outcome reconciliation: {line}" for line in kept if line.strip()]
         elif origin.endswith(LATE_LABEL):
-            lines += [LATE_HEADING, *kept]
+            # If a log has been removed since, a killed start's drain takes that start's own notes for news.
+            news = list(_without(kept, never_printed))
+            lines += [LATE_HEADING, *news] if news else []
         else:
             # A note that was kept before a drain may be in that drain's output too.
             lines += _from_earlier([line for line in kept if line not in earlier])
@@ -69,6 +77,14 @@ def left_over(store: Store, spools: Spools) -> list[str]:
 
         lines += _from_earlier([line for line in shown_once(spool.read_lines(path)) if line not in earlier])
     return lines
+
+
+def _without(lines: list[str], repeats: Counter[str]) -> Iterator[str]:
+    """Drops each line as often as `repeats` has it."""
+    for line in lines:
+        repeats[line] -= 1
+        if repeats[line] < 0:
+            yield line
 
 
 def _unparsed_questions(home: Snapshot) -> list[Finding]:

@@ -90,7 +90,9 @@ class CheckoutWakes:
                     before, so_far.printed = home.cursors, []
                 unshown = unread.everything(home, before, so_far.cursors, not self._layout.is_older)
                 # On disk before they count as told, for a later start to print if this one cannot.
-                preview.keep(self._journal.spools, "unread", [line.text for line in unshown.lines])
+                preview.keep(
+                    self._journal.spools, preview.UNREAD_LABEL, [line.text for line in unshown.lines]
+                )
                 so_far.cursors = unshown.told
                 so_far.printed += self._consumed
                 for task in home.folds:
@@ -152,7 +154,7 @@ class CheckoutWakes:
     def _after_drain(self, home: Snapshot, read_home: Callable[[], Snapshot]) -> Wakes:
         queued, notes = home.queue.wakes, unread.all_notes(home)
         with suppress(OSError):
-            preview.keep(self._journal.spools, "unread", [note.text for note in notes.lines])
+            preview.keep(self._journal.spools, preview.UNREAD_LABEL, [note.text for note in notes.lines])
         lines: list[str] = []
         if call := self._scripts.drain(spool.WAKES):
             self._await_drain(call)

@@ -62,7 +62,9 @@ class OwnScript:
             arguments += ["--source", source]
         into = tools.journal.spools.new(spool.SCRIPT_OUTPUT, "digest") if claim.held else ""
         if claim.held:
-            preview.keep(tools.journal.spools, "unread", [note.text for note in self._notes.lines])
+            preview.keep(
+                tools.journal.spools, preview.UNREAD_LABEL, [note.text for note in self._notes.lines]
+            )
         share, least, most = _RESERVE
         self._deadline = Deadline(tools.deadline.left - min(max(share * tools.deadline.seconds, least), most))
         self._took = 0.0
