@@ -77,7 +77,7 @@ def report_command(
     lines, nothing_lost = _fitted(list(map(escape, lines)), request, locked)
     with cancellable() as latch:
         output = Output()
-        output.write("".join(f"{line}\n" for line in lines))
+        output.write_lines(lines)
         if output.flush(latch) and nothing_lost and locked:
             for path in spools:
                 store.remove(path)

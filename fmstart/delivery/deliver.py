@@ -150,7 +150,7 @@ class _Printer(ProgressLine):
 
     def say(self, lines: list[str]) -> None:
         self.clear()
-        self.output.write("".join(f"{terminal.colour(line) if self._coloured else line}\n" for line in lines))
+        self.output.write_lines(map(terminal.colour, lines) if self._coloured else lines)
 
     def stream(self, pieces: list[Item]) -> None:
         if self.streaming:

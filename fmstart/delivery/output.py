@@ -4,6 +4,7 @@ import json
 import os
 import select
 import stat
+from collections.abc import Iterable
 from contextlib import suppress
 
 from fmstart.delivery.collect import Watcher
@@ -49,6 +50,12 @@ class Output:
 
     def write(self, text: str) -> None:
         self.pending += text.encode()
+        self.push()
+
+    def write_lines(self, lines: Iterable[str]) -> None:
+        """Each is encoded by itself: joined, one emoji would make every character take four bytes."""
+        for line in lines:
+            self.pending += f"{line}\n".encode()
         self.push()
 
     def push(self, seconds: float = 0.0) -> None:
