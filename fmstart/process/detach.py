@@ -5,7 +5,7 @@ import signal
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
-from fmstart.process import fork
+from fmstart.process import fork, table
 from fmstart.process.deadline import Deadline
 from fmstart.process.teardown import MARKER, keep_across_exec
 
@@ -43,11 +43,23 @@ class Detached:
 
     @classmethod
     def command(
-        cls, argv: Sequence[str], env: Mapping[str, str], output: int | None = None, *inherited: int
+        cls,
+        argv: Sequence[str],
+        env: Mapping[str, str],
+        output: int | None = None,
+        *inherited: int,
+        announce_to: int | None = None,
     ) -> "Detached":
-        """Run a program, with both of its streams on the descriptor `output`, or discarded."""
+        """Run a program, with both of its streams on the descriptor `output`, or discarded.
+
+        The new process first writes its pid and start time to `announce_to`, so that whoever reads that pipe
+        learns of it even if the caller is killed meanwhile.
+        """
 
         def execute() -> None:
+            if announce_to is not None:
+                pid, started = table.identify(os.getpid()) or (os.getpid(), -1)
+                os.write(announce_to, f"{pid} {started}".encode())
             if output is not None:
                 os.dup2(output, 1)
                 os.dup2(output, 2)
@@ -61,7 +73,7 @@ class Detached:
             except OSError as error:
                 raise OSError(error.errno, error.strerror, argv[0]) from None
 
-        return cls(execute, lambda: None, *([] if output is None else [output]), *inherited)
+        return cls(execute, lambda: None, *(fd for fd in (output, announce_to, *inherited) if fd is not None))
 
     @property
     def code(self) -> int | None:

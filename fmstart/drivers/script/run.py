@@ -62,10 +62,9 @@ class ScriptRun:
             self._keeper = Detached(lambda: None, partial(_keep, lifeline, folder), lifeline)
             prelude = calls.write_prelude(folder, layout, catch, pool.env)
             env = past_the_hand_over({**pool.env, **prelude, STAGE_FILE: self._stage_file})
-            self._script = Detached.command([layout.script(DIGEST_SCRIPT), *arguments], env, output)
+            argv = [layout.script(DIGEST_SCRIPT), *arguments]
+            self._script = Detached.command(argv, env, output, announce_to=self._lifeline)
             on_failure.pop_all()
-        self._identity = table.identify(self._script.pid) or Identity(self._script.pid, -1)
-        os.write(self._lifeline, f"{self._identity.pid} {self._identity.started}".encode())
 
     def lines_so_far(self) -> int:
         """How many whole lines the script has printed."""

@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 from tests.support.digest_script import NEW_STAGE, NEW_SUBSECTION, digest_script, write_digest_script
+from tests.support.faults import with_fault
 from tests.support.reading import endpoint, entry, is_whole, part, verdicts
 from tests.support.schema import validate
 from tests.support.stand_ins import (
@@ -327,3 +328,15 @@ def test_a_step_that_ignores_term_at_the_bound_costs_no_text_and_is_ended(world,
     assert (part(digest, "TIDES")[0], digest.lines.count("high at noon")) == ("high at noon", 1)
     assert "STARTUP TRUNCATED" in digest.out
     wait_for(lambda: not world.processes(), "the step to end", 10)
+
+
+def test_a_script_does_not_outlive_a_child_that_is_killed_as_it_starts_it(world, checkout):
+    """Left alone, it would run the drain itself, and print lines that are shown only once to nobody."""
+    write_digest_script(world)
+    checkout.script(BOOTSTRAP, f"exec {HANG}")
+    fault = """
+        from fmstart.process.detach import Detached
+        Detached.command = lambda *args, real=Detached.command, **options: (real(*args, **options), die())
+    """
+    assert "STARTUP TRUNCATED" in with_fault(world, fault).finish().out
+    wait_for(lambda: not world.processes(), "the script to be ended")
