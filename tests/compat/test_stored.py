@@ -92,10 +92,12 @@ def test_a_scans_output_is_printed_once(world, release, checkout):
 @later_releases
 @pytest.mark.parametrize("scene", ["finished_drain", "killed_drain"])
 def test_what_a_drain_found_after_its_digest_is_printed_once(world, release, checkout, scene):
-    stored.unpack(world, release, scene)
+    files = stored.unpack(world, release, scene)
     first, second = start(world).out, start(world).out
     assert (first.count("LATE: from the drain"), second.count("LATE: from the drain")) == (1, 0)
     assert "t1 note: a line that the digest had" not in first
+    # A scene that includes the log shows the line once, in that log's tail.
+    assert first.count("a line that the digest had") == int("state/t1.status" in files)
 
 
 @later_releases
