@@ -46,19 +46,23 @@ class Terminal:
         self.wait_until(lambda screen: self._is_typed(text, screen), f"{text!r} in the input box")
 
         # An Enter that comes too soon counts as part of a paste, or only picks the command from a menu.
+        looks = []
+
         def submitted(screen):
-            if typed := self._is_typed(text, screen):
+            looks.append(self._is_typed(text, screen))
+            if looks[-1]:
                 self.tmux("send-keys", "Enter")
-            return not typed
+            # One look may fall in the middle of a redraw, when the cursor is elsewhere.
+            return looks[-3:] == [False] * 3
 
         self.wait_until(submitted, f"{text!r} to be submitted")
 
     def _is_typed(self, text, screen):
         """The cursor stands in the input box, so the text on its line or just above has not been sent."""
-        row = int(self.tmux("display-message", "-p", "#{cursor_y}"))
-        rows = self.tmux("capture-pane", "-p").split("\n")
+        # In one call, because a menu that opens between two would move the input box.
+        row, *rows = self.tmux("display-message", "-p", "#{cursor_y}", ";", "capture-pane", "-p").split("\n")
         # An Enter that was taken for part of a paste leaves the cursor on a blank line.
-        line = next((line for line in reversed(rows[: row + 1]) if line.strip()), "")
+        line = next((line for line in reversed(rows[: int(row) + 1]) if line.strip()), "")
         return _ENDED not in screen and text in line
 
     def ask(self, prompt):
