@@ -48,8 +48,10 @@ def write_prelude(folder: str, layout: Layout, catch: Catch, env: Mapping[str, s
     # Bash expands the value of BASH_ENV as if it stood in double quotes.
     bash_env = re.sub(r"[$`\\]", r"\\\g<0>", path)
     scripts = [name for name in (DIGEST_SCRIPT, *catch.scripts) if _is_bash(layout.script(name))]
+    names = (DIGEST_SCRIPT, *scripts, *catch.functions, *catch.readers)
     values = {
-        "pattern": "|".join(f"*{name}*" for name in (*scripts, *catch.functions, *catch.readers)),
+        # It matches the first four characters of each name. A pattern for each would slow every command.
+        "pattern": f"*fm[-_][{''.join(sorted({name[3] for name in names}))}]*",
         "folder": folder,
         "pid": str(os.getpid()),
         "bin": layout.scripts,

@@ -12,8 +12,9 @@ __fmstart_unexport() {
 }
 
 __fmstart_export() {
-  __fmstart_due=due: # The next command has to take it away again.
+  __fmstart_due=fm-session # Any name that the trap reacts to: the next command has to take it away again.
   export BASH_ENV="$__fmstart_prelude"
+  set -T
 }
 
 # Prints fmstart's answer to a call and sets __fmstart_status. Fails if the call has to run after all.
@@ -81,13 +82,24 @@ __fmstart_wrap() {
   declare -F "$1" >/dev/null || return 0
   __fmstart_wrapped="$__fmstart_wrapped$1 "
   eval "__fmstart_own_$(declare -f "$1")"
-  eval "$1() { if $2 \"\$@\"; then return \"\$__fmstart_status\"; fi; __fmstart_own_$1 \"\$@\"; }"
+  eval "$1() { if __fmstart_try $2 \"\$@\"; then return \"\$__fmstart_status\"; fi; __fmstart_own_$1 \"\$@\"; }"
+}
+
+# Runs one of the prelude's own functions without the trap, which would cost more than the function does.
+__fmstart_try() {
+  set +T
+  if ! "$@"; then set -T && return 1; fi
+  # Endpoints are being read, and the drain is past. Little is left to catch in functions and subshells,
+  # where the trap would slow the loop over the tasks by a third.
+  case ${__fmstart_drained:-}:$1:${2:-} in yes:__fmstart_ask:fm_*) ;; *) set -T ;; esac
 }
 
 # Gets the command's text, the arguments that are in force, and $_, which so keeps its value.
 __fmstart_before() {
   [ -n "$__fmstart_begun" ] || __fmstart_begin "${@:2:$#-2}" || return 0
   if [ -n "$__fmstart_due" ]; then __fmstart_unexport; fi
+  case ${FUNCNAME[1]:-}$1 in *__fmstart_*) return 0 ;; esac
+  case $1 in *fm-wake-drain.sh*) __fmstart_drained=yes ;; esac
   local __name
   for __name in "${__fmstart_scripts[@]}"; do
     case $1 in *"$__name"*) __fmstart_export ;; esac
@@ -121,7 +133,7 @@ __fmstart_begin() {
 }
 
 __fmstart_tasks_axi() {
-  if __fmstart_ask tasks-axi "$@"; then return "$__fmstart_status"; fi
+  if __fmstart_try __fmstart_ask tasks-axi "$@"; then return "$__fmstart_status"; fi
   command tasks-axi "$@"
 }
 
@@ -130,11 +142,10 @@ __fmstart_unexport
 [ ! -r "${BASH_ENV:-}" ] || . "$BASH_ENV"
 __fmstart_wrapped=' '
 __fmstart_begun=
-__fmstart_due=due:
+__fmstart_due=fm-session
 set -T
-# The trap runs for every command, so it passes over most with one `case`, and over the prelude's own.
+# Bash parses the trap anew for every command, so it is short, and passes over most with one pattern.
 # The arguments count too, for a call that goes through a wrapper such as fm_run_timed.
 # In bash 3.2, any command in a trap would reset PIPESTATUS.
-__fmstart_trap='__fmstart_before "$BASH_COMMAND ${*:-}" ${1+"$@"} "$_"'
-trap "case \$__fmstart_due\${FUNCNAME:-}\$BASH_COMMAND\${*:-} in
-  *PIPESTATUS*) ;; due:*) $__fmstart_trap ;; *__fmstart_*) ;; $__fmstart_pattern) $__fmstart_trap ;; esac" DEBUG
+trap 'case $__fmstart_due$BASH_COMMAND${*:-} in *PIPESTATUS*) ;;
+'"$__fmstart_pattern"') __fmstart_before "$BASH_COMMAND ${*:-}" ${1+"$@"} "$_" ;; esac' DEBUG
