@@ -4,6 +4,7 @@ The sections ask for its steps, and for the driver's, in the digest's order.
 """
 
 from contextlib import suppress
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from fmstart.drivers.protocol import Claim, Driver, ScriptAids, Tools, Verdicts
@@ -25,10 +26,12 @@ from fmstart.process.supervised import Send
 if TYPE_CHECKING:
     from fmstart.drivers.checkout.driver import Checkout
     from fmstart.drivers.script.driver import OwnScript
+    from fmstart.drivers.script.engine import EngineChoice
 
 _SLOW = 0.5
 """Seconds. Reads that take longer are waiting for a server, and leave the processor free."""
 _SLOWEST_READS = 3
+_LOCKS_HEAD_START = 0.05
 
 
 class Schedule:
@@ -69,20 +72,25 @@ class Schedule:
             )
         return self._home
 
+    @cached_property
+    def _engine_choice(self) -> "EngineChoice | None":
+        if not self._checkout:
+            return None
+        from fmstart.drivers.script.engine import EngineChoice
+
+        return EngineChoice(self._checkout, self._tools)
+
     def lock(self) -> Claim:
         # The reads change nothing, so they need not wait for the lock.
         self._begin_reads()
-        choice = None
-        if self._checkout:
-            from fmstart.drivers.script.engine import EngineChoice
-
-            choice = EngineChoice(self._checkout, self._tools)
+        # Every later step waits for the lock script, so that starts first. The engine is chosen meanwhile.
+        self.pool.later(_LOCKS_HEAD_START, lambda: self._engine_choice)
         reemit = self.request.options.reemit and not marks.sweeps_owed(self._store)
         claim = self._native.take_lock()._replace(reemit=reemit)
         try:
             if claim.pid is not None:
                 self._begin_locked_start(claim, claim.pid)
-            if choice:
+            if choice := self._engine_choice:
                 engine, self._script = choice.start(claim, self.home_now)
                 self.driver, claim = self._script or self._native, claim._replace(engine=engine)
             if claim.held:

@@ -68,7 +68,7 @@ class Pool:
         self._latch = Latch()
         self._queue: deque[Job[Any]] = deque()
         self._running: list[_Process] = []
-        self._timers: list[tuple[Deadline, Callable[[], None]]] = []
+        self._timers: list[tuple[Deadline, Callable[[], object]]] = []
         self._count = 0
         # Each job costs a descriptor here, and the caller has files to read meanwhile.
         limit = command.MOST_FILES
@@ -84,7 +84,7 @@ class Pool:
         self._queue.append(job)
         return job
 
-    def later(self, seconds: float, action: Callable[[], None]) -> None:
+    def later(self, seconds: float, action: Callable[[], object]) -> None:
         """Call `action` inside the first `pump` after that time. Nothing waits for it."""
         self._timers.append((Deadline(seconds), action))
 

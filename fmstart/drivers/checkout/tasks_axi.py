@@ -1,5 +1,6 @@
 """tasks-axi, firstmate's backlog tool: listing through it, and whether the checkout accepts its version."""
 
+import json
 import os
 from collections.abc import Callable
 from contextlib import suppress
@@ -28,6 +29,16 @@ _ASK = (
     '. "$0" && if fm_tasks_axi_compatible; then echo 1; else echo $((1 - $?)); fi'
     " && if declare -F fm_tasks_axi_check_reason >/dev/null; then fm_tasks_axi_check_reason; fi"
 )
+_IN_ONE_PROCESS = """
+const { main } = await import((await import("node:url")).pathToFileURL(process.argv[1]));
+for (const argv of JSON.parse(process.argv[2])) {
+  let text = "";
+  await main({ argv, stdout: { write: (part) => (text += part) } });
+  if (!text) process.exit(1);
+  console.log(JSON.stringify(text));
+}
+"""
+"""Calls tasks-axi's own `main` for each listing, and prints each output as a line of JSON."""
 
 
 class ListingError(Exception):
@@ -35,7 +46,10 @@ class ListingError(Exception):
 
 
 class Listings:
-    """The four listings that a digest script makes in turn, started early and side by side."""
+    """The four listings that a digest script makes in turn, started early.
+
+    Nearly all of a listing's time goes to loading Node, so they share one process where that is possible.
+    """
 
     def __init__(self, layout: Layout, pool: Pool, deadline: Deadline) -> None:
         self._path = path = os.path.join(layout.data, "backlog.md")
@@ -44,10 +58,12 @@ class Listings:
         wanted = (
             _GROUPS.values() if self._version and backend in ("", "tasks-axi") and find("tasks-axi") else ()
         )
-        calls = [(verb, "--file", path, *rest) for verb, *rest in wanted]
-        self.started = {
-            call: Script(pool, ["tasks-axi", *call], {}, deadline.share(0.3, 60)) for call in calls
-        }
+        self.calls = [[verb, "--file", path, *rest] for verb, *rest in wanted]
+        module = os.path.normpath(os.path.join(_real_path("tasks-axi"), "../../src/cli.js"))
+        self._shared = bool(self.calls) and "node_modules" in module and os.path.isfile(module)
+        together = ["node", "--input-type=module", "-e", _IN_ONE_PROCESS, module, json.dumps(self.calls)]
+        commands = [together] if self._shared else [["tasks-axi", *call] for call in self.calls]
+        self._started = [Script(pool, argv, {}, deadline.share(0.3, 60)) for argv in commands]
 
     def _version_now(self) -> tuple[int, ...]:
         """Empty when there is no backlog."""
@@ -58,9 +74,20 @@ class Listings:
 
     def result(self, arguments: list[str]) -> ScriptResult | None:
         """None for another call, one that failed by itself, or a backlog that has changed since."""
-        if not (call := self.started.get(tuple(arguments))) or self._version_now() != self._version:
+        if arguments not in self.calls or self._version_now() != self._version:
             return None
-        return None if (result := call.wait()).status else result
+        number = self.calls.index(arguments)
+        result = self._started[0 if self._shared else number].wait()._replace(name="tasks-axi")
+        if result.status:
+            return None
+        if not self._shared:
+            return result
+        if result.trouble:
+            return result._replace(lines=[])
+        # Any other line is a warning of Node's, and could belong to any of the listings.
+        if len(result.lines) != len(self.calls):
+            return None
+        return result._replace(lines=files.split_lines(json.loads(result.lines[number])))
 
 
 def listing(pool: Pool, store: str, path: str, ready_limit: int, seconds: float) -> list[str]:
@@ -126,9 +153,13 @@ class Probe:
         return []
 
 
+def _real_path(program: str) -> str:
+    return os.path.realpath(find(program) or program)
+
+
 def _identity(library: str) -> list[str]:
     """Empty unless tasks-axi is an npm package's own file: a version manager's shim stays the same."""
-    program, node = (os.path.realpath(find(name) or name) for name in ("tasks-axi", "node"))
+    program, node = _real_path("tasks-axi"), _real_path("node")
     if "node_modules" not in program.split(os.sep):
         return []
     try:

@@ -65,7 +65,7 @@ class Answers:
         return Catch(
             [HARNESS, LOCK_SCRIPT, DRAIN, NETWORK, *_HOUSEKEEPING],
             [_TWO_VERDICTS, _THREE_VERDICTS, _HARNESS_PID],
-            bool(self._listings and self._listings.started),
+            bool(self._listings and self._listings.calls),
             _META_READERS if fingerprint.checksum(readers) == _USUAL_META_READERS else (),
             self._native.probe.variables(self._claim.held),
         )

@@ -47,7 +47,7 @@ def choose(script: ScriptCode, settings: Settings, hindrance: str = "") -> Engin
 
 class EngineChoice:
     def __init__(self, native: "Checkout", tools: Tools) -> None:
-        """Before the lock, so that the script's backlog listings can run beside it."""
+        """Also begins the script's backlog listings, which need no lock."""
         self._native, self._tools, request = native, tools, tools.request
         self._script = fingerprint.of(request.layout)
         self._choose = partial(choose, self._script, request.settings)
