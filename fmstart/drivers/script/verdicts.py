@@ -4,6 +4,7 @@ Most scripts know only `alive` and `dead`, and a read that we did not catch gave
 """
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from fmstart.drivers.script import transcript
@@ -44,6 +45,10 @@ def correct(
             unplaced[read.task] = read
         if not re.search(r"(?i)alive|dead|error", line := block.lines[at]):
             continue
+        may_be_total = not (to_come or block.level == "task" or _named_in(line, names))
+        if may_be_total and (recounted := _recount(line, reads, endpoints)):
+            block.lines[at] = recounted
+            continue
         owner = block.title if block.level == "task" and block.title in endpoints else ""
         if not (bare := _without_quotations(line, text_of(owner)) if owner else line):
             continue
@@ -73,6 +78,19 @@ def correct(
         if read.task not in placed and endpoints[read.task].state != read.told:
             _mark_doubt(blocks, read, endpoints[read.task], names, text_of)
             placed.add(read.task)
+
+
+def _recount(line: str, reads: Sequence[EndpointRead], endpoints: Mapping[str, Endpoint]) -> str:
+    """The line without the doubtful tasks in its count of the living. Empty if it has no such count."""
+    told_alive = {read.task for read in reads if read.told == "alive"}
+    doubts = Counter(endpoints[task].state for task in sorted(told_alive))
+    alive, number = doubts.pop("alive", 0), rf"(?<![\w/.-])({len(told_alive)})"
+    count = rf"(?i)\balive[:=] *{number}\b|{number}(?:(?:/| of )\d+)?(?: [a-z()]+){{0,2}} alive\b"
+    if not doubts or not (match := re.search(count, line)):
+        return ""
+    start, end = match.span(match.lastindex or 0)
+    others = ", ".join(f"{many} {state}" for state, many in doubts.items())
+    return f"{line[:start]}{alive}{line[end : match.end()]} (and {others}){line[match.end() :]}"
 
 
 def _just_read(reads: Iterable[EndpointRead], number: int, line: str) -> list[str]:

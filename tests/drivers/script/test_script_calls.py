@@ -192,6 +192,26 @@ def test_doubt_stands_beside_its_task_and_changes_no_others_verdict(
     ] == expected
 
 
+COUNTS = {
+    "$up alive, $down dead": "1 alive (and 1 unknown), 1 dead",
+    "endpoints: alive=$up dead=$down": "endpoints: alive=1 (and 1 unknown) dead=1",
+    "Alive: $up": "Alive: 1 (and 1 unknown)",
+    "$up of 3 tasks are alive": "1 of 3 tasks are alive (and 1 unknown)",
+    "$up/3 alive": "1/3 alive (and 1 unknown)",
+    "$down dead": "1 dead",
+}
+
+
+@pytest.mark.parametrize(("words", "expected"), COUNTS.items())
+def test_a_scripts_own_count_of_the_living_leaves_out_the_doubtful(world, three_tasks, words, expected):
+    each = f"if {EXISTS}; then up=$((up + 1)); else down=$((down + 1)); fi; continue"
+    text = digest_script(after_lock="up=0 down=0", before_task=each)
+    write_digest_script(world, text.replace('subsection "Orphan', f'echo "{words}"\nsubsection "Orphan'))
+    digest = world.digest()
+    assert part(digest, "Work under way") == [expected]
+    assert "\nendpoint note: far is unknown" in digest.out
+
+
 def test_a_block_with_other_words_for_a_verdict_gets_the_doubt(world, three_tasks):
     write_digest_script(
         world, after_functions=f"verdict() {{ {EXISTS} && echo 'pane: open' || echo 'pane: shut'; }}"
@@ -252,6 +272,37 @@ def test_the_backlog_is_listed_early_unless_it_changes(world, august, changed):
     write_digest_script(world, after_context=f"{wait}; {change}; subsection ROWS; {listing}")
     assert part(world.digest(), "ROWS") == ["after" if changed else "before"]
     assert wait_for(log.read_text).count("in_flight") == 1 + changed
+
+
+@pytest.mark.parametrize("trouble", ["", "a warning", "no main"])
+def test_the_real_tasks_axi_is_loaded_once_and_lists_what_it_would(world, august, real, trouble):
+    real("tasks-axi")
+    log, node = world.dir / "nodes", real("node")
+    (world.bin / "node").unlink()
+    troubles = {"": ":", "a warning": "echo Warning >&2", "no main": "exit 1"}
+    shared = f'[ "$2" != -e ] || {{ {troubles[trouble]}; }}'
+    world.script("node", f'echo started >>{log}; {shared}; exec {node} "$@"')
+    rows = '## In flight\n- [ ] a - Café, "now"\n## Queued\n- [ ] b - Next blocked-by: a\n- [ ] c - Free\n'
+    world.write("data/backlog.md", rows)
+    listings = """subsection ROWS; fields='--fields blocked_by,hold_kind,hold_reason'
+for state in '--state in_flight' '--state held' '--state queued --blocked'; do
+  tasks-axi list --file "$DATA/backlog.md" $state $fields
+done
+tasks-axi ready --file "$DATA/backlog.md"; echo "status $?\""""
+    script = write_digest_script(world, after_context=listings)
+    ours = part(world.digest(), "ROWS")
+    assert log.read_text().count("started") == (5 if trouble else 1)
+    assert ours == part(world.agent.run(script), "ROWS") and "Café" in "".join(ours)
+
+
+def test_calls_are_still_answered_after_the_tasks(world, three_tasks, august):
+    dump = f"env >>{shlex.quote(str(seen := world.dir / 'seen'))}"
+    later = f"""subsection LATER; x=$("$SCRIPT_DIR/{LOCK}"; {dump}); echo "$x"
+read_one() {{ id=up window=firstmate:fm-up; {EXISTS} && echo answered; }}; tmux() {{ false; }}; (read_one)"""
+    write_digest_script(world, probe=f"{EXISTS} || :", after_context=later)
+    lock, read = part(world.digest(), "LATER")
+    assert "lock acquired" in lock and read == "answered"
+    assert len(august.calls(LOCK)) == 1 and "BASH_ENV" not in seen.read_text()
 
 
 def test_the_network_checks_start_beside_the_bootstrap_and_are_collected_once(world, august):
