@@ -257,7 +257,7 @@ class Task(NamedTuple):
     @property
     def is_down(self) -> bool:
         """Its work is unfinished, and no agent is known to be going on with it."""
-        stopped = self.agent_gone or self.case in ("error", "shell-only", "api-error")
+        stopped = self.agent_gone or self.case in ("error", "shell-only", "api-error", "prompt")
         return stopped and self.need != "finished"
 
     @property

@@ -1,34 +1,37 @@
 """The one judgement of a task: how far its work has come, and whether it needs attention."""
 
 import re
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from fmstart.model.fleet import Attention, Phase, Task, Waiting
-from fmstart.model.lines import Event, cap, duration, listed
+from fmstart.model.lines import Event, cap, duration, listed, note_of, verb_of
 
 SILENCE = 4 * 3600
 """Seconds without a sign of life after which a task that should be at work counts as stuck."""
 _SAME_START = 40
 """Characters by which a line is known again after its end has been cut."""
 _URL = r"https?://[^\s<>\"'`()]*[^\s<>\"'`().,;:!?\]*]"
-_CALLED_A_PULL_REQUEST = rf"\b(?:PR|MR|(?i:(?:pull|merge) request))\b[\s:#\d(<]*({_URL})"
+_PR = r"(?:PR|MR|(?:pull|merge) request)"
 _SHAPED_AS_ONE = r"https?://[^\s<>\"'`()]+/(?:pulls?|merge_requests|pull-?requests?|\+)/\d+"
-_CITED = (
-    r"(?i)\b(?:(?:un)?like|after|before|follows|reverts?|replaces|supersedes|cf\.?|as in"
-    r"|same as|(?:follow-up|similar) to|(?:based|builds|depends|stacked|modell?ed) on|blocked by)"
-    rf"\s++(?:the\s++)?(?:PR|MR|(?:pull|merge) request)?[\s:#\d(<]*+{_URL}"
+_NOT_ONE = r"/(?:issues/\d|compare/|(?:pull|merge_requests|pull-requests)/new\b)"
+"""An issue, or the page for opening a pull request that a push prints."""
+_ANNOUNCED = (
+    r"(?im)(?:^|[,;.(] ?|\s[-–—]\s|\band )[ *\[-]*+"
+    r"(?:(?:opened|created|raised|submitted|updated|pushed|merged|my|the|an?|new|draft|change"
+    rf"|is|up|open|ready|for|review|at|on|checks|CI|green|({_PR}))\b[\s:#\d(<*\[\]`]*+){{0,9}}({_URL})"
 )
-"""A link that is introduced as other work."""
+"""A clause that only presents a link, as `done: PR <url>` does. Any other word may make it a citation."""
 _OWN_LINK = "<link>"
-"""Stands for the task's own pull request in a line that is searched for `_MERGED`."""
+"""Stands for the task's own pull request in an event that is searched for `_MERGED`."""
 _MERGED = (
-    rf"(?i)(?:^|[,;(.]|{_OWN_LINK}|\band)\s*(?:(?:the\s+)?PR\s+)?(?:(?:was|is|has been|now)\s+)*merged"
-    rf"(?:\s+PR)?(?:\s+{_OWN_LINK})?(?:\s+(?:in)?to\s+(?:main|master|trunk))?\s*(?:$|[.,;)!]|(?:by|as|at)\s)"
+    rf"(?i)(?:^|{_OWN_LINK}|[,;(.]\s*(?:the\s+)?{_PR}\b)"
+    r"(?:[\s,;(.-]|and|was|is|has been|now|reviewed|approved|checks green|squash)*+merged"
+    rf"(?:\s+{_PR})?(?:\s+{_OWN_LINK})?(?:\s+(?:in)?to\s+(?:main|master|trunk))?\s*(?:$|[.,;)!]|(?:by|as|at)\s)"
 )
 _NOT_YET = r"(?i)\b(?:not|once|until|after|when|before|if|be|get|will|ready|awaiting)\b"
 _GREEN = r"(?i)\b(?:checks?|CI) (?:(?:are|is|all|now) )*green\b(?!,? (?:but|except))"
 _RED = r"(?i)\b(?:red|failing|not (?:yet )?green|(?:checks?|CI) (?:failed|fails?))\b"
+_READY_BRANCH = r"(?i)\bfm/|\b(?:in|on|to) (?:\w+ )?branch\b|\bbranch (?:\S+ )?(?:is )?ready"
 _PROOFS = {"no-mistakes": "validated pull request", "direct-pr": "pull request", "local-only": "ready branch"}
 """What a ship's `done` must name in each mode."""
 
@@ -51,12 +54,11 @@ def judge(task: Task, facts: Facts) -> Task:
     """The task with its `pull_request`, `headline`, `result`, `phase` and `attention`."""
     done = facts.event.verb == "done" and not facts.promoted
     lines = facts.event.lines if done else []
-    recorded = task.meta.get("pr", "")
-    named = _pull_request_in(lines, recorded)
-    task = task._replace(pull_request=named or recorded or _pull_request_in(task.status_tail[::-1]))
+    link = _own_link(task, lines)
+    task = task._replace(pull_request=link or task.meta.get("pr") or _last_link(task, task.status_tail))
     task = task._replace(headline=_headline(task.status.last, facts.event))
-    merged = done and _is_merged(task, lines, named)
-    task = task._replace(result=_result(task, lines, named) if done and not merged else None)
+    merged = done and _is_merged(task, lines, link)
+    task = task._replace(result=_result(task, lines, link) if done and not merged else None)
     task = task._replace(phase=_phase(task, facts, done, proven=merged or bool(task.result)))
     return task._replace(attention=_attention(task, facts))
 
@@ -67,47 +69,66 @@ def _headline(last: str, event: Event) -> str:
     return cap(event.first_line) if continued else last
 
 
-def _pull_request_in(lines: Sequence[str], recorded: str = "") -> str:
-    """A line can mention other pull requests too, so the recorded one wins, then one that is called so."""
-    if "://" not in (text := "\n".join(lines)):
-        return ""
-    text = re.sub(_CITED, "", text)
-    links: list[str] = [*re.findall(_CALLED_A_PULL_REQUEST, text), *re.findall(_SHAPED_AS_ONE, text)]
-    return recorded if recorded in links else next(iter(links), "")
+def _announced(text: str) -> str:
+    for named, link in re.findall(_ANNOUNCED, text) if "://" in text else ():
+        if shaped := re.match(_SHAPED_AS_ONE, link):
+            return shaped[0]
+        if named and not re.search(_NOT_ONE, link):
+            return str(link)
+    return ""
+
+
+def _mentioned(task: Task, text: str) -> str:
+    """Any link to a pull request will do where the task's mode sets no form for its `done`."""
+    pattern = _SHAPED_AS_ONE + r"(?= checks green)" * (task.mode in _PROOFS)
+    return link[0] if "://" in text and (link := re.search(pattern, text)) else ""
+
+
+def _last_link(task: Task, log: list[str]) -> str:
+    text = "\n".join(map(note_of, reversed(log)))
+    return _announced(text) or _mentioned(task, text)
+
+
+def _own_link(task: Task, lines: list[str]) -> str:
+    """The pull request that a `done` event delivers. The meta's `pr` is written only after that event."""
+    text, recorded = "\n".join(lines), task.meta.get("pr", "")
+    link = _announced(text)
+    if task.is_secondmate or not lines:
+        # A secondmate's log tells of many jobs, so only this event can say which one is done.
+        return link or _mentioned(task, text)
+    opening = re.match(_ANNOUNCED, text)
+    if opening and link and opening[2].startswith(link):
+        # A closed pull request stays recorded until the first mate has read of its successor.
+        return link
+    if recorded or (task.mode == "no-mistakes" and not re.search(_GREEN, text)):
+        # Such a ship also says `done` before validation, when any link is to some other work.
+        return recorded
+    # A wait or a merge on the way was about some other work.
+    progress = [
+        one for one in task.status_tail if verb_of(one) in ("working", "done") and "merged" not in one
+    ]
+    return link or _mentioned(task, text) or _last_link(task, progress)
 
 
 def _is_merged(task: Task, lines: list[str], link: str) -> bool:
     """By the word of firstmate's poll of the forge, or by a plain statement about this very work."""
     if any(wake.kind == "check" and wake.payload.rpartition(": ")[2] == "merged" for wake in task.wakes):
         return True
-    first, *further = (line.replace(link, _OWN_LINK) if link else line for line in lines)
-    claims = filter(None, [re.search(_MERGED, first), *(re.match(_MERGED, line) for line in further)])
-    for claim in claims:
-        # In "pulled main and merged, PR <link>" the merge came before the pull request.
-        precedes_link = claim.start() and _OWN_LINK in claim.string[claim.end() :]
-        if not precedes_link and not re.search(_NOT_YET, claim.string[: claim.end()]):
-            return True
-    return False
+    if task.kind == "scout" or not (link or task.mode == "local-only"):
+        return False
+    text = ". ".join(lines).replace(link or _OWN_LINK, _OWN_LINK)
+    return bool((claim := re.search(_MERGED, text)) and not re.search(_NOT_YET, text[: claim.end()]))
 
 
-def _result(task: Task, lines: list[str], named: str) -> Waiting | None:
+def _result(task: Task, lines: list[str], link: str) -> Waiting | None:
     """Finished work that someone must read or merge."""
     text, whole = cap(lines[0] or " ".join(lines).strip()), " ".join(lines)
     if task.kind == "scout":
         return Waiting("report", task.id, text)
-    if task.is_secondmate:
-        # A secondmate's log tells of many jobs, so only this event can say which one is done.
-        link = named
-    elif task.mode == "no-mistakes":
-        # Such a ship also says `done` before validation, when any link is to some other work.
-        own = re.search(_CALLED_A_PULL_REQUEST, whole) or re.search(_GREEN, whole) or whole.strip() == named
-        link = (named if own else "") or task.meta.get("pr", "")
-    else:
-        link = task.pull_request
     if "://" in link:
         whose = "captain" if re.search(_RED, whole) and not re.search(_GREEN, whole) else task.decider
         return Waiting("pr", task.id, text, url=link, whose=whose)
-    if task.mode == "local-only" and re.search(r"(?i)\bbranch\b|\bfm/", whole):
+    if task.mode == "local-only" and re.search(_READY_BRANCH, whole):
         return Waiting("branch", task.id, text, whose=task.decider)
     return None
 
@@ -221,7 +242,7 @@ def missing_proof(task: Task) -> str:
     if task.phase != "unproven":
         return ""
     opening = "not yet validated" if task.mode == "no-mistakes" else "not yet delivered"
-    return f"{opening}: its `done` names no {_PROOFS.get(task.mode, 'result')}"
+    return f"{opening}: its `done` names no {_PROOFS.get(task.mode, 'result')} of its own"
 
 
 def doing(task: Task, now: float) -> str:

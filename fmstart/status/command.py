@@ -66,7 +66,7 @@ def failure(overview: Overview, check: bool) -> str:
             subject = f"the home of {home.owner}" if home.owner else "the fleet"
             return f"{subject} was not read in full. {home.gaps[0]}"
     down = sorted(
-        f"{home.name(task.id)} ({'API error' if task.case == 'api-error' else task.concern})"
+        f"{home.name(task.id)} ({task.label if task.need == 'blocked' else task.concern})"
         for home in overview.homes()
         for task in home.tasks
         if task.is_down

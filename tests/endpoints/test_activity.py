@@ -162,6 +162,8 @@ def test_the_quiet_panes_of_a_tmux_server_are_read_in_one_call(world, tmux):
 
     digest = world.digest().out
     assert "Do you want to proceed?" in digest and "Credit balance too low" in digest
+    check = world.shell().run("fmstart", "status", "asks", "--check")
+    assert check.status == 1 and "asks (at a prompt)" in check.err
     details = world.shell().run("fmstart", "status", "leaks").out
     assert "export GH=[redacted]" in details and token not in details + digest
 

@@ -98,6 +98,45 @@ def test_nothing_is_finished_or_merged_without_proof(world, tmux, status):
     assert "not yet validated" in committed["why"] and "Do not tear it down" in committed["advice"]
 
 
+def test_a_pull_request_is_the_tasks_own_only_if_recorded_or_announced(world, tmux, status):
+    unproven, waits = ("dead", None), ("finished", LINK)
+    checked, direct, local = ({"mode": mode} for mode in ("no-mistakes", "direct-PR", "local-only"))
+    cases = [
+        (checked, f"done: committed; conflicts with PR {OTHER}", unproven),
+        (checked, f"done: committed; PR {OTHER} has the same fix", unproven),
+        (checked, f"done: committed, local checks green, see {OTHER}", unproven),
+        (checked, "done: both configs deduplicated and merged", unproven),
+        (checked, "done: committed\nMerged.", unproven),
+        (checked, f"done: [PR #7]({LINK}) checks green", waits),
+        (checked, f"done: fixed in {LINK} checks green", waits),
+        (checked, f"done: checks green on PR **{LINK}**", waits),
+        (checked, f"working: PR {LINK} opened\ndone: checks green", waits),
+        (direct, f"working: reading {OTHER} for context\ndone: implemented", unproven),
+        (direct, f"paused: PR {OTHER} must land\nworking: merged PR {OTHER}\ndone: implemented", unproven),
+        (direct, f"done: could not open a PR; see {OTHER} for the cause", unproven),
+        (direct, "done: PR https://example.com/acme/shop/pull/new/fm/a1", unproven),
+        (direct, "done: PR https://example.com/acme/shop/issues/5", unproven),
+        (direct, "done: PR https://example.com/D123", ("finished", "https://example.com/D123")),
+        (direct, f"done: fixes the bug from PR {OTHER}; my PR {LINK}", waits),
+        (direct, f"done: export added. PR is ready for review at {LINK}", waits),
+        (direct, f"done: pushed the branch and opened a pull request: {LINK}", waits),
+        (direct | {"pr": LINK}, f"done: addressed the note in {OTHER}", waits),
+        (direct | {"pr": OTHER}, f"done: PR {LINK} replaces {OTHER}", waits),
+        (direct, f"done: PR {LINK}; main fetched and merged, conflicts fixed", waits),
+        (direct, f"done: PR {LINK} (auto-merge on; merged by the queue later)", waits),
+        (direct, f"done: PR {LINK} checks green, and merged", ("finished", None)),
+        (direct | {"pr": LINK}, "done: merged", ("finished", None)),
+        (local, "done: fixed the branch prediction bug, not committed", unproven),
+        (local, f"done: ready in branch fm/a, ports {OTHER}", ("finished", "branch")),
+        ({"kind": "scout"}, f"done: the fix is in PR {OTHER}, merged", ("finished", "report")),
+    ]
+    tmux.window("other")
+    for number, (meta, log, _) in enumerate(cases):
+        world.task(f"t{number}", log, **meta)
+    told = verdicts(status())
+    assert {log: told[f"t{n}"] for n, (_, log, _) in enumerate(cases)} == {log: it for _, log, it in cases}
+
+
 def test_a_worker_that_stopped_on_an_error(world, tmux, fmstart, status):
     tmux.task("broke", "working: on", harness="claude")
     world.write("state/broke.busy-gen", "g1\n")
