@@ -11,7 +11,7 @@ import psutil
 from fmstart.endpoints.blind_spots import BlindSpots, is_sandboxed
 from fmstart.endpoints.fleet import TaskReport, gone
 from fmstart.harnesses import HARNESSES, Command
-from fmstart.home import files, meta
+from fmstart.home import meta
 from fmstart.home.layout import Layout
 from fmstart.lock.harness import agent_of, ancestors, command_of, is_fmstart, kind_of
 from fmstart.process.table import GONE
@@ -143,7 +143,8 @@ class _Witness:
         """A folder belongs to the nearest worktree that holds it, which may be a secondmate's crew's."""
         reports = self._reports.values()
         homes = [report.worktree for report in reports if report.is_secondmate and report.may_lack_agent]
-        crews = [worktree for home in homes for worktree in _crew_worktrees(home)]
+        metas = (values for home in homes for values in meta.values_by_task(f"{home}/state").values())
+        crews = [values.get("worktree", "") for values in metas]
         worktrees = {_identity(folder) for folder in (*(each.worktree for each in reports), *crews) if folder}
         agents: dict[object, list[_Agent]] = {}
         for agent in self._agents:
@@ -158,13 +159,6 @@ def _grouped(pairs: Iterable[tuple[K, V]]) -> dict[K, list[V]]:
     for key, value in pairs:
         groups.setdefault(key, []).append(value)
     return groups
-
-
-def _crew_worktrees(home: str) -> Iterator[str]:
-    state = os.path.join(home, "state")
-    with suppress(OSError, ValueError):
-        for task in meta.list_ids(state).tasks:
-            yield meta.parse(files.read(os.path.join(state, f"{task}.meta")).text).values.get("worktree", "")
 
 
 @cache

@@ -88,6 +88,15 @@ def list_ids(state: str) -> TaskIds:
     )
 
 
+def values_by_task(state: str) -> dict[str, dict[str, str]]:
+    """Empty when the directory cannot be read. For callers that leave it to the digest to say so."""
+    try:
+        tasks = list_ids(state).tasks
+    except (OSError, ValueError):
+        return {}
+    return {task: parse(files.read(f"{state}/{task}.meta", META_LIMIT).text).values for task in tasks}
+
+
 def read_busy(layout: Layout, task: str, source: str) -> Activity:
     """`source` is the one that the task's harness writes. A record that firstmate would reject is unknown."""
     if not source:

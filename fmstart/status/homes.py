@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from itertools import filterfalse
 from pathlib import Path
 
 from fmstart.home import files, layout, meta
@@ -10,15 +11,6 @@ from fmstart.model.fleet import has_own_home
 from fmstart.status.ssh import Route
 
 _NAMING_A_HOME = ("FM_HOME", "FM_ROOT_OVERRIDE", "FM_SCRIPT_DIR")
-
-
-def _metas(state: str) -> dict[str, dict[str, str]]:
-    try:
-        tasks = meta.list_ids(state).tasks
-    except OSError:
-        return {}  # The read of the fleet says so.
-    texts = {task: files.read(os.path.join(state, f"{task}.meta"), meta.META_LIMIT).text for task in tasks}
-    return {task: meta.parse(text).values for task, text in texts.items()}
 
 
 def home_of_worktree() -> str | None:
@@ -33,7 +25,7 @@ def home_of_worktree() -> str | None:
         for top in filter(lambda folder: (folder / ".git").is_file(), [here, *here.parents]):
             clone = os.path.normpath(top / files.first_line(f"{top}/.git").removeprefix("gitdir:").strip())
             for home in layout.folders_above(clone):
-                crew = (values for values in _metas(f"{home}/state").values() if not has_own_home(values))
+                crew = filterfalse(has_own_home, meta.values_by_task(f"{home}/state").values())
                 trees = (os.path.join(home, values.get("worktree", "")) for values in crew)
                 if str(top) in map(os.path.realpath, trees):
                     return home
@@ -43,7 +35,7 @@ def home_of_worktree() -> str | None:
 def routes(parent: Layout) -> dict[str, Route]:
     """By secondmate. The host of a local one is empty."""
     by_task = {}
-    for task, values in _metas(parent.state).items():
+    for task, values in meta.values_by_task(parent.state).items():
         if has_own_home(values):
             home = values.get("home") or values.get("worktree", "")
             by_task[task] = Route(values.get("remote_host", ""), home, values.get("remote_root", ""))

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from fmstart.drivers.request import Request
-from fmstart.home import files
+from fmstart.home import files, meta
 from fmstart.home.layout import GIT_REDIRECTS, Layout
 from fmstart.home.redact import Redactor, scrub_echo
 from fmstart.home.store import Store, names_in
@@ -94,7 +94,9 @@ def _work(request: Request, worker: Work, record: dict[str, Any]) -> None:
     pool = Pool(worker.marker(record["id"]), adopt=False)
     jobs = {"GitHub authentication": pool.submit(github, deadline.left)}
     host_bound = min(request.settings.endpoint_timeout, record["bound"])
-    if remote_lines := ask(layout, pool, host_bound) if ask and record["clones"] else None:
+    # Checked here, because loading the ssh reader would take a core from the digest's reads.
+    has_hosts = any(values.get("remote_host") for values in meta.values_by_task(layout.state).values())
+    if remote_lines := ask(layout, pool, host_bound) if ask and has_hosts and record["clones"] else None:
         worker.save(record := record | {"remote_homes": True})
     for clone in clones(layout) if record["clones"] else ():
         pool.wait_until(lambda: sum(not job.done for job in jobs.values()) < _AT_ONCE)
