@@ -16,13 +16,13 @@ def title(digest: Digest) -> str:
 
 
 def digest_items(digest: Digest) -> list[Item]:
-    stages = [item for stage in digest.records for item in stage_items(digest, stage)]
+    stages = [item for stage in digest.records for item in stage_items(digest, stage, short_forms=True)]
     return [items.section(title(digest)), *stages, *closing_items(digest)]
 
 
-def stage_items(digest: Digest, stage: str) -> list[Item]:
+def stage_items(digest: Digest, stage: str, short_forms: bool = False) -> list[Item]:
     """What can be shown as soon as that stage has finished."""
-    return [] if _is_scripts(digest) else _own_items(digest, stage)
+    return [] if _is_scripts(digest) else _own_items(digest, stage, short_forms)
 
 
 def closing_items(digest: Digest) -> list[Item]:
@@ -41,14 +41,15 @@ def _is_scripts(digest: Digest) -> bool:
     return bool(digest.lock and digest.lock.engine and digest.lock.engine.name == "script")
 
 
-def _own_items(digest: Digest, stage: str) -> list[Item]:
+def _own_items(digest: Digest, stage: str, short_forms: bool = True) -> list[Item]:
     """A record that cannot be shown is marked as failed in the digest, so that its spools are kept."""
     section, record = SECTIONS[stage], digest.records[stage]
     heading = section.title.replace("{harness}", escape(digest.lock.harness) if digest.lock else "unknown")
     head = items.subsection(heading) if section.nested else items.section(heading)
+    items_of = section.items if short_forms else section.full_items or section.items
     if not isinstance(record, Failed):
         try:
-            return [head, *section.items(record, heading, digest)]
+            return [head, *items_of(record, heading, digest)]
         except Exception as error:
             digest.records[stage] = record = Failed(describe_error(error))
     failure = f'STAGE FAILED: "{stage}" could not finish, so assume nothing about it: {record.cause}'

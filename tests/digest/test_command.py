@@ -160,6 +160,19 @@ def test_the_hook_path_imports_neither_typer_nor_rich(world, tmux, command):
     assert not imported & {"typer", "click", "rich", "textual", "pytest"}
 
 
+def test_no_process_of_a_plain_start_loads_the_short_forms_or_the_ssh_reader(world, tmux):
+    tmux.task("a")
+    log = world.tmp / "imports"
+    # A forked process has no stderr to profile to.
+    hook = f"lambda event, args: event == 'import' and print(args[0], file=open({str(log)!r}, 'a'))"
+    site = world.write(world.tmp / "site/sitecustomize.py", f"import sys; sys.addaudithook({hook})")
+    assert "alive" in world.start("--max-bytes", "0", env={"PYTHONPATH": str(site.parent)}).finish().out
+    assert "finished at" in world.agent.run("fmstart", "report", "--wait").out
+    imported = set(log.read_text().split())
+    assert "fmstart.digest.sections.fleet_state.facts" in imported
+    assert not imported & {"fmstart.digest.sections.fleet_state.brief", "fmstart.status"}
+
+
 def test_native_windows_is_refused(world):
     code = "import os; from fmstart.cli import entry; os.name = 'nt'; entry.session_start()"
     done = world.agent.run(sys.executable, "-c", code)

@@ -25,6 +25,8 @@ class Section(NamedTuple, Generic[Record]):
     """Runs in the digest child, under the bound. The record is a NamedTuple."""
     items: Callable[[Record, str, Digest], Iterable[Item]]
     """The lines and their ranks, given the record and the title. Runs in the wrapper, so reads no file."""
+    full_items: Callable[[Record, str, Digest], Iterable[Item]] | None = None
+    """Where the short forms are costly: `items` without them, for a text that has no budget."""
 
 
 # By name, because each of these modules imports `Section` from here.

@@ -2,18 +2,21 @@
 
 import time
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from fmstart.digest import items
-from fmstart.digest.items import NONE, TASK, Form, Item, Rank
+from fmstart.digest.items import NONE, TASK, Item, Rank
 from fmstart.digest.schedule import Schedule
 from fmstart.digest.sections import Section
 from fmstart.digest.sections.fleet_state import backlog, facts, notes
-from fmstart.digest.sections.fleet_state.brief import Briefs, orphan_block
-from fmstart.digest.text import Style, Styled, clip, escape, quote
+from fmstart.digest.text import Style, Styled, escape, quote
 from fmstart.home import modes
 from fmstart.home.meta import TASK_LIMIT
 from fmstart.model import Afk, Digest, Endpoint, Fleet, Log, Orphan, Task
 from fmstart.model.lines import LINE_CAP
+
+if TYPE_CHECKING:
+    from fmstart.digest.sections.fleet_state.brief import Briefs
 
 _OTHER = "other fleet line(s)"
 _QUIET = "quiet mode: the captain is present, nothing is held for a return, and only /quiet off ends it"
@@ -51,7 +54,13 @@ def counts_line(fleet: Fleet) -> str:
     return Styled(f"fleet: {sum(fleet.counts.values())} task(s): {counts}", "title")
 
 
-def _items(fleet: Fleet, title: str, digest: Digest) -> Iterator[Item]:
+def _items_with_briefs(fleet: Fleet, title: str, digest: Digest) -> Iterator[Item]:
+    from fmstart.digest.sections.fleet_state.brief import Briefs
+
+    return _items(fleet, title, digest, Briefs(fleet, digest))
+
+
+def _items(fleet: Fleet, title: str, digest: Digest, briefs: "Briefs | None" = None) -> Iterator[Item]:
     yield Item([counts_line(fleet)])
     for finding in fleet.findings:
         grave = finding.severity == "error"
@@ -59,8 +68,7 @@ def _items(fleet: Fleet, title: str, digest: Digest) -> Iterator[Item]:
         yield items.line(text, "finding(s)", title, Rank.FINDING, order=(-grave,))
     for note in notes.attention_lines(digest):
         yield items.line(Styled(note, "notice"), "finding(s)", title, Rank.FINDING)
-    briefs = Briefs(fleet, digest)
-    yield from briefs.shared_causes(title)
+    yield from briefs.shared_causes(title) if briefs else ()
     yield from backlog.backlog_items(fleet, title)
 
     yield items.subsection("Work under way (state/*.meta)")
@@ -68,7 +76,7 @@ def _items(fleet: Fleet, title: str, digest: Digest) -> Iterator[Item]:
     yield from _past_limit(fleet.tasks_not_read, "task(s)", title)
 
     yield items.subsection(_ORPHANS)
-    yield from [_orphan_item(orphan, _ORPHANS) for orphan in fleet.orphans] or [NONE]
+    yield from [_orphan_item(orphan, briefs) for orphan in fleet.orphans] or [NONE]
     yield from _past_limit(fleet.orphans_not_read, "orphan log(s)", title)
 
     yield items.subsection("AFK")
@@ -115,7 +123,7 @@ def endpoint_lines(endpoint: Endpoint) -> list[str]:
     return [verdict, *([Styled(escape(f"endpoint note: {note}"), "notice")] if note else [])]
 
 
-def _task_item(task: Task, heading: str, briefs: Briefs) -> Item:
+def _task_item(task: Task, heading: str, briefs: "Briefs | None") -> Item:
     lines = [
         "",
         _name(task.id),
@@ -124,15 +132,15 @@ def _task_item(task: Task, heading: str, briefs: Briefs) -> Item:
         *endpoint_lines(task.endpoint),
         *_tail(task.status, task.status_tail),
     ]
-    lean = briefs.block(task, _name(task.id))
-    return Item(lines, TASK, heading, briefs.forms(task), task.urgency, lean=lean, opens=("task", task.id))
+    forms, lean = (briefs.forms(task), briefs.block(task, _name(task.id))) if briefs else ((), None)
+    return Item(lines, TASK, heading, forms, task.urgency, lean=lean, opens=("task", task.id))
 
 
-def _orphan_item(orphan: Orphan, heading: str) -> Item:
-    brief = Form(Rank.ORPHAN, [clip(quote(f"{orphan.id}: {orphan.status.last}"), 200)], echo=True)
+def _orphan_item(orphan: Orphan, briefs: "Briefs | None") -> Item:
     lines = ["", _name(orphan.id), *_tail(orphan.status, orphan.status_tail)]
-    order, lean = (-(orphan.status.modified or 0),), orphan_block(orphan, _name(orphan.id))
-    return Item(lines, "orphan log(s)", heading, (brief,), order, lean=lean, opens=("task", orphan.id))
+    forms, lean = briefs.of_orphan(orphan, _name(orphan.id)) if briefs else ((), None)
+    order = (-(orphan.status.modified or 0),)
+    return Item(lines, "orphan log(s)", _ORPHANS, forms, order, lean=lean, opens=("task", orphan.id))
 
 
 def _name(task: str) -> str:
@@ -152,5 +160,11 @@ def _tail(log: Log, lines: list[str]) -> list[str]:
 
 
 FLEET_STATE = Section(
-    "fleet-state", key="fleet", title="FLEET STATE", nested=False, collect=_collect, items=_items
+    "fleet-state",
+    key="fleet",
+    title="FLEET STATE",
+    nested=False,
+    collect=_collect,
+    items=_items_with_briefs,
+    full_items=_items,
 )

@@ -130,10 +130,6 @@ class _Blocks:
         return value
 
 
-def orphan_block(orphan: Orphan, name: str) -> Lean:
-    return Lean(_tail(orphan.status, orphan.status_tail), (name,))
-
-
 def _tail(log: Log, lines: list[str]) -> list[str]:
     if log.state != "present":
         return [f"status tail: {items.marker(log.state, log.cause)[0]}"]
@@ -201,3 +197,7 @@ class Briefs:
 
     def block(self, task: Task, name: str) -> Lean:
         return self._blocks.of(task, name, self._why(task))
+
+    def of_orphan(self, orphan: Orphan, name: str) -> tuple[tuple[Form], Lean]:
+        form = Form(Rank.ORPHAN, [clip(quote(f"{orphan.id}: {orphan.status.last}"), 200)], echo=True)
+        return (form,), Lean(_tail(orphan.status, orphan.status_tail), (name,))
