@@ -8,7 +8,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from fmstart.delivery.collect import Watcher
-from fmstart.digest import terminal
 from fmstart.harnesses import named
 from fmstart.model import Progress
 from fmstart.process.deadline import Deadline
@@ -91,7 +90,7 @@ class ProgressLine(Watcher):
         self._on_screen = ""
 
     def progress(self, progress: Progress) -> None:
-        self._progress = terminal.progress_text(progress)
+        self._progress = f"reading endpoints: {progress.answered} of {progress.total}"
 
     def still_wanted(self) -> bool:
         if self._quiet.passed:

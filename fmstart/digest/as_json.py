@@ -23,7 +23,7 @@ from fmstart.model import (
 from fmstart.model.lines import PackedLines
 
 SCHEMA = 1
-_RENAMED: dict[tuple[type, str], str] = {
+RENAMED: dict[tuple[type, str], str] = {
     (Task, "status"): "status_log",
     (Orphan, "status"): "status_log",
     (Truncation, "status"): "exit_status",
@@ -51,9 +51,7 @@ def plain(value: Any) -> Any:
         return value.text
     if hasattr(value, "_asdict"):
         fields = (((type(value), key), item) for key, item in value._asdict().items())
-        return {
-            _RENAMED.get(field, field[1]): plain(item) for field, item in fields if field not in _LEFT_OUT
-        }
+        return {RENAMED.get(field, field[1]): plain(item) for field, item in fields if field not in _LEFT_OUT}
     return list(map(plain, value)) if isinstance(value, list | tuple) else value
 
 

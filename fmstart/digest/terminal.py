@@ -1,7 +1,7 @@
 """The digest for a person: one line about it, the same text in colour, and how long its parts took."""
 
 from fmstart.digest.text import clip, escape, style_of
-from fmstart.model import Digest, Progress, Timing
+from fmstart.model import Digest, Timing
 
 _CODES = {"banner": "1;31", "good": "32", "bad": "31", "notice": "33", "title": "1", "dim": "2"}
 POINTER = "That was the agent's digest. For your own view of the fleet, run `fmstart status`."
@@ -27,10 +27,6 @@ def notice(digest: Digest) -> str:
 def colour(line: str) -> str:
     code = _CODES.get(style_of(line))
     return f"\x1b[{code}m{line}\x1b[0m" if code else line
-
-
-def progress_text(progress: Progress) -> str:
-    return f"reading endpoints: {progress.answered} of {progress.total}"
 
 
 def timings_text(timings: list[Timing], total: float) -> str:

@@ -1,6 +1,6 @@
 """The captain's view: reading a home here or over ssh, showing it, and watching it.
 
-`fmstart status` goes from cli/commands/status.py through these steps:
+`fmstart status` goes from cli/status.py through these steps:
 
 1. `command.read` calls `survey.read`, which collects the digest's fleet stages (`running`). The tasks
    arrive already judged, by `model.judgement`. A second process reads the lock, the watcher and each

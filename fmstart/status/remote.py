@@ -7,7 +7,7 @@ from functools import cache, partial
 from types import NoneType, UnionType
 from typing import Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin, get_type_hints
 
-from fmstart.digest.as_json import SCHEMA
+from fmstart.digest.as_json import RENAMED, SCHEMA
 from fmstart.home import files
 from fmstart.home.redact import Redactor
 from fmstart.model import STATES, Row, Task, Truncation, Waiting, Wake
@@ -22,7 +22,6 @@ D = TypeVar("D")
 _DEEPEST = 12
 """Levels of nesting in a reply. fmstart's own has seven."""
 _LARGEST = 2**63
-_JSON_NAMES = {("Task", "status"): "status_log", ("Truncation", "status"): "exit_status"}
 _hints = cache(get_type_hints)
 
 
@@ -177,7 +176,7 @@ def _record(kind: Any, value: dict[str, Any], path: str) -> Any:
     """Fields that an earlier release lacks keep their defaults, and those of a later one are ignored."""
     fields = {}
     for name, hint in _hints(kind).items():
-        key = _JSON_NAMES.get((kind.__name__, name), name)
+        key = RENAMED.get((kind, name), name)
         if key in value:
             fields[name] = _decode(hint, value[key], f"{path}.{key}")
         elif name not in kind._field_defaults:
