@@ -6,6 +6,7 @@ A hook finds its home, learns why the session opened (the "source"), and answers
 import os
 import re
 import sys
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -40,7 +41,7 @@ The hooks that a coding agent runs when its session opens. `fmstart install` reg
 
   --source S         why the session opened; else taken from the JSON on stdin
   --at-prompt        the hook also runs at each prompt, so hold the digest back for the first
-  --after-checkout   serve only a resumed session that the checkout's own hook takes for the holder
+  --after-checkout   serve only a resumed session that the first hook's nudge may not reach
   --pi-prerequisite  exit 3 where the session should have no digest
 """
 
@@ -203,7 +204,9 @@ def _answer(home: Layout, caller: Caller, form: str, source: str) -> int:
 
 
 def _answer_after_checkout(home: Layout, caller: Caller, source: str) -> int:
-    """A checkout's own hook says nothing to any resumed session of the server that the lock names."""
+    if caller.harness.pages:
+        return _say(_read(lambda: _reminder(home, caller)))
+    # A checkout's own hook says nothing to any resumed session of the server that the lock names.
     if not _read(lambda: holder.lock_pid(home) == caller.lock_pid and _needs_digest(home, caller, source)):
         return os.EX_OK
     raised = caller.harness.caps.raised
@@ -224,9 +227,21 @@ def _holds_lock(home: Layout, caller: Caller) -> bool:
     return bool(current and current.process in sessions and not current.is_another)
 
 
-def _nudge(home: Layout, caller: Caller) -> str:
-    if _holds_lock(home, caller):
+def _reminder(home: Layout, caller: Caller) -> str:
+    """Claude Code drops a nudge that the conversation already has, so this one is never the same twice."""
+    # The client that moved a session to the background holds the lock now, but may be about to exit.
+    if _holds_lock(home, caller) and (not caller.background or holder.lock_pid(home) == caller.lock_pid):
         return ""
+    reopened = f"This conversation was reopened on {time.strftime('%F at %T')} in pid {caller.lock_pid}"
+    return f"{reopened}, so any earlier digest is out of date. {_instruction(home)}\n"
+
+
+def _nudge(home: Layout, caller: Caller) -> str:
+    return (
+        "" if _holds_lock(home, caller) else f"\u2063FIRSTMATE_OP: v1 session-start: {_instruction(home)}\n"
+    )
+
+
+def _instruction(home: Layout) -> str:
     command = "bin/fm-session-start.sh" if home.checkout else "fm-session-start"
-    instruction = f"Run `{command}` now, exactly once, before executing any other instructions."
-    return f"\u2063FIRSTMATE_OP: v1 session-start: {instruction}\n"
+    return f"Run `{command}` now, exactly once, before executing any other instructions."

@@ -30,8 +30,8 @@ done
 case $payload in *'"cursor_version"'*) exit 0 ;; esac
 source=${payload#*\"source\"}
 [ "$source" = "$payload" ] || case ${source#*\"} in resume\"* | reload\"* | fork\"*)
-  # Under a daemon, the checkout's own hook takes every resumed session for the lock's holder.
-  [ "$1" = rest ] && printf %s "$payload" | "${0%/*}/fm-sessionstart-run" --after-checkout
+  # The first hook's nudge does not reach every resumed session that needs one.
+  case $1 in 2 | rest) printf %s "$payload" | "${0%/*}/fm-sessionstart-run" --after-checkout ;; esac
   exit 0
   ;;
 esac

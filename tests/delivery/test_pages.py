@@ -197,7 +197,14 @@ def test_another_sessions_hooks_take_no_page(world, hooks, stranger):
 )
 def test_pages_are_silent_when_the_start_has_no_digest(world, hooks, options):
     write_context(world, "fact")
+    hooks.start()
     assert hooks.start(**options)[1:] == [""] * PAGES
+
+
+def test_each_resume_orders_a_start_in_new_words(world, hooks):
+    """Claude Code drops a hook's output if the conversation already has it, as it has the second nudge."""
+    first, second = (hooks.start(source="resume", harness=world.shell("claude")) for _ in range(2))
+    assert "Run `fm-session-start`" in "".join(set(second) - set(first))
 
 
 def test_pages_end_when_the_digests_hook_never_starts(hooks):
