@@ -1,6 +1,8 @@
 """One record a harness."""
 
+import json
 import os
+from contextlib import suppress
 
 from fmstart.harnesses.record import (
     Caps,
@@ -56,6 +58,13 @@ def _runs_cursor(command: Command) -> bool:
     disguised = command.is_interpreter or os.path.basename(command.name) in ("agent", "MainThread")
     real = os.path.realpath(command.program) if command.program and disguised else ""
     return real.endswith("/cursor-agent") or "/cursor-agent/versions/" in real
+
+
+def _was_moved_by_claude(job_folder: str, client: int) -> bool:
+    path = os.path.normpath(f"{job_folder}/../../sessions/{client}.json")
+    with suppress(OSError, ValueError, LookupError, TypeError), open(path, "rb") as record:
+        return bool(json.load(record)["parkedJobId"] == os.path.basename(job_folder))
+    return False
 
 
 _PI = Harness(
@@ -177,7 +186,9 @@ HARNESSES = (
             off_switch="disableAllHooks",
         ),
         chained=True,
-        session=SessionVariables(pid="CLAUDE_PID", id="CLAUDE_CODE_SESSION_ID"),
+        session=SessionVariables(
+            "CLAUDE_PID", "CLAUDE_CODE_SESSION_ID", "--bg-pty-host", "CLAUDE_JOB_DIR", _was_moved_by_claude
+        ),
         pages=PageHooks(HookTarget("pages", ".claude/settings.local.json"), "CLAUDE_PROJECT_DIR"),
         shows_notice=True,
         busy_source="claude-hook",

@@ -154,10 +154,16 @@ class PageHooks(NamedTuple):
 
 
 class SessionVariables(NamedTuple):
-    """The names of the variables in which a harness tells its hooks who it is."""
+    """The variables in which a harness tells its hooks who it is, and the signs of a background session."""
 
     pid: str
     id: str
+    host_flag: str
+    """A session runs in the background if its parent has this argument."""
+    job: str
+    """Names a background session's folder."""
+    was_moved_by: Callable[[str, int], bool]
+    """Whether the session with that folder is the one that the client with that pid had open."""
 
 
 class Extensions(NamedTuple):

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -159,6 +160,8 @@ class Caller(NamedTuple):
     """Which of that server's conversations this is; empty if it did not say."""
     source: str = ""
     """Why that server runs us as a hook; empty for a tool's command."""
+    background: bool = False
+    """The session has no terminal of its own, and may have come from another process."""
 
     def in_hook(self, source: str, conversation: str) -> "Caller":
         """A hook learns its conversation from the payload, since its variables are the server's own."""
@@ -220,10 +223,15 @@ def identify_caller(lineage: list[Command], env: Mapping[str, str] = os.environ)
         lock_pid = command.pid if outer_kind and lock_pid == pids[-1] else lock_pid
         pids.append(command.pid)
 
-    if harness.session and (session_id := env.get(harness.session.id, "")) and session_id.isprintable():
-        for pid in pids:
-            if str(pid) == env.get(harness.session.pid):
-                return Caller(kind, True, tuple(pids), pid, session_id)
+    if (names := harness.session) and (session_id := env.get(names.id, "")) and session_id.isprintable():
+        for count, pid in enumerate(pids, 1):
+            if str(pid) != env.get(names.pid):
+                continue
+            if background := count < len(pids) and names.host_flag in lineage[nearest + count].argv:
+                # Every background session descends from the client that happened to start their daemon.
+                moved = partial(names.was_moved_by, env.get(names.job, ""))
+                pids[count + 1 :] = filter(moved, pids[count + 1 :])
+            return Caller(kind, True, tuple(pids), pid, session_id, background=background)
     server = server_of(lineage[nearest + pids.index(lock_pid)])
     conversation = env.get(harness.signs.conversation, "") if server else ""
     return Caller(kind, True, tuple(pids), lock_pid, "", server=server, conversation=conversation)

@@ -42,9 +42,9 @@ def is_ours(layout: Layout, caller: Caller, current: Holder | None) -> bool:
         return False
     if caller.server:
         return _is_ours_under_a_server(layout, caller, current)
-    # firstmate's rule: Claude Code keeps its session id when it moves a session to a background process.
-    same_session = bool(caller.session_id) and caller.session_id == holder.sidecar_id(layout)
-    return current.process in caller.pids or (same_session and current.standing == "live")
+    # A background session can change its process. In a terminal, the same id is a second copy of the session.
+    moved = caller.background and caller.session_id == holder.sidecar_id(layout)
+    return current.process in caller.pids or (moved and current.standing == "live")
 
 
 def is_same_conversation(layout: Layout, caller: Caller, current: Holder | None) -> bool:

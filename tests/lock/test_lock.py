@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 import signal
 import time
 
@@ -9,6 +10,7 @@ from fmstart.lock.mutex import Mutex
 from fmstart.process.table import identify
 from tests.lock.kit import BANNER, WHOLE, dead_pid, holder, lock_text, program, session, take_mutex
 from tests.support.reading import is_whole
+from tests.support.stand_ins import LOCK
 from tests.support.world import wait_for
 
 
@@ -126,15 +128,51 @@ def test_an_agent_at_work_in_a_tasks_worktree_is_read_only(world, any_home, agen
     assert not (world.state / ".lock").exists()
 
 
-def test_a_trusted_session_id_keeps_the_lock_across_processes(world):
-    def start(agent, session):
-        env = {**WHOLE, "CLAUDE_PID": agent.pid, "CLAUDE_CODE_SESSION_ID": session}
-        return lock_text(agent.run("fm-session-start", env=env))
+def claude_start(world, shell, session, job=None):
+    """Whether that session has the lock. With a `job`, it runs in the background, below `shell`."""
+    env = {**WHOLE, "CLAUDE_PID": shell.pid, "CLAUDE_CODE_SESSION_ID": session}
+    if not job:
+        return BANNER not in lock_text(shell.run("fm-session-start", env=env))
+    claude = program(world, f"{session}-{job}/claude")
+    out, env["CLAUDE_JOB_DIR"] = claude.with_name("out"), world.dir / "jobs" / job
+    worker = (
+        f"cd {world.home}; CLAUDE_PID=$$ {world.commands}/fm-session-start >{out}.new; mv {out}.new {out}; :"
+    )
+    host = [claude, "-c", f"{claude} -c '{worker}'; :", "--bg-pty-host"]
+    shell.source(shlex.join(["env", *(f"{name}={value}" for name, value in env.items()), *map(str, host)]))
+    wait_for(out.exists, "the background session's digest")
+    assert "NEXT STEP" in out.read_text()
+    return BANNER not in out.read_text()
 
-    first, second = world.shell("claude"), world.shell("claude")
-    start(first, "one")
-    assert f"(pid {first.pid}, session one)" in start(second, "two")
-    assert start(second, "one") == f"lock acquired: harness pid {first.pid}"
+
+@pytest.fixture(params=["standalone", "checkout"])
+def first_claude(world, request):
+    first = world.shell("claude")
+    checkout = request.param == "checkout" and request.getfixturevalue("checkout")
+    assert claude_start(world, first, "one")
+    if checkout:
+        # Later scripts let in any process that has the holder's session id or descends from it.
+        checkout.script(LOCK, f"echo lock acquired: harness pid {first.pid}")
+        world.write("state/.lock-session", "one\n")
+    return first
+
+
+def test_the_holders_session_id_gives_the_lock_only_to_a_background_process(world, first_claude):
+    second = world.shell("claude")
+    assert not claude_start(world, second, "one")
+    assert claude_start(world, second, "one", job="j") and claude_start(world, first_claude, "one")
+
+
+def test_of_the_background_sessions_below_the_holder_only_its_own_has_the_lock(world, first_claude):
+    world.write(world.dir / f"sessions/{first_claude.pid}.json", '{"parkedJobId":"moved"}')
+    assert not claude_start(world, first_claude, "two", job="new")
+    assert claude_start(world, first_claude, "three", job="moved")
+
+
+def test_a_session_id_ends_with_its_hold(world):
+    first = world.shell("claude")
+    claude_start(world, first, "one")
+    assert f"(pid {first.pid}, session one)" in lock_text(world.digest())
     first.close()
     world.digest()
     assert not (world.state / ".lock-session").exists()

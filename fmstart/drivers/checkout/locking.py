@@ -47,7 +47,9 @@ def take(tools: Tools, scripts: Scripts) -> Claim:
 def _prepare(tools: Tools, current: Holder | None) -> list[str]:
     """Raises RefusedError where the script would let a second session in, or would stall."""
     layout, caller = tools.request.layout, tools.request.caller
-    if (current and _script_would_take(current)) or find_stuck(layout, ACQUIRE_MUTEXES):
+    # Later scripts let in any process that has the holder's session id.
+    same_id = caller.session_id and caller.session_id == holder.sidecar_id(layout)
+    if (current and (same_id or _script_would_take(current))) or find_stuck(layout, ACQUIRE_MUTEXES):
         ownership.refuse_if_held(layout, caller)
         clear_exited(layout)
         ownership.refuse_if_stuck(layout)
