@@ -3,7 +3,7 @@
 import ctypes
 import os
 import sys
-import zlib
+from binascii import crc32
 from contextlib import suppress
 
 _PR_SET_CHILD_SUBREAPER = 36
@@ -42,10 +42,10 @@ def host() -> str:
         # A Mac takes its host name from the network that it is on, so the hardware's UUID stands in.
         uuid, patience = ctypes.create_string_buffer(16), (ctypes.c_long * 2)(1, 0)
         _libc.gethostuuid(uuid, patience)
-        return f"Mac/{zlib.crc32(uuid.raw):08x}"
+        return f"Mac/{crc32(uuid.raw):08x}"
     # Both are needed: machines share names such as `ubuntu`, and clones of one image share an id.
     with suppress(OSError), open("/etc/machine-id", "rb") as file:
-        return f"{os.uname().nodename}/{zlib.crc32(file.read()):08x}"
+        return f"{os.uname().nodename}/{crc32(file.read()):08x}"
     return os.uname().nodename
 
 
