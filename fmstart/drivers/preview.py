@@ -53,7 +53,11 @@ def keep(spools: Spools, label: str, lines: list[str]) -> None:
 
 
 def left_over(store: Store, spools: Spools) -> list[str]:
-    """What scans and drains found after their digests, and what a killed start consumed but never printed."""
+    """What scans and drains found after their digests, and what a killed start consumed but never printed.
+
+    The spools hold the logs' and the scripts' own lines. A drain does not say where in a log it found one,
+    so a repeat can be known only by its text.
+    """
     spools.adopt(Spools(store.folder, spool.UNDELIVERED).paths(spool.WAKES))
     lines: list[str] = []
     earlier: set[str] = set()
