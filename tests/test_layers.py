@@ -81,15 +81,10 @@ def test_a_sections_title_stands_once():
 
 def test_only_harnesses_knows_a_harness_by_name():
     places = places_of({harness.name for harness in HARNESSES})
-    # Neither is a branch: Cursor has a command of its own, and the test kit has a default.
-    allowed = {
-        ("cli/entry.py", "cursor"),
-        ("cli/hook_commands.py", "cursor"),
-        ("testing/__init__.py", "claude"),
-    }
+    allowed = {("testing/__init__.py", "claude")}  # A documented default, not a branch.
     assert {place for place in places if not place[0].startswith("harnesses/")} <= allowed
-    records = re.compile(r"fmstart\.harnesses\.known|fmstart\.harnesses import .*\bknown\b")
-    assert {path.parent.name for path in SOURCE if records.search(path.read_text())} <= {"harnesses"}
+    records = re.compile(r"fmstart\.harnesses import .*\b_[A-Z]")
+    assert [path.name for path in SOURCE if records.search(path.read_text())] == []
 
 
 def test_process_has_no_word_of_fleets():

@@ -46,7 +46,7 @@ def nudge() -> NoReturn:
 
 
 def cursor() -> NoReturn:
-    _hook("cli.hook_commands", "cursor")
+    _hook("cli.hook_commands", "run_wrapped")
 
 
 def operator() -> None:

@@ -17,6 +17,7 @@ from fmstart.delivery.deliver import read_or_end
 from fmstart.delivery.hook import read_payload
 from fmstart.delivery.output import emit, hook_reply
 from fmstart.digest.text import escape
+from fmstart.harnesses import HARNESSES
 from fmstart.home import files
 from fmstart.home.layout import SECONDMATE_MARKER, Layout, LostHomeError, NoHomeError, is_home, resolve
 from fmstart.home.settings import Options
@@ -73,8 +74,9 @@ def run(argv: list[str]) -> int:
 
 
 @_with_help
-def cursor(argv: list[str]) -> int:
-    form = "cursor"
+def run_wrapped(argv: list[str]) -> int:
+    """The reply is always the JSON of the harness whose record names this command."""
+    form = next(h.name for h in HARNESSES if h.hook and h.hook.entry.startswith("fm-sessionstart-cursor"))
     if isinstance(home := _restart_if_copied(form) or _read(_find_home, form), str):
         return _say(home, form)
     return _answer(home, _read(_caller, form), form, _source_argument(argv))
