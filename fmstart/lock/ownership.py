@@ -159,9 +159,8 @@ def _task_of(layout: Layout, caller: Caller) -> str:
     home = os.path.realpath(layout.home)
     with suppress(OSError):
         for folder in folders - {"", home, os.path.realpath(layout.root)}:
-            for task in meta.list_ids(layout.state).tasks:
-                text = files.read(layout.in_state(f"{task}.meta"), meta.META_LIMIT).text
-                worktree = meta.parse(text).values.get("worktree", "").rstrip("/")
+            for task, values in meta.values_by_task(layout.state).items():
+                worktree = values.get("worktree", "").rstrip("/")
                 # A worktree that holds the home says nothing of the agents in it.
                 if _is_in(folder, worktree) and not _is_in(home, worktree):
                     return task
