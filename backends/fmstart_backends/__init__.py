@@ -66,6 +66,8 @@ class Verdict(NamedTuple):
     """What the backend itself says that the agent is doing."""
     folder: str = ""
     """Where the endpoint's foreground program runs. If that is the worktree, no process is inspected."""
+    exited: bool = False
+    """The window of a dead endpoint is still open, with a pane that has exited."""
 
 
 class Screen(NamedTuple):

@@ -85,9 +85,8 @@ def _checked(answer: object) -> Verdict:
         shell_only, why = True, rest
     down, refused = bool(answer.down), bool(answer.refused)
     shell_pids, pids = (tuple(answer.shell_pids), tuple(answer.pids)) if answer.state == "alive" else ((), ())
-    return Verdict(
-        answer.state, why, down, refused, shell_pids, shell_only, pids, answer.doing, answer.folder
-    )
+    details = pids, answer.doing, answer.folder, bool(answer.exited)
+    return Verdict(answer.state, why, down, refused, shell_pids, shell_only, *details)
 
 
 def _are_pids(pids: object) -> bool:

@@ -157,7 +157,7 @@ def _search(reply: Reply, session: str, window: str) -> Verdict:
     if reply.stdout.count(f"\t{session}\t{window}\n") > len(own) or not _is_whole(reply):
         return Verdict("error", "tmux's list of panes is cut short or ambiguous")
     if own:
-        return Verdict("dead", "the pane has exited")
+        return Verdict("dead", "the pane has exited", exited=True)
     if elsewhere := _live(_with_window(reply, window)):
         return Verdict(
             "dead", f"session {one_line(elsewhere[0].session, 60)} has such a window; was it renamed?"

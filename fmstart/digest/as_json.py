@@ -9,6 +9,7 @@ from fmstart.digest.sections.fleet_state import endpoint_lines
 from fmstart.model import (
     Block,
     Digest,
+    Endpoint,
     Engine,
     Finding,
     Fleet,
@@ -36,6 +37,7 @@ _LEFT_OUT: set[tuple[type, str]] = {
     (Fleet, "read_at"),
     (Task, "meta_modified"),
     (Task, "result"),
+    (Endpoint, "exited"),
     (Lock, "agents_hash"),
     (Lock, "engine"),
     (Lock, "confirmed"),

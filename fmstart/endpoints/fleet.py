@@ -162,6 +162,7 @@ class Reads:
                 pane_lines=lines,
                 runs_in=runs_in,
                 worktree_taken_by=taken_by,
+                exited=verdict.exited,
             )
         return endpoints
 

@@ -11,6 +11,11 @@ def can_relaunch(task: Task) -> bool:
     return task.case in _RELAUNCHED and not worktree_trouble(task)
 
 
+def _began_again(task: Task) -> bool:
+    state, since, *_ = task.endpoint.activity
+    return state == "working" and (not since or since > (task.written or 0))
+
+
 def next_step(task: Task, ask: str = "") -> str:
     """`ask` opens what the supervising agent is to do, as in "Have your agent". Empty speaks to the agent."""
 
@@ -24,6 +29,8 @@ def next_step(task: Task, ask: str = "") -> str:
     if task.agent_gone and not task.worktree_gone and (trouble := worktree_trouble(task)):
         settle = order("settle whose the folder is, and see what its branch holds")
         return f"Neither relaunch it nor tear it down: {trouble}. {settle}"
+    if task.phase in ("failed", "unproven") and task.case in ("failed", "") and _began_again(task):
+        return "Its worker is at work again: wait for its next status line."
     if task.case == "failed" and task.is_secondmate:
         return f"One of its jobs failed. {order('keep this secondmate, and retry or drop the job')}"
     if task.phase == "unproven" and not task.need:

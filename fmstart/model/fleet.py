@@ -74,6 +74,8 @@ class Endpoint(NamedTuple):
     """The folder in which the task's agent runs, only when that is outside its worktree."""
     worktree_taken_by: str = ""
     """For a task with no agent of its own: the other task whose agent is at work in its worktree."""
+    exited: bool = False
+    """It is dead, but its tmux window is still open."""
 
 
 class Afk(NamedTuple):

@@ -16,7 +16,7 @@ _SHAPED_AS_ONE = r"https?://[^\s<>\"'`()]+/(?:pulls?|merge_requests|pull-?reques
 _NOT_ONE = r"/(?:issues/\d|compare/|(?:pull|merge_requests|pull-requests)/new\b)"
 """An issue, or the page for opening a pull request that a push prints."""
 _ANNOUNCED = (
-    r"(?im)(?:^|[,;.(] ?|\s[-–—]\s|\band )[ *\[-]*+"
+    r"(?im)(?:^|[,;.(] ?|\s[-–—]\s|\band (?=\w+ed ))[ *\[-]*+"
     r"(?:(?:opened|created|raised|submitted|updated|pushed|merged|my|the|an?|new|draft|change"
     rf"|is|up|open|ready|for|review|at|on|checks|CI|green|({_PR}))\b[\s:#\d(<*\[\]`]*+){{0,9}}({_URL})"
 )
@@ -54,9 +54,9 @@ def judge(task: Task, facts: Facts) -> Task:
     """The task with its `pull_request`, `headline`, `result`, `phase` and `attention`."""
     done = facts.event.verb == "done" and not facts.promoted
     lines = facts.event.lines if done else []
-    link = _own_link(task, lines)
-    task = task._replace(pull_request=link or task.meta.get("pr") or _last_link(task, task.status_tail))
-    task = task._replace(headline=_headline(task.status.last, facts.event))
+    link = _own_link(task, "\n".join(lines)) if done else ""
+    shown = link or task.meta.get("pr") or _link_in(task, _notes(task.status_tail))
+    task = task._replace(pull_request=shown, headline=_headline(task.status.last, facts.event))
     merged = done and _is_merged(task, lines, link)
     task = task._replace(result=_result(task, lines, link) if done and not merged else None)
     task = task._replace(phase=_phase(task, facts, done, proven=merged or bool(task.result)))
@@ -69,45 +69,31 @@ def _headline(last: str, event: Event) -> str:
     return cap(event.first_line) if continued else last
 
 
-def _announced(text: str) -> str:
-    for named, link in re.findall(_ANNOUNCED, text) if "://" in text else ():
-        if shaped := re.match(_SHAPED_AS_ONE, link):
-            return shaped[0]
-        if named and not re.search(_NOT_ONE, link):
-            return str(link)
-    return ""
+def _link_in(task: Task, text: str) -> str:
+    """One that is announced. Where the mode sets no form for `done`, one that is only mentioned will do."""
+    if "://" not in text:
+        return ""
+    for named, link in re.findall(_ANNOUNCED, text):
+        if (shaped := re.match(_SHAPED_AS_ONE, link)) or (named and not re.search(_NOT_ONE, link)):
+            return shaped[0] if shaped else str(link)
+    return next(iter(re.findall(_SHAPED_AS_ONE + "(?= checks green)" * (task.mode in _PROOFS), text)), "")
 
 
-def _mentioned(task: Task, text: str) -> str:
-    """Any link to a pull request will do where the task's mode sets no form for its `done`."""
-    pattern = _SHAPED_AS_ONE + r"(?= checks green)" * (task.mode in _PROOFS)
-    return link[0] if "://" in text and (link := re.search(pattern, text)) else ""
-
-
-def _last_link(task: Task, log: list[str]) -> str:
-    text = "\n".join(map(note_of, reversed(log)))
-    return _announced(text) or _mentioned(task, text)
-
-
-def _own_link(task: Task, lines: list[str]) -> str:
+def _own_link(task: Task, event: str) -> str:
     """The pull request that a `done` event delivers. The meta's `pr` is written only after that event."""
-    text, recorded = "\n".join(lines), task.meta.get("pr", "")
-    link = _announced(text)
-    if task.is_secondmate or not lines:
-        # A secondmate's log tells of many jobs, so only this event can say which one is done.
-        return link or _mentioned(task, text)
-    opening = re.match(_ANNOUNCED, text)
-    if opening and link and opening[2].startswith(link):
-        # A closed pull request stays recorded until the first mate has read of its successor.
+    link, opening = _link_in(task, event), re.match(_ANNOUNCED, event)
+    # A secondmate's log tells of many jobs. A recorded pull request may have been closed and replaced.
+    if task.is_secondmate or (link and opening and opening[2].startswith(link)):
         return link
-    if recorded or (task.mode == "no-mistakes" and not re.search(_GREEN, text)):
-        # Such a ship also says `done` before validation, when any link is to some other work.
-        return recorded
-    # A wait or a merge on the way was about some other work.
-    progress = [
-        one for one in task.status_tail if verb_of(one) in ("working", "done") and "merged" not in one
-    ]
-    return link or _mentioned(task, text) or _last_link(task, progress)
+    log = [one for one in task.status_tail if verb_of(one) in ("working", "done") and "merged" not in one]
+    reports = "\n".join([event, *(one for one in log if verb_of(one) == "done")])
+    # A no-mistakes ship also says `done` before validation, when any link is to some other work.
+    is_early = task.mode == "no-mistakes" and not re.search(_GREEN, reports)
+    return task.meta.get("pr") or ("" if is_early else link or _link_in(task, _notes(log)))
+
+
+def _notes(log: list[str]) -> str:
+    return "\n".join(map(note_of, reversed(log)))
 
 
 def _is_merged(task: Task, lines: list[str], link: str) -> bool:

@@ -9,8 +9,6 @@ from fmstart.status.records import Outage, Overview
 
 _NOTE = "The last agent was lost. See what the worktree holds, and go on from there."
 _FIRST_MATES = "Under yolo=on it goes to the first mate, who asks you if it is more than routine."
-_RELAUNCHING_BACKENDS = ("tmux", "herdr")
-"""firstmate refuses a relaunch on the others."""
 
 
 def _ask(overview: Overview) -> str:
@@ -87,28 +85,38 @@ def commands(task: Task, overview: Overview) -> list[str]:
     def script(name: str, *arguments: str) -> str:
         return f"FM_HOME={shlex.quote(layout.home)} {shlex.join([layout.script(name), task.id, *arguments])}"
 
-    lines, relaunch = [script("fm-crew-state.sh")], script("fm-control.sh", "relaunch", "--note", _NOTE)
-    session, _, window = task.endpoint.window.partition(":")
-    if task.endpoint.shell_only:
-        lines += [relaunch] if backend in _RELAUNCHING_BACKENDS else []
-    elif task.is_secondmate:
+    lines = [script("fm-crew-state.sh")]
+    if task.is_secondmate and not (task.endpoint.shell_only or task.endpoint.exited):
         lines.append(script("fm-spawn.sh", "--secondmate"))
-    elif backend == "tmux" and window == f"fm-{task.id}" and task.worktree.startswith("/"):
-        # firstmate relaunches only into a window that exists. `=` asks tmux for that exact session.
-        target, name, folder = _for_tmux(f"={session}:"), _for_tmux(window), _for_tmux(task.worktree)
-        lines += [
-            f"tmux has-session -t {target} 2>/dev/null || tmux new-session -d -s {_for_tmux(session)}",
-            f"tmux new-window -d -t {target} -n {name} -c {folder}",
-            relaunch,
-        ]
+    elif (shell := _shell_in_worktree(task)) or (task.endpoint.shell_only and backend == "herdr"):
+        # firstmate refuses a relaunch on the other backends.
+        lines += [*shell, script("fm-control.sh", "relaunch", "--note", _NOTE)]
     # A command in which something is escaped or redacted would name something else.
     return lines if all(line.isprintable() and REDACTED not in line for line in lines) else []
 
 
+def _shell_in_worktree(task: Task) -> list[str]:
+    """firstmate relaunches only into the task's one window, and only if a shell there is in the worktree."""
+    session, _, window = task.endpoint.window.partition(":")
+    # tmux takes what follows a dot for a pane, so firstmate cannot address such a window.
+    is_addressable = task.endpoint.backend == "tmux" and window == f"fm-{task.id}" and "." not in window
+    if not (is_addressable and task.worktree.startswith("/")):
+        return []
+    # `=` asks tmux for that exact name. It is always quoted, because zsh would expand it.
+    target, pane = ("'=" + f"{session}:{end}".replace("'", "'\\''") + "'" for end in ("", f"={window}"))
+    name, folder = _for_tmux(window), _for_tmux(task.worktree)
+    if task.endpoint.shell_only:
+        return [f"tmux send-keys -t {pane} {shlex.quote(shlex.join(['cd', task.worktree]))} Enter"]
+    if task.endpoint.exited:
+        return [f"tmux respawn-window -t {pane} -c {folder} 'exec \"$SHELL\" -l'"]
+    return [
+        f"tmux has-session -t {target} 2>/dev/null || tmux new-session -d -s {_for_tmux(session)}",
+        f"tmux new-window -d -t {target} -n {name} -c {folder}",
+    ]
+
+
 def _for_tmux(word: str) -> str:
-    """tmux expands `#` in all but a target, and ends a command at a final `;`. zsh expands a leading `=`."""
-    if word.startswith("="):
-        return "'" + word.replace("'", "'\\''") + "'"
+    """tmux expands `#` in all but a target, and ends a command at a final `;`."""
     word = word.replace("#", "##")
     return shlex.quote(f"{word[:-1]}\\;" if word.endswith(";") else word)
 

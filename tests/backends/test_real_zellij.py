@@ -4,13 +4,14 @@ import json
 import os
 import shlex
 import signal
+from pathlib import Path
 
 import pytest
 
-from tests.backends.driver import endpoints, expected
+from tests.backends.driver import endpoints, expected, facts
 from tests.backends.replies import zellij_pane
 from tests.support.reading import verdicts
-from tests.support.world import having, running, wait_for
+from tests.support.world import age, having, running, wait_for
 
 
 @pytest.fixture
@@ -85,3 +86,19 @@ def test_a_session_that_a_sandbox_shuts_out_is_an_error(world, session, in_codex
     digest = in_codex_sandbox(network=False)
     assert verdicts(digest) == {"a": "error", "b": "error", "c": "dead"}
     assert "/firstmate exists but cannot be reached" in endpoints(digest)["a"][0]
+
+
+def test_a_prompt_is_read_from_the_pane(world, zellij):
+    screen = Path(__file__).parents[1] / "endpoints/screens/claude-prompt.txt"
+    pane = f'pane command="sh" {{ args "-c" "cat $0; exec sleep 100000" "{screen}"; }}'
+    layout = world.write(world.dir / "layout.kdl", f'layout {{\n  tab name="fm-a" {{ {pane}; }}\n}}\n')
+    world.write(world.dir / "config/config.kdl", "show_release_notes false\nshow_startup_tips false\n")
+    start_session(world, "firstmate", "options", "--default-layout", layout)
+    if is_too_old(world):
+        # An old zellij dumps only the focused pane, and only to a file.
+        panes, dump = shlex.quote(json.dumps([zellij_pane(id=0, tab_name="fm-a")])), world.tmp / "dump"
+        read = f'{shlex.quote(zellij)} "$1" "$2" action "$4" {dump}; cat {dump}'
+        world.script("zellij", f'if [ "$4" = list-panes ]; then echo {panes}; else {read}; fi')
+    world.task("a", "working: on", backend="zellij", window="firstmate:0", harness="claude")
+    age(world.state / "a.status", 1)
+    wait_for(lambda: facts(world)["a"].activity.detail == "Do you want to proceed?", "the prompt")

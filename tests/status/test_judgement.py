@@ -111,6 +111,8 @@ def test_a_pull_request_is_the_tasks_own_only_if_recorded_or_announced(world, tm
         (checked, f"done: fixed in {LINK} checks green", waits),
         (checked, f"done: checks green on PR **{LINK}**", waits),
         (checked, f"working: PR {LINK} opened\ndone: checks green", waits),
+        (checked, f"done: PR {LINK} checks green\ndone: merged", ("finished", None)),
+        (direct, f"done: implemented as in {LINK} and {OTHER}", unproven),
         (direct, f"working: reading {OTHER} for context\ndone: implemented", unproven),
         (direct, f"paused: PR {OTHER} must land\nworking: merged PR {OTHER}\ndone: implemented", unproven),
         (direct, f"done: could not open a PR; see {OTHER} for the cause", unproven),
@@ -150,6 +152,22 @@ def test_a_worker_that_stopped_on_an_error(world, tmux, fmstart, status):
     assert "Worker     idle for 10m" in fmstart("status", "broke", "--check").out
 
 
+def test_a_worker_that_has_begun_again_is_neither_nudged_nor_torn_down(world, tmux, status):
+    for task, line, hours in [
+        ("checks", "done: x", 1),
+        ("retries", "failed: x", 1),
+        ("ends", "failed: x", 0),
+    ]:
+        tmux.task(task, line, harness="claude", mode="no-mistakes")
+        age(world.state / f"{task}.status", hours)
+        world.write(f"state/{task}.busy-gen", "g1\n")
+        record = f"state=busy source=claude-hook event=user-prompt-submit ts={int(time.time()) - 600}"
+        world.write(f"state/{task}.busy-state", f"v1 gen=g1 seq=2 {record}\n")
+    lines = [line for line in world.digest().lines if line.startswith("ATTENTION")]
+    assert [("at work again" in line, "tear it" in line) for line in lines] == [(0, 1), (1, 0), (1, 0)]
+    assert "at work again" in attention(status())["retries"]["advice"]
+
+
 def test_a_captains_hold_waits_once_it_is_due(world, fmstart, status):
     def row(name, more=""):
         return f"- [ ] {name} - Do it {more} (hold: decide {name}) (hold-kind: captain)\n"
@@ -172,6 +190,8 @@ def test_worktrees_and_secondmates_are_checked_against_the_records(world, tmux, 
         (world.dir / name).mkdir()
     (world.dir / "alias").symlink_to(world.dir / "twice")
     world.task("deleted", "working: on", worktree=world.dir / "nowhere")
+    world.task("v1.2", "working: on", worktree=world.tmp)
+    world.task("filed", "working: on", worktree=world.write(world.dir / "file", ""))
     world.task("old", f"done: PR {LINK}", worktree=world.dir / "pooled")
     tmux.task("new", "working: on", worktree=world.dir / "pooled")
     tmux.task("one", "working: on", worktree=world.dir / "twice")
@@ -186,6 +206,8 @@ def test_worktrees_and_secondmates_are_checked_against_the_records(world, tmux, 
     assert "new" in needy["old"]["why"] and "nor tear it down" in needy["old"]["advice"]
     assert needy["deleted"]["commands"] == needy["old"]["commands"] == [] and needy["new"] is None
     assert "two" in needy["one"]["why"] and "one" in needy["two"]["why"]
+    assert len(needy["v1.2"]["commands"]) == 1 and "fm-crew-state.sh" in needy["v1.2"]["commands"][0]
+    assert "worktree is gone" in needy["filed"]["why"]
     assert needy["adrift"]["why"] == "its worktree is gone"
     assert [(each["kind"], each["subject"]) for each in document["findings"]] == [("no-task", "docs")]
 

@@ -63,3 +63,9 @@ def test_the_printed_commands_bring_back_a_lost_window_and_then_a_lost_server(
     tmux("kill-server")
     wait_for(lambda: {task["endpoint"]["state"] for task in status()["tasks"]} == {"dead"})
     recover()
+    # Windows that remain: with a pane that has exited, and with a shell that has left the worktree.
+    tmux("set-option", "-g", "remain-on-exit", "on")
+    for task, program in zip(crew, ("true", "exec bash --norc", "true"), strict=True):
+        tmux("respawn-window", "-k", "-t", f"firstmate:fm-{task}", "-c", "/", program)
+    wait_for(lambda: needy() == set(crew))
+    recover()

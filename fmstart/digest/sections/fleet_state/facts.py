@@ -151,7 +151,7 @@ def _identify(paths: Iterable[str], *_job: object) -> dict[str, object]:
     folders: dict[str, object] = {}
     for path in paths:
         try:
-            stat = os.stat(path)
+            stat = os.stat(f"{path}/")
             folders[path] = stat.st_dev, stat.st_ino
         except (FileNotFoundError, NotADirectoryError):
             folders[path] = None

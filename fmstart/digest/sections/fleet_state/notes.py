@@ -35,7 +35,7 @@ def attention_lines(digest: Digest) -> list[str]:
             evidence = f" ({task.attention.why})" * (task.case in _WITH_EVIDENCE)
             alike[task.label, advice.next_step(task) + pointer][task.id] = evidence
         elif task.phase == "unproven":
-            alike[missing_proof(task), "It is not finished: tell it to go on."][task.id] = ""
+            alike[missing_proof(task), advice.next_step(task) or "It is not finished."][task.id] = ""
     lines = [
         escape(f"ATTENTION: {label}: {_named(evidences)}. {_for_whom(digest)}{step}")
         for (label, step), evidences in alike.items()
