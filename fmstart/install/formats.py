@@ -65,9 +65,9 @@ def _tokens(text: str) -> list[_Token]:
     return [*tokens, _Token(before, "")]
 
 
-def value_of(text: str, key: str) -> object:
-    """None when the TOML does not set the dotted key."""
-    value: Any = tomllib.loads(text)
+def value_in(settings: dict[str, Any], key: str) -> object:
+    """None when the dotted key is not set."""
+    value: Any = settings
     for name in key.split("."):
         value = value.get(name) if isinstance(value, dict) else None
     return value
@@ -89,7 +89,7 @@ def with_settings(text: str, settings: Sequence[Setting]) -> str:
             ]
         for attempt in attempts:
             with suppress(tomllib.TOMLDecodeError):
-                if value_of(text, key) is None and value_of(attempt, key) == value:
+                if [value_in(tomllib.loads(each), key) for each in (text, attempt)] == [None, value]:
                     text = attempt
     return text
 

@@ -57,8 +57,9 @@ class HookFile:
         """The user has registered one of fmstart's commands in a way of their own."""
         return not all(map(_is_ours, self._naming_us(self.target.event)))
 
-    def setting(self, name: str) -> object:
-        return self._parse().get(name) if name.encode() in (self.data or b"") else None
+    def setting(self, key: str) -> Any:
+        is_named = key.rpartition(".")[2].encode() in (self.data or b"")
+        return formats.value_in(self._parse(), key) if is_named else None
 
     def replaced(self, wanted: list[Handler] | None) -> bytes | None:
         """The file with `wanted` in the place of our handlers. None takes out our settings too.

@@ -1,5 +1,6 @@
 """What is installed, whether it still works, and what an interrupted run left behind."""
 
+import json
 import os
 from collections.abc import Callable
 from contextlib import suppress
@@ -50,8 +51,12 @@ def inspect(layout: Layout) -> list[Hook]:
         hooks = [
             _checked(target.name, partial(_registered, layout, tester, target)) for target in DIGEST_TARGETS
         ]
-        usual = [target.name for target in DIGEST_TARGETS if target.in_checkout]
-        hooks = [hook for hook in hooks if hook.name in usual or hook.state != "absent"]
+    installed = {hook.name for hook in hooks if hook.installed}
+    hooks += [
+        _checked(name := f"{harness.name}-config", partial(_settings, layout, name, target))
+        for target, harness in RESTS.items()
+        if (target if layout.checkout else harness).name in installed
+    ]
     hooks.append(_checked(PAGES.name, partial(_registered, layout, tester, PAGES)))
     # An error here has already been reported with the hook that it concerns.
     with suppress(InstallError):
@@ -59,6 +64,22 @@ def inspect(layout: Layout) -> list[Hook]:
             detail = f"an install or uninstall was interrupted: {'; '.join(signs)}"
             hooks.append(Hook("install", "broken", detail, f"run that {INSTALL} or fmstart uninstall again"))
     return [_checked(hook.name, partial(_unless_switched_off, layout, hook)) for hook in hooks]
+
+
+def _settings(layout: Layout, name: str, target: HookTarget) -> Hook:
+    """A number is a limit on the instructions, so the user's own will do if it is large enough."""
+    file = hook_file(target, project := project_of(layout))
+    size = len(read(os.path.join(project, RESTS[target].instructions)) or b"")
+    lacking = " and ".join(
+        f"{key} = {json.dumps(wanted)}"
+        for key, wanted in target.settings
+        if (value := file.setting(key)) != wanted
+        and not (type(value) is type(wanted) is int and value >= size)
+    )
+    if lacking:
+        remedy = f"run {INSTALL}, and change any value of your own"
+        return Hook(name, "working", f"{file.path} lacks {lacking}", remedy)
+    return Hook(name, "working", f"{file.path} has the settings that a fleet needs")
 
 
 def why_not_run(target: HookTarget, layout: Layout) -> str:

@@ -7,6 +7,7 @@ import hashlib
 import json
 import os
 import pwd
+import tomllib
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -115,7 +116,7 @@ class Registry:
         self._plan.notes += [
             f"{file.path} keeps your own setting, but a fleet needs {key} = {json.dumps(value)}."
             for key, value in target.settings
-            if formats.value_of((after or b"").decode(), key) != value
+            if formats.value_in(tomllib.loads((after or b"").decode()), key) != value
         ]
         return True
 

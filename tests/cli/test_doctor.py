@@ -64,7 +64,7 @@ def test_a_sound_home_passes_though_most_backends_and_harnesses_are_unused(world
     status, found = doctor()
     assert status == 0
     assert re.match(r"ok .*\(tmux .+\); reachable: 1 alive", found["tmux"])
-    assert found["herdr"].startswith("unused") and found["codex"].startswith("unused")
+    assert all(found[name].startswith("unused") for name in ("herdr", "codex", "gemini", "opencode", "pi"))
     assert sorted(world.home.rglob("*")) == before
 
 
@@ -173,6 +173,21 @@ def test_the_pages_that_it_asks_for_are_enough(world, fmstart, doctor):
     assert "page(s) and has" not in doctor()[1]["claude"]
     status, found = doctor(FM_SESSION_START_MAX_BYTES="0")
     assert status == 1 and "FAIL would cut it at 10,000" in found["claude"]
+
+
+@pytest.mark.parametrize("home", ["standalone", "peer"])
+def test_codexs_settings_are_checked(world, fmstart, doctor, home, request):
+    if home == "peer":
+        request.getfixturevalue(home)
+    world.write("AGENTS.md", "rule\n" * 10_000)
+    path = world.write(".codex/config.toml", "project_doc_max_bytes = 60000\n")
+    assert fmstart("install", "--harness", "codex").status == 0
+    assert doctor()[1]["codex-config"].startswith("ok")
+    path.write_text(path.read_text().replace("60000", "40000").replace("start = false", "start = true"))
+    assert re.match(r"warn .*project_doc_max_bytes.*daemon_auto_start = false", doctor()[1]["codex-config"])
+    path.unlink()
+    found = doctor()[1]
+    assert found["codex-rest"].startswith("unused") if home == "peer" else "warn" in found["codex-config"]
 
 
 def test_lost_scripts(world, doctor):
