@@ -19,7 +19,7 @@ _CONTRACT = (
     "This is a compact digest. Do not re-read what it shows. What it leaves out is counted here, by line of "
     "the FULL DIGEST file: read those lines when you need them, and omitted wakes before you acknowledge."
 )
-_PAGED_CONTRACT = "Do not re-read what the pages show. If one of them is missing, read the FULL DIGEST file."
+_PAGED_CONTRACT = "Do not re-read what the pages show. If one is missing, read the FULL DIGEST file."
 _LOST_IF_UNREAD = {Rank.WAKE: "more wakes", Rank.SHOWN_ONCE: "more unread lines"}
 """The acknowledgement covers every wake, shown or not, and no later start prints an unread line."""
 
@@ -166,7 +166,9 @@ class Compact:
             if self._with_pages and item.repeated:
                 continue
             level = self._shown.get(index)
-            if item.kind and (level is None or item.forms[level].lines != item.on_a_page.lines):
+            if item.kind and (
+                level is None or item.forms[level].lines not in (item.on_a_page.lines, item.lines)
+            ):
                 yield index, item
 
     def _left_out_indexes(self) -> list[int]:

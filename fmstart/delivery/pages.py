@@ -121,6 +121,4 @@ def first_page_line(pages: LaterPages, unclaimed: int) -> str:
     if unclaimed:
         return f"PAGE 1 of {total}, but {unclaimed} could not be sent: read what is omitted from the file."
     rest = "so you need not read the file" if pages.whole else f"except what the end of page {total} counts"
-    return (
-        f"PAGE 1 of {total}. The other pages, in any order, carry what is omitted or shortened here, {rest}."
-    )
+    return f"PAGE 1 of {total}. The others, in any order, carry the rest, {rest}."

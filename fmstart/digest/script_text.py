@@ -8,10 +8,12 @@ shown only where the script stopped before it.
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 
 from fmstart.digest import items
 from fmstart.digest.items import Form, Item, Lean, Rank
 from fmstart.digest.sections.fleet_state import FLEET_STATE, endpoint_lines
+from fmstart.digest.sections.fleet_state.backlog import BACKLOG
 from fmstart.digest.sections.instructions import NEXT_STEP, READ_ONCE
 from fmstart.digest.sections.lock import LOCK
 from fmstart.digest.sections.wake_queue import WAKE_QUEUE, script_items
@@ -51,6 +53,9 @@ class _Text:
         self._lines = {escape(line) for block in self._blocks for line in block.lines}
         self._tasks = {task.id: task for task in digest.fleet.tasks} if digest.fleet else {}
         self._section_title = ""
+        self._usual = {
+            block.title for block in self._blocks if block.level == "task" and self._is_usual(block)
+        }
 
     def items(self) -> Iterator[Item]:
         printed, cut = self._digest.printed, self._digest.truncation
@@ -127,7 +132,10 @@ class _Text:
         elif block.verdicts:
             yield from self._one_line_tasks(block)
         elif any(map(str.strip, block.lines)):
-            yield self._whole(block, stage if noted else "", own, heading)
+            item = self._whole(block, stage if noted else "", own, heading)
+            if block.title == BACKLOG:
+                item = item._replace(lean=Lean(self._without_rows_of_tasks(block.lines)))
+            yield item
         elif block.level == "section" and not own and heading:
             # The title may be all that the section has to say.
             yield items.reworded(items.block(items.NONE.lines, _PASSAGE, heading, Rank.SMALL_FILE), [])
@@ -169,8 +177,38 @@ class _Text:
             item = item._replace(heading=self._section_title, subheading=heading)
         return item._replace(once=not own, must_read=_MUST_READ)
 
+    def _without_rows_of_tasks(self, lines: list[str]) -> list[str]:
+        """tasks-axi lists a row as fields with commas. A task's short block may already give them all."""
+        kept: list[str] = []
+        for is_told, run in groupby(lines, self._is_told_by_task):
+            rows = list(run)
+            kept += [f"  ({len(rows)} row(s): see the tasks under way)"] if is_told else _set_off(rows)
+        return kept
+
+    def _is_told_by_task(self, row: str) -> bool:
+        name = row.partition(",")[0].strip()
+        if name not in self._usual or not (task := self._tasks.get(name)) or not task.title:
+            return False
+        told = {name, "in_flight", task.meta.get("kind"), task.meta.get("project", "").rpartition("/")[2]}
+        fields = row.strip().replace(task.title, "", 1).replace('"', "").split(",")
+        return set(fields) <= {*told, "", "none", "-"}
+
+    def _is_usual(self, block: Block) -> bool:
+        """Our short block for a page can stand in only where the script shows what we would."""
+        orphans = self._digest.fleet.orphans if self._digest.fleet else []
+        task = self._tasks.get(block.title)
+        log = task or next((orphan for orphan in orphans if orphan.id == block.title), None)
+        return bool(
+            log and self._task_lines(block)[1] == [*(task.meta_lines if task else []), *log.status_tail]
+        )
+
     def _task(self, block: Block, own: Item) -> Item:
-        name = _heading(block).lines
+        name, (lines, _) = _heading(block).lines, self._task_lines(block)
+        lean = own.lean if block.title in self._usual else Lean(lines, (name[-1],))
+        return own._replace(lines=[*name, *lines], lean=lean)
+
+    def _task_lines(self, block: Block) -> tuple[list[str], list[str]]:
+        """The lines to show, and those of the script's that came from the task's files."""
         task = self._tasks.get(block.title)
         meta = task.meta_lines if task else []
         verdicts = [line for _, line in block.verdicts]
@@ -187,11 +225,7 @@ class _Text:
             else:
                 lines.append(quote(line))
                 copied.append(line)
-        # Our short block for a page can stand in only where the script shows what we would.
-        orphans = self._digest.fleet.orphans if self._digest.fleet else []
-        log = task or next((orphan for orphan in orphans if orphan.id == block.title), None)
-        is_usual = log and copied == [*meta, *log.status_tail]
-        return own._replace(lines=[*name, *lines], lean=own.lean if is_usual else Lean(lines, (name[-1],)))
+        return lines, copied
 
     def _one_line_tasks(self, block: Block) -> Iterator[Item]:
         verdicts = deque(block.verdicts)

@@ -58,9 +58,10 @@ def assert_the_pages_brought_the_rest(client, request):
     for task in home.TASKS:
         block = re.search(rf"(?s)\n--- {task} ---\n(.*?)\n(?:--- |\n|\(end of page)", request)[1]
         assert (f"/{task} " in block) == (task in home.DEAD)
-        assert "yolo=off" in block and "spawn_gen" not in block and f"Export part {task[-2:]}" in block
+        assert "yolo=on" not in block and "spawn_gen" not in block and f"Export part {task[-2:]}" in block
         assert [line for line in reading.entry(saved, task) if "working: " in line][-1] in block
     assert [row for row in re.findall(r"(?m)^- \S+ - Import part \d+", saved.out) if row not in request] == []
+    assert "Unless a task says otherwise: endpoint alive, yolo=off" in request
     assert_the_supervision_arrived(client, request)
     total = int(re.search(r"(?m)^PAGE 1 of (\d+)\. .* you need not read the file", request)[1])
     assert sorted(map(int, re.findall(r"\(end of page (\d+)\)", request))) == list(range(2, total + 1))

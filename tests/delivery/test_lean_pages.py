@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from fmstart.model import Decision, Unread
-from tests.delivery.digests import BULK, digest, document, fleet, task
+from fmstart.model import Block, Decision, Engine, Unread
+from tests.delivery.digests import BULK, HELD, digest, document, fleet, task
 
 LEARNINGS = document("learnings", BULK.lines[:1_000])
 ANNOTATION = "wake annotation: unread wake-EVENT since last drain, not current state:"
@@ -53,13 +53,14 @@ def test_a_block_says_each_thing_once_and_keeps_what_the_agent_acts_on(deliver):
     odd = made("odd", harness="codex", window="other:3", pr="https://example.com/pull/1", forks_key="1")
     odd = with_tail(odd, "working: old", "working: b", "  more of b", "note: n", "note: n", "working: a")
     odd = odd._replace(meta_lines=[*odd.meta_lines, "ask me first  (not key=value; ignored)"])
-    tasks = [*map(made, "abcd"), odd, made("lost", state="dead")]
+    tasks = [*map(made, "abcd"), made("free", yolo="on"), odd, made("lost", state="dead")]
     got = deliver(digest(tasks=tasks, context=[LEARNINGS]), 10_000, pages=8)
-    assert block(got, "a") == ["project=shop mode=direct-PR yolo=off", "working: on it"]
-    assert block(got, "lost")[0] == "worktree=<trees>/lost project=shop mode=direct-PR yolo=off"
+    assert block(got, "a") == ["project=shop mode=direct-PR", "working: on it"]
+    assert block(got, "free")[0] == "project=shop mode=direct-PR yolo=on"
+    assert block(got, "lost")[0] == "worktree=<trees>/lost project=shop mode=direct-PR"
     assert block(got, "lost")[1].startswith("endpoint: dead")
     assert block(got, "odd") == [
-        "project=shop harness=codex mode=direct-PR yolo=off pr=https://example.com/pull/1 forks_key=1",
+        "project=shop harness=codex mode=direct-PR pr=https://example.com/pull/1 forks_key=1",
         "ask me first  (not key=value; ignored)",
         "endpoint: alive (backend=tmux window=other:3)",
         "working: b",
@@ -69,7 +70,7 @@ def test_a_block_says_each_thing_once_and_keeps_what_the_agent_acts_on(deliver):
     ]
     legend = re.search(r"(?m)^Work under way.*", got.pages[0])[0]
     for words in (
-        "endpoint alive, harness=claude, kind=ship",
+        "endpoint alive, yolo=off, harness=claude, kind=ship",
         "<trees>/ is /var/lib/worktrees/",
         "state/<id>.meta",
     ):
@@ -111,3 +112,21 @@ def test_a_block_points_to_a_line_that_is_shown_as_unread_and_gives_a_link_once(
     got = deliver(made, 10_000, pages=8)
     assert f"\nz {failure}\n" in got.text and block(got, "z")[-1] == "failed: (in UNREAD STATUS)"
     assert "pr=<below>" in block(got, "y")[0] and url in block(got, "y")[-1]
+
+
+@pytest.mark.parametrize("copies", [1, 100], ids=["on the first page", "on a later one"])
+def test_a_scripts_backlog_row_is_left_to_its_task_only_if_that_says_all_of_it(deliver, copies):
+    tasks = [task(name, project="/home/projects/shop")._replace(title="Mend, then test") for name in "abc"]
+    rows = [
+        '  a,in_flight,ship,shop,"Mend, then test",none,"-","-"',
+        '  b,in_flight,ship,shop,"Mend, then test",none,captain,which way',
+        '  c,in_flight,ship,shop,"Mend, then test",none,"-","-"',
+    ]
+    blocks = [Block("subsection", "data/backlog.md", rows * copies, [])]
+    blocks += [Block("task", each.id, [*each.meta_lines, *each.status_tail], []) for each in tasks[:2]]
+    context = [Block("subsection", "data/learnings.md", list(LEARNINGS.lines), [])]
+    made = digest(tasks=tasks, context=[LEARNINGS], lock=HELD._replace(engine=Engine("script", "asked")))
+    made.printed = {"fleet-state": blocks, "context": context}
+    got = deliver(made, 10_000, pages=8)
+    assert ["".join([got.text, *got.pages]).count(row) for row in rows] == [copies == 1, copies, copies]
+    assert "Mend, then test" in block(got, "a") and rows[0] in got.full

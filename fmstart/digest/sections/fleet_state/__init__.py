@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _OTHER = "other fleet line(s)"
 _QUIET = "quiet mode: the captain is present, nothing is held for a return, and only /quiet off ends it"
 _AWAY = "the captain is away, and `bin/fm-afk-contract.sh readback` gives the mandate"
-_ORPHANS = "Orphan status logs (state/*.status without matching .meta)"
+_ORPHANS = "Orphan status logs"
 _STYLES: dict[str, Style] = {"alive": "good", "dead": "bad", "error": "bad", "unknown": "notice"}
 
 
@@ -75,7 +75,7 @@ def _items(fleet: Fleet, title: str, digest: Digest, briefs: "Briefs | None" = N
     yield from [_task_item(task, title, briefs) for task in fleet.tasks] or [NONE]
     yield from _past_limit(fleet.tasks_not_read, "task(s)", title)
 
-    yield items.subsection(_ORPHANS)
+    yield items.subsection(f"{_ORPHANS} (state/*.status without matching .meta)")
     yield from [_orphan_item(orphan, briefs) for orphan in fleet.orphans] or [NONE]
     yield from _past_limit(fleet.orphans_not_read, "orphan log(s)", title)
 

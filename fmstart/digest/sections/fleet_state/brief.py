@@ -14,10 +14,17 @@ from fmstart.model import Digest, Fleet, Log, Orphan, Task, Wakes
 from fmstart.model.lines import LINE_CAP, TRUNCATED, cap, note_of, verb_of
 
 _BOOKKEEPING = {"endpoint_task_id", "tasktmp", "spawn_gen", "control_relaunch_tx", "traceparent", "effort"}
-_WHERE_IT_RUNS = {"window", "backend", "remote_backend", "remote_herdr_session", "remote_target"}
+_WHERE_IT_RUNS = {
+    "window",
+    "backend",
+    "remote_backend",
+    "remote_herdr_session",
+    "remote_target",
+    "remote_root",
+}
 """The verdict says as much of this as the agent needs."""
 _OFTEN_ALIKE = ("harness", "kind", "model")
-"""Not `mode` or `yolo`: they say what the agent may merge, so each task states its own."""
+"""Not `mode` or `yolo`: they say what the agent may merge, so the legend implies only `yolo=off`."""
 _UNSET = ("", "default")
 _SHARED_BY = 4
 """Tasks that must have a value before the legend says it for them."""
@@ -76,9 +83,9 @@ class _Blocks:
         }
         usual = "".join(f", {key}={value}" for key, value in self._usual.items())
         self._legend = (
-            f"Work under way. Unless a task says otherwise: endpoint alive{usual}. "
+            f"Work under way. Unless a task says otherwise: endpoint alive, yolo=off{usual}. "
             f"{f'{_TREES} is {trees}, ' * bool(trees)}./ is the home; projects are in ./projects/. "
-            "state/<id>.meta and .status have live worktrees and older progress."
+            "state/<id>.meta and .status have the rest."
         )
 
     def of(self, task: Task, name: str, why: str) -> Lean:
@@ -93,7 +100,7 @@ class _Blocks:
         lines = [
             *filter(None, [task.title and quote(cap(task.title))]),
             *items.marker(task.meta_state, task.meta_cause),
-            *filter(None, [quote(self._meta(task, tail))]),
+            *filter(None, [quote(self._meta(task))]),
             *(quote(line) for line in task.meta_lines if line.partition("=")[0].lower() not in task.meta),
             *([] if usual and not detail else [escape(verdict)]),
             *([quote(task.headline)] if task.status_tail and task.headline not in task.status_tail else []),
@@ -105,8 +112,8 @@ class _Blocks:
         where = self._listed.get((task.id, verb_of(line), note := note_of(line)))
         return line.removesuffix(note) + where if where and len(where) <= len(note) else line
 
-    def _meta(self, task: Task, tail: list[str]) -> str:
-        words, key_of_path = [], dict[str, str]()
+    def _meta(self, task: Task) -> str:
+        words: dict[str, str] = {}
         for key, value in task.meta.items():
             # A backend's own ids are for its adapter.
             if key in _BOOKKEEPING | _WHERE_IT_RUNS or key.startswith(f"{task.endpoint.backend}_"):
@@ -116,12 +123,15 @@ class _Blocks:
                 continue
             if value == self._usual[key] if key in self._usual else value in _UNSET:
                 continue
-            if key == "pr" and any(value in line.split() for line in tail):
+            if (key, value) in (("yolo", "off"), ("mode", task.meta.get("kind"))):
+                continue
+            if key == "pr" and any(value in line.split() for line in task.status_tail):
                 value = "<below>"
-            first = key_of_path.setdefault(value, key) if value.startswith("/") else key
-            short = self._shortened(value) if first == key else f"<{first}>"
-            words.append(f"{key}={short.removeprefix('./projects/') if key == 'project' else short}")
-        return " ".join(words)
+            short = self._shortened(value).removeprefix("./projects/" if key == "project" else "")
+            # Keys with one path stand together, as in `home=project=/srv/docs`.
+            slot = value if value.startswith("/") else key
+            words[slot] = f"{key}={words.get(slot, short)}"
+        return " ".join(words.values())
 
     def _shortened(self, value: str) -> str:
         for folder, short in self._folders.items():
