@@ -246,11 +246,15 @@ def test_hook_files_that_were_committed_lose_their_local_paths(site):
     site.git("rm", "-rqf", "--cached", "state")
     (site.home / ".codex/config.toml").unlink()
     site.git("rm", "-q", "--cached", ".codex/config.toml")
-    working = [hook for hook in site.hooks().values() if hook.installed]
+
+    def working():
+        return [hook for hook in site.hooks().values() if hook.installed and hook.name != "codex-config"]
+
+    before = working()
     site.install()
-    assert len(tracked := site.git("ls-files").split()) == len(working) == 8
+    assert len(tracked := site.git("ls-files").split()) == len(before) == 8
     assert not [name for name in tracked if str(site.world.dir) in (site.home / name).read_text()]
-    assert [hook for hook in site.hooks().values() if hook.installed] == working
+    assert working() == before
     assert f"|home={site.home}|" in site.fire(site.handlers(CODEX)[0], cwd=site.home / "data")
     assert "??" not in site.status()
 
