@@ -12,7 +12,7 @@ from fmstart.delivery import saved
 from fmstart.delivery.budget import budget_of
 from fmstart.delivery.output import Output
 from fmstart.digest.text import clip, escape
-from fmstart.drivers.checkout import detached_drain
+from fmstart.drivers.checkout import detached_drain, replies
 from fmstart.drivers.checkout.scripts import NETWORK, home_variables
 from fmstart.drivers.preview import LATE_HEADING
 from fmstart.drivers.request import Request, environment
@@ -151,7 +151,7 @@ def _from_script(layout: Layout, wait_seconds: int) -> Report:
         result = call(_SCRIPT_BOUND, "report").wait()
         if result.trouble:
             return Report(result.lines, f"{result.name} {result.trouble}. Run it by hand to see why.")
-        return Report(result.lines, _UNFINISHED if unfinished else "")
+        return Report(replies.without_timings(result.lines), _UNFINISHED if unfinished else "")
 
     with cancellable() as latch:
         return with_pool(ask, wait_seconds + 3 * _SCRIPT_BOUND, latch, environment(layout, os.environ, True))

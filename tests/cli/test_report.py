@@ -42,6 +42,11 @@ def test_a_checkouts_script_is_asked(world, fmstart):
     assert (world.home / "calls").read_text() == "wait\nreport\n"
 
 
+def test_the_scripts_timings_are_left_out(world, fmstart):
+    checkout(world, "printf '%s\\n' 'found:' '  a drift' 'TIMINGS - in ms:' '  fetch 12' 'one more finding'")
+    assert fmstart("report").out == "found:\n  a drift\none more finding\n"
+
+
 def test_a_script_that_fails_keeps_its_output(world, fmstart):
     checkout(world, "echo half; exit 3")
     done = fmstart("report")

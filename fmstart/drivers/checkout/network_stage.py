@@ -1,7 +1,6 @@
 """The checkout's network worker: starting it, and collecting what it has found by the end of the digest."""
 
 import os
-from itertools import takewhile
 
 from fmstart.drivers.checkout import replies
 from fmstart.drivers.checkout.scripts import NETWORK, Scripts, wait
@@ -81,8 +80,7 @@ class NetworkStage:
         if not self._report or self._report[1].passed or not (result := wait(self._report[0])):
             return []
         holds = not result.trouble and replies.in_progress(result.lines) and self._state() == "running"
-        # What follows that heading is about the last worker that finished.
-        return list(takewhile(lambda line: not line.startswith("TIMINGS"), result.lines)) if holds else []
+        return replies.without_timings(result.lines) if holds else []
 
     def collect(self) -> Network:
         lines = [finding.text for finding in self.await_start()]

@@ -61,6 +61,11 @@ def in_progress(harvest: list[str]) -> bool:
     return any(line.startswith("IN PROGRESS") for line in harvest)
 
 
+def without_timings(report: list[str]) -> list[str]:
+    """A report on the network checks ends with a table of how long the last finished ones took."""
+    return re.sub(r"(?m)^TIMINGS.*\n(?: .*\n)*", "", "\n".join([*report, ""])).split("\n")[:-1]
+
+
 def is_read_only(lines: list[str]) -> bool:
     """Of what a digest script printed under LOCK."""
     return any(line.lstrip("● ").startswith("READ-ONLY SESSION") for line in lines)
