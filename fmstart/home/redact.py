@@ -10,7 +10,7 @@ from fmstart.home.layout import Layout
 from fmstart.home.secret_forms import CUT_MARKS, Span, is_ordinary, is_random, spans_by_form
 from fmstart.home.secret_places import is_secret_value, kind_of, spans_by_place, url_credentials
 from fmstart.home.settings import read_dotenv
-from fmstart.model import Wake
+from fmstart.model import Digest, Wake
 from fmstart.model.lines import PackedLines
 
 T = TypeVar("T")
@@ -90,6 +90,9 @@ class Redactor:
             )
         if isinstance(value, tuple):
             return tuple(self._scrub_list(list(value)))
+        if isinstance(value, Digest):
+            vars(scrubbed := Digest(value.home, value.reemit)).update(self._scrub(vars(value)))
+            return scrubbed
         return value
 
     def _scrub_list(self, items: list[Any]) -> list[Any]:

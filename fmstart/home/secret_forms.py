@@ -29,7 +29,8 @@ _DISTINCT = """
     duffel_test_ FLWSECK fio-u- eyJrIjoi glsa_ HRKU- lin_api_ pscale_tkn_ pscale_oauth_ pscale_pw_ PMAK-
     pypi-AgE xkeysib- sntrys_ sntryu_ shippo_live_ shippo_test_ shpat_ shpca_ shppa_ shpss_ sq0atp- sq0csp-
     dckr_pat_ sb_secret_ ATATT3 atlasv1. hooks.slack.com/services/ hooks.slack.com/workflows/
-    hooks.slack.com/triggers/ discord.com/api/webhooks/ webhook.office.com/webhookb2/
+    hooks.slack.com/triggers/ discord.com/api/webhooks/ discordapp.com/api/webhooks/
+    webhook.office.com/webhookb2/
 """
 """Prefixes that no ordinary name has."""
 

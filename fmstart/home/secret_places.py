@@ -29,13 +29,15 @@ _PLAIN_KEYS = _words("public publishable idempotency cache shard sort partition 
 _MAYBES = _words("key keys secrets auth authorization cookie credential credentials creds pat sig")
 _MAYBES |= _words("signature bearer jwt pairing webhook")
 _DOUBTFUL_BEFORE = _words("page next continuation max min num per no ask has use require design pad eos stop")
+_DOUBTFUL_BEFORE |= _words("total budget")
 _HARMLESS_LAST = _words("file path dir url uri id ids name arn prefixes limit sock expiry at sha commit")
 _QUALIFIERS = _words("prod production staging dev test live local old new ro rw b64 base64 value")
 
 # The words that stand where a value would.
 _STATES = _words("""
     true false yes no on off none null nil empty unset set missing required optional expired invalid valid ok
-    revoked rotated redacted hidden enabled disabled unknown done string str
+    revoked rotated redacted hidden enabled disabled unknown done string str n/a tbd todo failed denied
+    timeout mandatory read write read-only bcrypt scrypt argon2 argon2id pbkdf2 ed25519 rsa2048 rsa4096
 """)
 _ARTICLES = _words("a an the this that its our your their new old no any each both all")
 _PROSE = _ARTICLES | _words("""
@@ -44,14 +46,15 @@ _PROSE = _ARTICLES | _words("""
     may must should will would not now only also still too just never always again instead here there first it
     flag option argument arg parameter switch value field input prompt support auth header token
     wrong incorrect reset weak correct broken gone fix add use pass make keep drop remove accept parse
-    mandatory everywhere today
+    everywhere today
 """)
 
+_SPOKEN_LINKS = (" is ", " is: ", " was ", " set to ", " -> ", " | ")
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 _UNQUOTED = r"""[^\s"'`&;,\\\]]++|\](?!\()|\\(?![n"])|[&;,](?![\w .\[\]-]{1,30}=|\s)"""
 """A stretch of an unquoted value. The next parameter of a URL, or the rest of a Markdown link, ends it."""
 _COMMAND_FLAGS = {
-    "curl": r"""(?:-u ?|--user[ =])["']?[^\s:]{0,100}+:""",
+    "curl": r"""(?:-u ?|--user[ =])["']?(?:[^\s:]{0,100}+:|(?=[\w-]{20,100}+:))""",
     "mysql": "-p",
     "mariadb": "-p",
     "sshpass": "-p ?",
@@ -102,6 +105,7 @@ def _is_placeholder(value: str) -> bool:
         value.lower() in _STATES
         or not value.strip("*x.…_-?|>=()")
         or re.fullmatch(rf"""{variable}|\{{\{{.*|[<\[{{][^\d!]*+""", value)
+        or re.fullmatch(r"[A-Z][A-Za-z]+(?:Error|Exception)", value)
         or (re.fullmatch(r"[A-Z]++(?:_[A-Z]++)++|TOKEN|PASSWORD", value) and kind_of(value))
     )
 
@@ -113,7 +117,7 @@ def _is_prose(word: str) -> bool:
 
 def spans_by_place(text: str) -> Iterator[Span]:
     if not text.isascii():
-        for typeset, plain in zip("\xa0“”‘’", " \"\"''", strict=True):
+        for typeset, plain in zip("\xa0“”‘’：", " \"\"'':", strict=True):
             text = text.replace(typeset, plain)
     if "://" in text or "@tcp(" in text:
         yield from url_credentials(text)
@@ -128,13 +132,14 @@ def spans_by_place(text: str) -> Iterator[Span]:
             command = rf"""{word}[a-z]{{0,5}}+(?: [^\s|;&]{{1,200}}+){{0,12}}? {flag}["']?+([^\s"'`]++)"""
             for match in re.finditer(command, text):
                 # Not the ports of `docker run --name mysql -p3306:3306`.
-                if not _is_placeholder(match[1]) and not re.match(r"[\d.]++:\d", match[1]):
+                if not _is_placeholder(match[1]) and not re.match(r"[\d.]++:\d|(?:flag|option)\b", match[1]):
                     yield match.span(1)
 
 
 def url_credentials(text: str) -> Iterator[Span]:
-    # A password may hold an @ or a slash. Digits that end the host are a port.
-    user, not_a_port = r"""([^/?#\s@:'"\[]{0,200}+)""", r"(?!\d++(?![\w@!$%*+-]))"
+    # A user may be an e-mail address, and a password hold an @ or a slash. Digits after a host are a port.
+    user = r"""([^/?#\s@:'"\[]{0,200}+)(?:@[\w.-]{1,200}+(?=:[^\s/@]{1,200}+@))?"""
+    not_a_port = r"(?!\d++(?![\w@!$%*+-]))"
     password = r"""[^\s'"/]{1,200}(?=@)|[^\s'"@]{1,200}+(?=@)|[^\s'"/@]{1,200}?(?= \[truncated]|\.\.\.)"""
     for url in re.finditer(rf"://{user}(?::{not_a_port}({password})|(?=@))", text):
         if is_random(url[1]):
@@ -163,7 +168,7 @@ class _Place(NamedTuple):
 
     @property
     def is_spaced(self) -> bool:
-        return self.link.strip() in ("", "is")
+        return self.link.isspace() or self.link in _SPOKEN_LINKS
 
     @property
     def ends_its_field(self) -> bool:
@@ -176,7 +181,7 @@ def _named_values(text: str, lower: str) -> Iterator[Span]:
     assigns = rf"{gap}(?:=>|:=|[=:](?![=:]))(?:\*\*(?= ))?{gap}"
     # The next word of a list of arguments, and the `value` that goes with a `name`.
     in_data = r"""(?<=["']), ?(?=["'])(?!.value)|,?\s{1,20}+"?value"?: ?"""
-    links = rf"{closing}({assigns}|{in_data})|(>| is |[ \t]{{1,20}}+)"
+    links = rf"{closing}({assigns}|{in_data})|(>|{'|'.join(map(re.escape, _SPOKEN_LINKS))}|[ \t]{{1,20}}+)"
     done = 0
     for match in re.finditer(rf"(?:{'|'.join(_HINTS)})[\w.-]{{0,60}}+(?={links})", lower):
         link, start = match[1] or match[2], max(match.end(1), match.end(2))
@@ -227,7 +232,7 @@ def _holds_secret(place: _Place, kind: SecretKind) -> bool:
         is_path = value.startswith(("/", "~/", "./")) and is_ordinary(value)
         is_count = value.isdigit() and len(value) < 6
         return not is_path and not (kind == "token" and (is_count or _is_a_choice(place)))
-    if place.is_flag and link != " is ":
+    if place.is_flag and link not in _SPOKEN_LINKS:
         return not _is_about_the_flag(place)
     return _stands_out(value, kind) if place.is_spaced else _is_secret_after_a_label(place, kind)
 
@@ -252,6 +257,8 @@ def _is_code(place: _Place) -> bool:
         return quoted and (place.is_flag or name.lower() == "password")
     if quoted or link in ("=", ">") or (before.endswith('"') and link == ":"):
         return True
+    if name.startswith("test_"):
+        return False  # A test's name, and its result.
     # `rotate-api-key: open` may be about a task, unless it is in quotes as a header is.
     is_identifier = not name.isalpha() and ("_" in name or not name.islower() or after.startswith(('"', "'")))
     return is_identifier and (place.ends_its_field or "=" in link) and not _is_prose(value)

@@ -168,7 +168,8 @@ def _read_secondmates(layout: Layout, reach: Reach, pool: Pool) -> list[Secondma
             job = pool.submit(partial(_read_local, task, route, layout, deeper), chosen.timeout + _SPARE)
             reads.append(remote.HomeRead(Secondmate(task, "", route.home), job))
     pool.settle()
-    return [each.job.value or redactor.scrub(each.result()) for each in reads]
+    # A secondmate's own read does not know the secrets in this home's .env.
+    return [redactor.scrub(each.result()) for each in reads]
 
 
 def _read_local(
@@ -180,5 +181,5 @@ def _read_local(
         if os.path.realpath(layout.home) in reach.above:
             raise NoHomeError("its meta names a home that is above it")
     except NoHomeError as error:
-        return Redactor(parent).scrub(mate._replace(cause=str(error), fix=homes.lost_remedy(task)))
+        return mate._replace(cause=str(error), fix=homes.lost_remedy(task))
     return mate._replace(overview=read_in_subprocess(layout, reach))

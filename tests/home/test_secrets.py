@@ -265,6 +265,15 @@ pass `previous_response_id` on; **Password handshake**; check the token. OAuth2C
 [![a](https://h/b.svg?token=«GB9EmYKPAl»)](https://h/c) token: awsCredentials.sessionToken
 "password":«hunter» "pass": "«hunter»" "pwd": "/srv/a" api_key = «hunter» in a.ini; drop --secret entirely
 fix-token: https://github.com/a/b/pull/3 and rotate-api-key: green
+smtp://me@h.org:«hunter2»@smtp.h.org:587 curl -u «@R@:» https://«discordapp.com/api/webhooks/12/@R@»
+the password is: «Hunter2!» and the token was «@R@», password set to «Hunter2!», token -> «@R@»
+| password | «Hunter2!» | and password：«hunter2» | token | expired | the token was rotated
+ssh://git@h.org:22/a@b ssh://git@h.org:acme/shop.git@v1 curl -u me: h; fixed login -p flag
+failed: test_api_key: flaky
+failed: refresh_token: KeyError
+invalid token: ExpiredSignatureError; token=N/A password=TBD; gh auth login --with-token failed
+hash the password argon2id or scrypt? SIGNING_KEY=ed25519 or SIGNING_KEY=rsa4096? budget_token=200000
+GITHUB_TOKEN: read-only
 GH_TOKEN= bin/check.sh; PAIRING_TOKEN=   # the relay's
 """.replace("@R@", RANDOM)
 

@@ -84,3 +84,13 @@ def test_the_parents_variables_do_not_choose_a_secondmates_folders(busy_fleet, s
         "secondmates"
     ]
     assert list(crew(mate)) == ["refund-api", "refund-ui"]
+
+
+def test_a_secret_of_this_home_is_hidden_in_a_secondmates_too(world, fmstart):
+    world.write(".env", "DEPLOY_TOKEN=hush4f9a2c71\n")
+    secondmate(world, world.home, "mate", world.dir / "mate")
+    world.write(world.dir / "mate/state/t.meta", "kind=ship\n")
+    world.write(world.dir / "mate/state/t.status", "blocked: hush4f9a2c71 is refused\n")
+    for args in ([], ["--json"]):
+        out = fmstart("status", "--all", *args).out
+        assert "[redacted] is refused" in out and "hush" not in out
