@@ -19,12 +19,11 @@ from fmstart.model.lines import cap, verb_of
 
 QUESTIONS = ("needs-decision", "blocked")
 _VERBS = ("note", "done", "failed", *QUESTIONS)
-_EVENT = r"(?i:PR ready|checks green|ready in branch|merged)|^[a-z-]+( ?\[[^]]*\])*:(\s|$)"
+_EVENT = r"(?i:PR ready|checks green|ready in branch|merged)|^[a-z-]+(?: ?\[[^]\n]*\])*:(?:\s|$)"
 """The words of an outcome in free text, or any verb."""
-_RESULT = rb"(?i)[\r\n](?:\xef\xbb\xbf)?((?:done|failed)[^\r\n]*)"
 _LONGEST_LINE = 64 * files.KIB
 _REACH = files.MIB
-"""How much of a log is read line by line. Before that, only its notes and results are read."""
+"""How much of a log is read line by line. Before that, its routine lines are skipped."""
 
 
 class Unshown(NamedTuple):
@@ -68,30 +67,31 @@ class StatusLog:
 
     def lines(self, start: int, end: int) -> list[str]:
         first = max(start, end - _REACH)
-        if files.is_wide(data := self._read(first, end)):
+        far, unfinished = self._far_lines(start, first) if first > start else ([], b"")
+        if files.is_wide(data := unfinished + self._read(first, end)):
             return []
-        whole = filter(str.strip, files.iter_lines(files.decode(data)))
-        lines = [cap(line.lstrip("\ufeff"), _LONGEST_LINE) for line in whole]
-        if first == start:
-            return lines
-        fold = self._home.fold(self.task, {self.task: self.cursor(start, start)}, ALL)
-        self.omitted = fold.unread_count - len(fold.unread)
-        # The first line is only the end of one.
-        later = (line for line in lines[1:] if not self.is_note(line))
-        return [*self._results(start, first), *fold.unread, *later]
+        whole = filter(str.strip, [*far, *files.iter_lines(files.decode(data))])
+        return [cap(line.lstrip("\ufeff"), _LONGEST_LINE) for line in whole]
 
-    def _results(self, start: int, end: int) -> list[str]:
-        """The latest `done:` and `failed:` lines that begin in a stretch too long to read line by line."""
-        results: list[str] = []
-        for offset in range(max(start, end - FOLD_LIMIT), end + 1, _REACH):
-            # With the byte before, which shows whether a line begins here, and the rest of the last line.
-            data = b"\n" * (offset == 0) + self._read(max(0, offset - 1), offset + _REACH + _LONGEST_LINE)
-            reach = min(_REACH, end + 1 - offset)
-            lines = (files.decode(line[1]) for line in re.finditer(_RESULT, data) if line.start() < reach)
-            results += (cap(line, _LONGEST_LINE) for line in lines if verb_of(line) in ("done", "failed"))
-            self.omitted += max(0, len(results) - ALL.lines)
-            del results[: -ALL.lines]
-        return results
+    def _far_lines(self, start: int, end: int) -> tuple[list[str], bytes]:
+        """The latest lines of a long stretch but for routine ones, and the bytes that the rest continues."""
+        verbs, keys = ("|".join(map(re.escape, words)) for words in (self._routine, self._rules.reserved))
+        routine = rf"^\ufeff?(?i:{verbs}) ?[:\[](?!.*key=(?:{keys})).*\n"
+        further = rf"(?!\ufeff?[ \t]*+(?i:{'|'.join(_VERBS)})|.*?(?:{_EVENT})).*\n"
+        # A start in the middle of an event is taken for the middle of a routine one.
+        kept, count, carried = "", 0, b"working:" * (end - start > FOLD_LIMIT)
+        for offset in range(max(start, end - FOLD_LIMIT), end, _REACH):
+            data = carried + self._read(offset, min(end, offset + _REACH))
+            whole, line_end, rest = data.rpartition(b"\n" if b"\n" in data else b"\r")
+            text = files.decode(whole.replace(line_end, b"\n") + b"\n") if whole else ""
+            pieces = re.split(rf"(?m){routine}(?:{routine}|{further})*+", text)
+            carried = (b"working:" + line_end) * bool(text and not pieces[-1]) + rest[:_LONGEST_LINE]
+            text = "" if files.is_wide(whole) else "".join(pieces)
+            kept, count = (kept + text)[-ALL.characters :], count + text.count("\n")
+        # At its limit, the text begins in the middle of a line.
+        lines = kept.rsplit("\n", ALL.lines + 1)[len(kept) == ALL.characters : -1][-ALL.lines :]
+        self.omitted = count - len(lines)
+        return [line.removesuffix("\r") for line in lines], carried
 
     def is_note(self, line: str) -> bool:
         """A line that every drain presents: a note, or the answer to a reply that was pending."""
@@ -175,9 +175,13 @@ def everything(home: Snapshot, drains: Cursors, told: Cursors, outcomes: bool) -
 
     `drains` are the cursors from before any drain whose findings have yet to be told.
     """
+    return _gather(home, drains, told, signalled_tasks(home), outcomes)
+
+
+def signalled_tasks(home: Snapshot) -> set[str]:
+    """The tasks that a queued wake names. A drain shows all their new lines."""
     keys = (wake.key.rpartition(".") for wake in home.queue.wakes if wake.kind == "signal")
-    signalled = {task for task, _, ending in keys if ending in ("status", "turn-ended")}
-    return _gather(home, drains, told, signalled, outcomes)
+    return {task for task, _, ending in keys if ending in ("status", "turn-ended")}
 
 
 def all_notes(home: Snapshot, gapless: bool = False) -> Unshown:

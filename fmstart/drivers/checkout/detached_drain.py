@@ -23,6 +23,7 @@ from fmstart.drivers.checkout.scripts import DRAIN, home_variables
 from fmstart.drivers.preview import LATE_LABEL
 from fmstart.drivers.request import Request
 from fmstart.home import files, store
+from fmstart.home.redact import Redactor
 from fmstart.home.snapshot import Snapshot
 from fmstart.home.store import NewerFormatError, Store
 from fmstart.home.wakes import Cursors, cursors_from
@@ -194,7 +195,9 @@ def _settle(
             name = spool.spool_name(
                 spool.UNDELIVERED, spool.WAKES, f"{os.path.basename(drain.name)}-{LATE_LABEL}"
             )
-            spool.write_lines(drain.store.path(name), news)
+            spool.write_lines(drain.store.path(name), Redactor(request.layout, request.env).scrub(news))
+        if all(other.name == drain.name for other, _ in _unsettled(drain.store)):
+            so_far.printed = []  # Only drains need these lines, and they are not redacted.
     _remove(drain)
     return len(news)
 

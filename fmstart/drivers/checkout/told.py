@@ -76,9 +76,11 @@ class Told:
         if end <= place.shown:
             return []
         lines = log.untold(place, end, outcomes, questions=True)
-        if not any(printed.have(log.task, line) for line in log.lines(log.place(before).shown, end)):
-            # Every drain prints the notes that it passes, so the agent's own drain has passed these.
-            lines = [line for line in lines if not line.startswith("note:")]
+        stretch = log.lines(log.place(before).shown, end)
+        if not any(printed.have(log.task, line) for line in stretch):
+            # The agent's own drain has passed these: for a wake, and printed them all, or else for a note.
+            for_wake = not any(map(log.is_note, stretch)) or log.task in unread.signalled_tasks(home)
+            lines = [line for line in lines if not (for_wake or line.startswith("note:"))]
         if any(verb_of(line) in unread.QUESTIONS for line in lines):
             self.add_decisions(home, log.task)
         self.cursors[log.task] = log.cursor(end, max(end, place.outcome_shown))

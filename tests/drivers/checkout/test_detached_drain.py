@@ -60,10 +60,25 @@ def test_the_digest_waits_only_for_the_wakes_and_their_acknowledgement(world, ch
     assert times_shown(world.digest(), "early") == 0
 
 
-def test_a_failure_far_from_the_end_of_a_log_is_told_before_the_drain_passes_it(world, august):
-    routine = "working: " + "on it " * 200 + "\n"
-    world.write("state/crew.status", f"failed: the migration dropped a table\n{routine * 1000}note: last\n")
-    assert "crew failed: the migration dropped a table" in part(world.digest(), "WAKE QUEUE")
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_lines_far_from_the_end_of_a_log_are_told_before_the_drain_passes_them(world, august, end):
+    far = ["failed: the migration dropped a table", "Reason: no backup", "note: so", "parked: a fork's verb"]
+    routine = ["working: on", f"Step: {'on it ' * 200}", "resolved [key=a]: yes"] * 1000
+    lines = [*far, *routine, "PR ready", *routine, "note: last", ""]
+    world.write("state/crew.status", end.join(lines).encode())
+    told = [f"crew {line}" for line in (*far, "PR ready", "note: last")]
+    assert part(world.digest(), "WAKE QUEUE") == [UNREAD, *told]
+
+
+def test_no_secret_outlives_the_drain_in_our_files(world, august):
+    world.write("state/.wake-queue", "1700000000\t1\tcheck\tci\tcheck: https://me:hush@h/x is down\n")
+    gate = Gate(august, "echo 'a line of a later tree, with --token hush'")
+    world.digest()
+    add_note(world, "tried DB_PASS=hush")
+    gate.open()
+    stored = [path for path in (world.state / ".fmstart").rglob("*") if path.is_file()]
+    assert [path.name for path in stored if "hush" in path.read_text()] == []
+    assert "crew note: tried DB_PASS=[redacted]" in report(world)
 
 
 def test_a_second_start_during_the_drain_does_not_repeat_a_note(world, august):

@@ -1,5 +1,6 @@
 """Starts that come while a drain is at work, with the stand-in drain and with firstmate's own."""
 
+import re
 import shutil
 
 import pytest
@@ -117,3 +118,28 @@ def test_routine_lines_queue_no_wake(world, drains):
     drains.append("t1", "working: more", "paused: a while")
     drains.free()
     assert drains.late_wakes == 0
+
+
+@pytest.mark.parametrize(
+    ("lines", "signal", "times"),
+    [([], "queued", 0), ([], "acknowledged", 0), (["note: so"], "queued", 0), (["note: so"], "", 1)],
+)
+def test_a_result_that_the_agents_own_drain_passed_is_told_only_if_that_one_did_not(
+    world, peer, lines, signal, times
+):
+    (peer / "bin/fm-startup-network.sh").write_text("#!/bin/sh\n")
+    drain, go, drains = peer / "bin" / DRAIN, world.dir / "go", Drains(world)
+    real = drain.rename(drain.with_name("the-real-drain.sh"))
+    world.script(drain, f"until [ -e {go} ]; do sleep 0.05; done; exec {real}")
+    world.task("t1", "working: on", window=None)
+    world.digest(env={"FM_SESSION_START_ENGINE": "native"})
+    drains.append("t1", *lines, FAILED)
+    if signal:
+        drains.wake("signal", "t1.status", "signal: t1.status")
+    own = world.agent.run(str(real), env=drains.variables)
+    assert own.out.count(FAILED) == 1 - times
+    if signal == "acknowledged":
+        world.agent.run(str(real), *re.findall("--ack-through .*", own.err)[0].split(), env=drains.variables)
+    go.touch()
+    drains.free()
+    assert "\n".join(drains.report()).count(FAILED) == times
