@@ -67,9 +67,7 @@ class Schedule:
         """The home as it is now. Where no script runs beside us, the first reading stands."""
         if not self._home or self.driver.runs_scripts:
             layout, request = self.request.layout, self.request
-            self._home = Snapshot(
-                layout, request.env, request.today, not layout.is_older, request.options.snapshot
-            )
+            self._home = Snapshot(layout, request.env, request.today, request.options.snapshot)
         return self._home
 
     @cached_property

@@ -21,18 +21,14 @@ class MetaFile(NamedTuple):
 
 
 class Snapshot:
-    def __init__(
-        self, layout: Layout, env: Mapping[str, str], today: str, endings_close: bool, portable: bool = False
-    ) -> None:
-        """With `endings_close`, a task that is done or has failed has no open decisions.
-
-        `portable` leaves out what a copy of the home would not share: the environment, file times and inodes.
-        """
+    def __init__(self, layout: Layout, env: Mapping[str, str], today: str, portable: bool = False) -> None:
+        """`portable` leaves out what a copy of the home would not share: variables, file times and inodes."""
         self.layout = layout
         self.env: Mapping[str, str] = {} if portable else env
         self.portable = portable
         self._today = today
-        self._endings_close = endings_close
+        self._endings_close = not layout.is_older
+        """A task that is done or has failed has no open decisions."""
 
     @cached_property
     def listing(self) -> meta.TaskIds:

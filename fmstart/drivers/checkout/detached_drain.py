@@ -184,7 +184,7 @@ def _settle(
     with told.editing(drain.store, patience) as so_far:
         with suppress(FileNotFoundError):
             so_far.printed += spool.read_lines(_path_of(drain, "shown"))  # Only 0.2.0 wrote it.
-        home = Snapshot(request.layout, request.env, request.today, not request.layout.is_older)
+        home = Snapshot(request.layout, request.env, request.today)
         output = spool.read_lines(_path_of(drain))
         by_others: list[str] = []
         for other, _ in _unsettled(drain.store):

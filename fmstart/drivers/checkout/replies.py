@@ -66,11 +66,6 @@ def without_timings(report: list[str]) -> list[str]:
     return re.sub(r"(?m)^TIMINGS.*\n(?: .*\n)*", "", "\n".join([*report, ""])).split("\n")[:-1]
 
 
-def is_read_only(lines: list[str]) -> bool:
-    """Of what a digest script printed under LOCK."""
-    return any(line.lstrip("● ").startswith("READ-ONLY SESSION") for line in lines)
-
-
 def wakes_in(lines: list[str]) -> list[str] | None:
     """The lines up to the last one about the wakes. None until that has come."""
     last = next((at for at, line in enumerate(lines) if line.startswith(_AFTER_THE_WAKES)), None)

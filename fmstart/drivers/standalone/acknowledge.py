@@ -60,7 +60,7 @@ def acknowledge(request: Request, token: str) -> tuple[int, int] | None:
         with _holding(layout, ".watcher-down.lock"):
             _end_recovery(layout, shown["generation"])
     with _holding(layout, ".status-presentation-lock"):
-        home = Snapshot(layout, request.env, request.today, True)
+        home = Snapshot(layout, request.env, request.today)
         return removed, _move_cursors(home, wakes.cursors_from(shown["cursors"]))
 
 
