@@ -51,7 +51,7 @@ _PROSE = _ARTICLES | _words("""
 
 _SPOKEN_LINKS = (" is ", " is: ", " was ", " set to ", " -> ", " | ")
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
-_UNQUOTED = r"""[^\s"'`&;,\\\]]++|\](?!\()|\\(?![n"])|[&;,](?![\w .\[\]-]{1,30}=|\s)"""
+_UNQUOTED = r"""[^\s"'`&;,，。、；）」\\\]]++|\](?!\()|\\(?![n"])|[&;,](?![\w .\[\]-]{1,30}=|\s)"""
 """A stretch of an unquoted value. The next parameter of a URL, or the rest of a Markdown link, ends it."""
 _COMMAND_FLAGS = {
     "curl": r"""(?:-u ?|--user[ =])["']?(?:[^\s:]{0,100}+:|(?=[\w-]{20,100}+:))""",
@@ -238,13 +238,14 @@ def _holds_secret(place: _Place, kind: SecretKind) -> bool:
 
 
 def _is_a_false_match(place: _Place) -> bool:
-    before, name, link, value, _, after = place
+    before, name, link, value, quoted, after = place
     is_element = before.endswith("<") and (after.startswith("<") or len(value) == JUDGED)
     return (
         (before[-1:], name) == ("[", "key")  # The key of a decision.
         or before.endswith("://")  # A URL's user.
         or name.endswith(".")  # The end of a sentence.
         or (link.startswith("= ") and name.isupper() and not is_random(value))  # `TOKEN= command` empties it.
+        or (value >= "\u2e80" and link != "=" and not quoted)  # A sentence in a script that has no spaces.
         or (link == ">" and not is_element)
         or (link.strip() == "," and not place.is_flag)
     )

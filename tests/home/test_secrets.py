@@ -274,6 +274,7 @@ failed: refresh_token: KeyError
 invalid token: ExpiredSignatureError; token=N/A password=TBD; gh auth login --with-token failed
 hash the password argon2id or scrypt? SIGNING_KEY=ed25519 or SIGNING_KEY=rsa4096? budget_token=200000
 GITHUB_TOKEN: read-only
+token: 已过期，请重新申请; API_KEY=«abc»，然后重试。 password：需要重新设置
 GH_TOKEN= bin/check.sh; PAIRING_TOKEN=   # the relay's
 """.replace("@R@", RANDOM)
 
