@@ -1,6 +1,7 @@
 """zellij. A recreated session hands out the same pane ids, so the tab's name has to match too."""
 
 import os
+import re
 import stat
 import sys
 import time
@@ -43,7 +44,13 @@ def screen(target: Target, call: Call) -> Screen | None:
     session, _, number = target.window.partition(":")
     reply = _act(session, call, "dump-screen", "--pane-id", number)
     # "Not found" can come with status 0, and a list of sessions.
-    return Screen(reply.stdout) if reply.status == 0 and not _not_found(reply, session) else None
+    has_failed = reply.status != 0 or _not_found(reply, session)
+    if has_failed or not (panes := _panes(_act(session, call, "list-panes", "--json"))):
+        return None
+    # A dump joins wrapped rows without the space between them, which would disguise a secret.
+    own = (pane for pane in panes if pane["id"] == int(number) and not pane["is_plugin"])
+    width = next(own, dict[str, object]()).get("pane_content_columns")
+    return Screen(re.sub(rf"(?m)^(.{{{width}}}).+", r"\1...", reply.stdout) if width else reply.stdout)
 
 
 def _act(session: str, call: Call, *action: str) -> Reply:

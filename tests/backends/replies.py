@@ -149,6 +149,6 @@ SAMPLES = {
         {"window": "firstmate:7"},
         [zellij_panes(zellij_pane())],
         [zellij_panes(zellij_pane(id=8))],
-        (Reply(0, "hello\n", ""),),
+        (Reply(0, "hello\n", ""), zellij_panes(zellij_pane(pane_content_columns=80))),
     ),
 }

@@ -257,3 +257,12 @@ def test_a_busy_record_with_crlf_reads_the_same(tmp_path):
     (folder / "a.busy-state").write_text(RECORD, "utf-8-sig", newline="\r\n")
     (folder / "a.busy-gen").write_text("g1\n", newline="\r\n")
     assert recorded(resolve(str(tmp_path), {}), "a", {"harness": "claude"}).activity.state == "error"
+
+
+def test_a_secret_is_not_shown_where_zellij_has_joined_it_to_the_row_above(world):
+    # The real zellij drops the space at which a row wrapped.
+    dump = Reply(0, f"{'x' * 41} tokenghp_{'a1B2' * 9}\n{'y' * 48}\n", "")
+    panes = replies.zellij_panes(replies.zellij_pane(tab_name="fm-z", pane_content_columns=48))
+    fake(world, "zellij", {"--session s action dump-screen": dump, "--session s": panes})
+    quiet(world, "z", backend="zellij", window="s:7")
+    assert facts(world)["z"].pane_lines == [f"{'x' * 41} tokeng...", "y" * 48]
