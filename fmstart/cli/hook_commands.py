@@ -235,13 +235,16 @@ def _reminder(home: Layout, caller: Caller) -> str:
     if _holds_lock(home, caller) and (not caller.background or holder.lock_pid(home) == caller.lock_pid):
         return ""
     reopened = f"This conversation was reopened on {time.strftime('%F at %T')} in pid {caller.lock_pid}"
-    return f"{reopened}, so any earlier digest is out of date. {_instruction(home)}\n"
+    line, current = "supervision begins with your first prompt", holder.examine(home)
+    if current and current.standing in ("live", "unknown") and not ownership.is_ours(home, caller, current):
+        line = f"READ-ONLY session (pid {current.process} has the lock)"
+    text = f"{reopened}, so any earlier digest is out of date. {_instruction(home)}"
+    return hook_reply(caller.kind, text, f"firstmate: {line}. More: fmstart status")
 
 
 def _nudge(home: Layout, caller: Caller) -> str:
-    return (
-        "" if _holds_lock(home, caller) else f"\u2063FIRSTMATE_OP: v1 session-start: {_instruction(home)}\n"
-    )
+    text = f"\u2063FIRSTMATE_OP: v1 session-start: {_instruction(home)}\n"
+    return "" if _holds_lock(home, caller) else text
 
 
 def _instruction(home: Layout) -> str:

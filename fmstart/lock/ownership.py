@@ -85,6 +85,9 @@ def record(layout: Layout, private: Store, caller: Caller, pid: int, ours: Holde
     agents += _new_clients(caller, agents)
     if not agents and caller.lock_pid and pid != caller.lock_pid and not (ours and ours.pid == pid):
         agents = list(filter(None, [table.identify(caller.lock_pid)]))
+    if ours and caller.background and caller.lock_pid:
+        # The session goes on if the client that moved it to the background exits.
+        agents = list(filter(None, {*agents, *map(table.identify, (ours.process, caller.lock_pid))}))
     if caller.conversation or caller.prompted:
         conversation = caller.conversation
     holder.record(layout, private, pid, agents, conversation)

@@ -240,3 +240,12 @@ def test_pages_do_not_wait_for_a_program_that_only_lives_in_a_folder_of_our_name
 def test_the_page_command_wants_one_number(world, arguments):
     done = world.agent.run("fm-sessionstart-page", *arguments)
     assert (done.status, done.out) == (2, "") and done.err.startswith("usage: ")
+
+
+def test_the_person_is_told_on_a_resume_whether_another_session_holds_the_fleet(world, hooks):
+    def told():
+        return "".join(for_the_person(hooks.pages(source="resume", harness=world.shell("claude"))))
+
+    assert "first prompt" in told()
+    hooks.start()
+    assert f"READ-ONLY session (pid {hooks.harness.pid} " in told()

@@ -135,11 +135,12 @@ def claude_start(world, shell, session, job=None):
         return BANNER not in lock_text(shell.run("fm-session-start", env=env))
     claude = program(world, f"{session}-{job}/claude")
     out, env["CLAUDE_JOB_DIR"] = claude.with_name("out"), world.dir / "jobs" / job
-    worker = (
-        f"cd {world.home}; CLAUDE_PID=$$ {world.commands}/fm-session-start >{out}.new; mv {out}.new {out}; :"
-    )
+    start = f"cd {world.home}; CLAUDE_PID=$$ {world.commands}/fm-session-start"
+    worker = f"{start} >{out}.new; mv {out}.new {out}; sleep 1000; :"
     host = [claude, "-c", f"{claude} -c '{worker}'; :", "--bg-pty-host"]
-    shell.source(shlex.join(["env", *(f"{name}={value}" for name, value in env.items()), *map(str, host)]))
+    shell.source(
+        shlex.join(["env", *(f"{name}={value}" for name, value in env.items()), *map(str, host)]) + "&"
+    )
     wait_for(out.exists, "the background session's digest")
     assert "NEXT STEP" in out.read_text()
     return BANNER not in out.read_text()
@@ -167,6 +168,8 @@ def test_of_the_background_sessions_below_the_holder_only_its_own_has_the_lock(w
     world.write(world.dir / f"sessions/{first_claude.pid}.json", '{"parkedJobId":"moved"}')
     assert not claude_start(world, first_claude, "two", job="new")
     assert claude_start(world, first_claude, "three", job="moved")
+    first_claude.close()
+    assert "Holder: pid" in lock_text(world.digest())
 
 
 def test_a_session_id_ends_with_its_hold(world):

@@ -157,7 +157,7 @@ def _record(tools: Tools, claim: Claim, pid: int, ours: Holder | None) -> Claim:
             what = server_of(chosen) or program_of(chosen)
             claim = claim._replace(lines=(*claim.lines, advice.misnamed(pid, what, caller)))
     try:
-        if trusted and not caller.server:
+        if trusted and not (caller.server or caller.background):
             holder.record(layout, tools.store, pid)
         else:
             ownership.record(layout, tools.store, caller, pid, ours)
