@@ -18,6 +18,7 @@ _NOT_ONE = r"/(?:issues/\d|compare/|(?:pull|merge_requests|pull-requests)/new\b)
 _ANNOUNCED = (
     r"(?im)(?:^|[,;.(] ?|\s[-–—]\s|\band (?=\w+ed ))[ *\[-]*+"
     r"(?:(?:opened|created|raised|submitted|updated|pushed|merged|my|the|an?|new|draft|change"
+    r"|(?:implemented|fixed|shipped|delivered) (?:in|as|via)"
     rf"|is|up|open|ready|for|review|at|on|checks|CI|green|({_PR}))\b[\s:#\d(<*\[\]`]*+){{0,9}}({_URL})"
 )
 """A clause that only presents a link, as `done: PR <url>` does. Any other word may make it a citation."""
