@@ -53,9 +53,7 @@ class _Text:
         self._lines = {escape(line) for block in self._blocks for line in block.lines}
         self._tasks = {task.id: task for task in digest.fleet.tasks} if digest.fleet else {}
         self._section_title = ""
-        self._usual = {
-            block.title for block in self._blocks if block.level == "task" and self._is_usual(block)
-        }
+        self._task_blocks = {block.title: block for block in self._blocks if block.level == "task"}
 
     def items(self) -> Iterator[Item]:
         printed, cut = self._digest.printed, self._digest.truncation
@@ -187,28 +185,15 @@ class _Text:
 
     def _is_told_by_task(self, row: str) -> bool:
         name = row.partition(",")[0].strip()
-        if name not in self._usual or not (task := self._tasks.get(name)) or not task.title:
+        task, block, own = self._tasks.get(name), self._task_blocks.get(name), self._parts.get((True, name))
+        if not (task and task.title and block and own and self._task(block, own[0]).lean is own[0].lean):
             return False
         told = {name, "in_flight", task.meta.get("kind"), task.meta.get("project", "").rpartition("/")[2]}
         fields = row.strip().replace(task.title, "", 1).replace('"', "").split(",")
         return set(fields) <= {*told, "", "none", "-"}
 
-    def _is_usual(self, block: Block) -> bool:
-        """Our short block for a page can stand in only where the script shows what we would."""
-        orphans = self._digest.fleet.orphans if self._digest.fleet else []
-        task = self._tasks.get(block.title)
-        log = task or next((orphan for orphan in orphans if orphan.id == block.title), None)
-        return bool(
-            log and self._task_lines(block)[1] == [*(task.meta_lines if task else []), *log.status_tail]
-        )
-
     def _task(self, block: Block, own: Item) -> Item:
-        name, (lines, _) = _heading(block).lines, self._task_lines(block)
-        lean = own.lean if block.title in self._usual else Lean(lines, (name[-1],))
-        return own._replace(lines=[*name, *lines], lean=lean)
-
-    def _task_lines(self, block: Block) -> tuple[list[str], list[str]]:
-        """The lines to show, and those of the script's that came from the task's files."""
+        name = _heading(block).lines
         task = self._tasks.get(block.title)
         meta = task.meta_lines if task else []
         verdicts = [line for _, line in block.verdicts]
@@ -225,7 +210,11 @@ class _Text:
             else:
                 lines.append(quote(line))
                 copied.append(line)
-        return lines, copied
+        # Our short block for a page can stand in only where the script shows what we would.
+        orphans = self._digest.fleet.orphans if self._digest.fleet else []
+        log = task or next((orphan for orphan in orphans if orphan.id == block.title), None)
+        is_usual = log and copied == [*meta, *log.status_tail]
+        return own._replace(lines=[*name, *lines], lean=own.lean if is_usual else Lean(lines, (name[-1],)))
 
     def _one_line_tasks(self, block: Block) -> Iterator[Item]:
         verdicts = deque(block.verdicts)
