@@ -143,7 +143,7 @@ class _Witness:
         """A folder belongs to the nearest worktree that holds it, which may be a secondmate's crew's."""
         reports = self._reports.values()
         homes = [report.worktree for report in reports if report.is_secondmate and report.may_lack_agent]
-        metas = (values for home in homes for values in meta.values_by_task(f"{home}/state").values())
+        metas = (values for home in homes for _, values in meta.read_each(f"{home}/state"))
         crews = [values.get("worktree", "") for values in metas]
         worktrees = {_identity(folder) for folder in (*(each.worktree for each in reports), *crews) if folder}
         agents: dict[object, list[_Agent]] = {}

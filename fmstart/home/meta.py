@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from fmstart.home import files
@@ -88,13 +89,17 @@ def list_ids(state: str) -> TaskIds:
     )
 
 
-def values_by_task(state: str) -> dict[str, dict[str, str]]:
-    """Empty when the directory cannot be read. For callers that leave it to the digest to say so."""
+def read_each(state: str) -> Iterator[tuple[str, dict[str, str]]]:
+    """Each task and its meta's values, one at a time: all together can fill hundreds of megabytes.
+
+    Yields nothing if the directory cannot be read, which the digest reports.
+    """
     try:
         tasks = list_ids(state).tasks
     except (OSError, ValueError):
-        return {}
-    return {task: parse(files.read(f"{state}/{task}.meta", META_LIMIT).text).values for task in tasks}
+        return
+    for task in tasks:
+        yield task, parse(files.read(f"{state}/{task}.meta", META_LIMIT).text).values
 
 
 def read_busy(layout: Layout, task: str, source: str) -> Activity:

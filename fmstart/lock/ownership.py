@@ -162,7 +162,7 @@ def _task_of(layout: Layout, caller: Caller) -> str:
     home = os.path.realpath(layout.home)
     with suppress(OSError):
         for folder in folders - {"", home, os.path.realpath(layout.root)}:
-            for task, values in meta.values_by_task(layout.state).items():
+            for task, values in meta.read_each(layout.state):
                 worktree = values.get("worktree", "").rstrip("/")
                 # A worktree that holds the home says nothing of the agents in it.
                 if _is_in(folder, worktree) and not _is_in(home, worktree):

@@ -2,7 +2,6 @@
 
 import os
 from contextlib import suppress
-from itertools import filterfalse
 from pathlib import Path
 
 from fmstart.home import files, layout, meta
@@ -25,7 +24,7 @@ def home_of_worktree() -> str | None:
         for top in filter(lambda folder: (folder / ".git").is_file(), [here, *here.parents]):
             clone = os.path.normpath(top / files.first_line(f"{top}/.git").removeprefix("gitdir:").strip())
             for home in layout.folders_above(clone):
-                crew = filterfalse(has_own_home, meta.values_by_task(f"{home}/state").values())
+                crew = (values for _, values in meta.read_each(f"{home}/state") if not has_own_home(values))
                 trees = (os.path.join(home, values.get("worktree", "")) for values in crew)
                 if str(top) in map(os.path.realpath, trees):
                     return home
@@ -35,7 +34,7 @@ def home_of_worktree() -> str | None:
 def routes(parent: Layout) -> dict[str, Route]:
     """By secondmate. The host of a local one is empty."""
     by_task = {}
-    for task, values in meta.values_by_task(parent.state).items():
+    for task, values in meta.read_each(parent.state):
         if has_own_home(values):
             home = values.get("home") or values.get("worktree", "")
             by_task[task] = Route(values.get("remote_host", ""), home, values.get("remote_root", ""))

@@ -95,7 +95,7 @@ def _work(request: Request, worker: Work, record: dict[str, Any]) -> None:
     jobs = {"GitHub authentication": pool.submit(github, deadline.left)}
     host_bound = min(request.settings.endpoint_timeout, record["bound"])
     # Checked here, because loading the ssh reader would take a core from the digest's reads.
-    has_hosts = any(values.get("remote_host") for values in meta.values_by_task(layout.state).values())
+    has_hosts = any(values.get("remote_host") for _, values in meta.read_each(layout.state))
     if remote_lines := ask(layout, pool, host_bound) if ask and has_hosts and record["clones"] else None:
         worker.save(record := record | {"remote_homes": True})
     for clone in clones(layout) if record["clones"] else ():
