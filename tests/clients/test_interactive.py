@@ -78,7 +78,11 @@ def test_codex(either_home, codex):
         terminal = codex.open(*arguments)
         if either_home == "checkout":
             # It offers to trust the checkout's other hooks, which would start a watcher.
-            terminal.wait_for("Hooks need review")
+            terminal.wait_for("› 1. Review hooks")
+            # As the dialogue opens, Codex discards input, and exits if that is a lone Escape.
+            terminal.wait_until(
+                lambda screen: "› 1. " not in screen or terminal.tmux("send-keys", "Down"), "a key to count"
+            )
             terminal.tmux("send-keys", "Escape")
             terminal.wait_for("Ask Codex")
         return terminal
