@@ -94,3 +94,19 @@ def test_process_has_no_word_of_fleets():
     )
     paths = [path for path in SOURCE if path.parent.name == "process"]
     assert paths and [(path.name, word) for path in paths for word in words.findall(path.read_text())] == []
+
+
+def test_a_group_that_repeats_possessively_is_atomic():
+    """Before 3.11.5, as in Debian 12, Python keeps what a failed last turn of `(?:...)*+` had consumed."""
+    pieces = r"\\.|\[\^?\]?(?:\\.|[^]\\])*\]|(\(\?>|\()|(\))((?:[*+?]|\{[\d,]+\})\+)?"
+    faulty = []
+    for path in SOURCE + BACKENDS:
+        for node in nodes(path):
+            parts = node.values if isinstance(node, ast.JoinedStr) else [node]
+            values = (getattr(part, "value", None) for part in parts)
+            text, groups = "".join(value for value in values if isinstance(value, str)), []
+            for opening, closing, possessive in re.findall(pieces, text):
+                groups += [opening] if opening else []
+                if closing and groups and groups.pop() != "(?>" and possessive:
+                    faulty.append(f"{path.name}:{node.lineno}")
+    assert faulty == []

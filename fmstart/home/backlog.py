@@ -23,7 +23,7 @@ ID = r"[A-Za-z0-9][A-Za-z0-9._-]*+"
 HOLD_KINDS = ("captain", "external", "load", "parked", "future")
 
 _ROW = re.compile(rf"- (?:\[([ x])\] ({ID})|\*\*({ID})\*\*) - ")
-_UNSEEN = r"(?:[\s\xad\u200b-\u200f\u2060\ufeff]|\x1b\[[\d;]*+m)*+"
+_UNSEEN = r"(?>[\s\xad\u200b-\u200f\u2060\ufeff]|\x1b\[[\d;]*+m)*+"
 """Blanks, and what comes along with pasted text: marks that take no room, and a terminal's colour codes."""
 _LIST_ITEM = re.compile(_UNSEEN + r"(?:(?:[-*+•–—]|\d++[.)])\s++\S|[-*+]?\[[ xX]?\])")
 _BOXES = {"in_flight": (" ", None), "queued": (" ",), "done": ("x",)}

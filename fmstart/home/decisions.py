@@ -18,7 +18,7 @@ _OPENING = ("needs-decision", "blocked")
 _ENDING = ("done", "failed")
 _KEY = re.compile(r"\[key=([^\]]{0,1000})\]")
 _SLUG = re.compile(r"[A-Za-z0-9._-]+")
-_DECORATION = r"(?:\x1b\[[\d;]{0,20}m|\[[^]\n]{0,80}\]|[^A-Za-z\n]|[TZ](?![a-z])){0,60}+"
+_DECORATION = r"(?>\x1b\[[\d;]{0,20}m|\[[^]\n]{0,80}\]|[^A-Za-z\n]|[TZ](?![a-z])){0,60}+"
 """What people and models put before a verb: a bullet, a time, a tag, a colour code."""
 _ASKS = r"(?i:needs?[-_ ]?(?:a )?decision|blocked)(?![A-Za-z])"
 

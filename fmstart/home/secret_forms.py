@@ -78,13 +78,13 @@ def is_random(value: str) -> bool:
 
 def is_ordinary(value: str) -> bool:
     """Whether the value could be a word, a name of two words, a number, a date, a path or an address."""
-    if len(value) < 6 or re.fullmatch(r"\d{1,9}|v?\d{1,4}(?:[-.:/]\d{1,4})++", value):
+    if len(value) < 6 or re.fullmatch(r"\d{1,9}|v?\d{1,4}(?>[-.:/]\d{1,4})++", value):
         return True
     if re.match(r"(?:~|\.*+)/\.?[A-Z]?[a-z]++/[^+=]*+$", value):
         return True
-    if re.fullmatch(r"[\w:~.-]*+(?:/[\w.-]*+)++|[\w.-]+\.[a-z]{2,5}", value):
+    if re.fullmatch(r"[\w:~.-]*+(?>/[\w.-]*+)++|[\w.-]+\.[a-z]{2,5}", value):
         return not is_random(value)
-    if not re.fullmatch(r"(?:[^\W\d]|[ .'-]){1,40}+", value):
+    if not re.fullmatch(r"(?>[^\W\d]|[ .'-]){1,40}+", value):
         return False
     pieces = re.findall(_PIECE if value.isascii() else r"\w++", value)
     return len(pieces) <= 2 and all(map(_is_word, pieces))
@@ -92,7 +92,7 @@ def is_ordinary(value: str) -> bool:
 
 def stretch(part: str, text: str, start: int, most: int) -> str:
     """As many repeats of the pattern `part` as there are from `start` on, up to `most` characters."""
-    match = re.compile(f"(?:{part})*+").match(text, start, start + most)
+    match = re.compile(f"(?>{part})*+").match(text, start, start + most)
     return match[0] if match else ""
 
 

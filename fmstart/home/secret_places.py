@@ -106,7 +106,7 @@ def _is_placeholder(value: str) -> bool:
         or not value.strip("*x.…_-?|>=()")
         or re.fullmatch(rf"""{variable}|\{{\{{.*|[<\[{{][^\d!]*+""", value)
         or re.fullmatch(r"[A-Z][A-Za-z]+(?:Error|Exception)", value)
-        or (re.fullmatch(r"[A-Z]++(?:_[A-Z]++)++|TOKEN|PASSWORD", value) and kind_of(value))
+        or (re.fullmatch(r"[A-Z]++(?>_[A-Z]++)++|TOKEN|PASSWORD", value) and kind_of(value))
     )
 
 
@@ -177,7 +177,7 @@ class _Place(NamedTuple):
 
 def _named_values(text: str, lower: str) -> Iterator[Span]:
     """`NAME=value`, `"name": "value"`, `name: value`, `--name value`, `<name>value` and `name is value`."""
-    closing, gap = r"""(?:\\?["']|\]|\*\*|`){0,2}+""", r"[ \t]{0,20}+"
+    closing, gap = r"""(?>\\?["']|\]|\*\*|`){0,2}+""", r"[ \t]{0,20}+"
     assigns = rf"{gap}(?:=>|:=|[=:](?![=:]))(?:\*\*(?= ))?{gap}"
     # The next word of a list of arguments, and the `value` that goes with a `name`.
     in_data = r"""(?<=["']), ?(?=["'])(?!.value)|,?\s{1,20}+"?value"?: ?"""
@@ -225,7 +225,7 @@ def _holds_secret(place: _Place, kind: SecretKind) -> bool:
         return (is_code or is_labelled) and not is_ordinary(value)
     is_literal = quoted or place.is_flag or (link == "=" and name.isupper())
     if not is_literal and re.match(
-        r"[A-Za-z_][A-Za-z_.]++[(\[]|[a-z_][A-Za-z_]*+(?:\.[A-Za-z_]++)++$", value
+        r"[A-Za-z_][A-Za-z_.]++[(\[]|[a-z_][A-Za-z_]*+(?>\.[A-Za-z_]++)++$", value
     ):
         return False  # Code that fetches the secret.
     if is_code:
@@ -272,7 +272,7 @@ def _is_secret_after_a_label(place: _Place, kind: SecretKind) -> bool:
         is_one_word = (is_last or value.isdigit()) and len(value) > 4 and value.isalnum()
         return not _is_prose(value.lower()) if is_one_word else not is_ordinary(value)
     # `secret: stripe-webhook-prod created` and `invalid token: signature_check_failed` are sentences.
-    is_name = re.fullmatch(r"[a-z]++(?:[-_](?!token|secret|key)(?:[a-z]++|\d{1,3}+))++", value)
+    is_name = re.fullmatch(r"[a-z]++(?>[-_](?!token|secret|key)(?:[a-z]++|\d{1,3}+))++", value)
     return not is_ordinary(value) and not (
         is_name and (not is_last or _is_prose(re.split("[-_]", value)[-1]))
     )
@@ -305,12 +305,12 @@ def _is_about_the_flag(place: _Place) -> bool:
 
 def _headers(text: str, lower: str) -> Iterator[Span]:
     schemes = "bearer|basic|token|digest|negotiate|apikey|bot|ssws"
-    header = rf"""authorization\\?["']?[:=] ?\\?["']?(?:((?:{schemes}) ++))?+|bearer ++"""
+    header = rf"""authorization\\?["']?[:=] ?\\?["']?(?>((?:{schemes}) ++))?+|bearer ++"""
     for match in re.finditer(rf"(?:{header})([\w.~+/=:|-]*[\w/=+])", lower):
         value = text[slice(*match.span(2))]
         if not _is_placeholder(value) and (not _is_prose(value) if match[1] else is_random(value)):
             yield match.span(2)
-    for cookies in re.finditer(r"""cookie: ((?:[\w.-]++=[^\s;"']*+(?:; )?+)++)""", lower):
+    for cookies in re.finditer(r"""cookie: ((?>[\w.-]++=[^\s;"']*+(?>; )?+)++)""", lower):
         for cookie in re.compile(r"=([^\s;]++)").finditer(text, *cookies.span(1)):
             if not is_ordinary(cookie[1]):
                 yield cookie.span(1)

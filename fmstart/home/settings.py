@@ -21,7 +21,7 @@ LONGEST_BOUND = 2_000_000
 LARGEST_COUNT = 2**31 - 1
 # The value is matched in a lookahead, so that a quote that is never closed hides no later assignment.
 _ASSIGNMENT = r"""(?mx) ^ [ \t]*+ (?:export[ \t]++)? ([^=\n]*+) = [ \t]*+
-    (?= " ((?:[^"\\]++|\\[\s\S])*+) " | ' ([^']*+) ' | ` ([^`]*+) ` | ["'`]? ((?:.*\\\n)*+.*) )"""
+    (?= " ((?>[^"\\]++|\\[\s\S])*+) " | ' ([^']*+) ' | ` ([^`]*+) ` | ["'`]? ((?>.*\\\n)*+.*) )"""
 
 
 class Options(NamedTuple):

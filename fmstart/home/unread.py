@@ -84,7 +84,7 @@ class StatusLog:
             data = carried + self._read(offset, min(end, offset + _REACH))
             whole, line_end, rest = data.rpartition(b"\n" if b"\n" in data else b"\r")
             text = files.decode(whole.replace(line_end, b"\n") + b"\n") if whole else ""
-            pieces = re.split(rf"(?m){routine}(?:{routine}|{further})*+", text)
+            pieces = re.split(rf"(?m){routine}(?>{routine}|{further})*+", text)
             carried = (b"working:" + line_end) * bool(text and not pieces[-1]) + rest[:_LONGEST_LINE]
             text = "" if files.is_wide(whole) else "".join(pieces)
             kept, count = (kept + text)[-ALL.characters :], count + text.count("\n")

@@ -15,7 +15,7 @@ Setting = tuple[str, int | bool]
 _MARK = " # fmstart"
 """Ends each line of settings that install adds to a TOML file."""
 _MARKED_VALUE = re.compile(rf"^[\w.]+ = \w+{_MARK}\r?(?:\n|\Z)", re.MULTILINE)
-_MARKED_TABLE = re.compile(rf"^(\[\w+\]){_MARK}(\r?\n|\Z)(?=((?:\s|#.*\n?)*+[^\[])?)", re.MULTILINE)
+_MARKED_TABLE = re.compile(rf"^(\[\w+\]){_MARK}(\r?\n|\Z)(?=((?>\s|#.*\n?)*+[^\[])?)", re.MULTILINE)
 """Its last group matches if the table holds a value."""
 
 

@@ -26,7 +26,7 @@ _OWN_LINK = "<link>"
 """Stands for the task's own pull request in an event that is searched for `_MERGED`."""
 _MERGED = (
     rf"(?i)(?:^|{_OWN_LINK}|[,;(.]\s*(?:the\s+)?{_PR}\b)"
-    r"(?:[\s,;(.-]|and|was|is|has been|now|reviewed|approved|checks green|squash)*+merged"
+    r"(?>[\s,;(.-]|and|was|is|has been|now|reviewed|approved|checks green|squash)*+merged"
     rf"(?:\s+{_PR})?(?:\s+{_OWN_LINK})?(?:\s+(?:in)?to\s+(?:main|master|trunk))?\s*(?:$|[.,;)!]|(?:by|as|at)\s)"
 )
 _NOT_YET = r"(?i)\b(?:not|once|until|after|when|before|if|be|get|will|ready|awaiting)\b"

@@ -62,7 +62,7 @@ def duration(seconds: float) -> str:
 
 def note_of(line: str) -> str:
     """What follows the verb and its tags. A tag may hold colons."""
-    return re.sub(r"^(?:[^:\[]|\[[^\]]*+\])*+:\s*", "", line)
+    return re.sub(r"^(?>[^:\[]|\[[^\]]*+\])*+:\s*", "", line)
 
 
 def verb_of(line: str) -> str:

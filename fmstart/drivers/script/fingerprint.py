@@ -19,14 +19,14 @@ KNOWN = {
 }
 """The trees on which `fmstart compare` found that native loses nothing. It prints the line for another."""
 
-_SUBSTITUTION = r"\$\((?:[^()]++|\((?:[^()]++|\([^()]*+\))*+\))*+\)"
+_SUBSTITUTION = r"\$\((?>[^()]++|\((?>[^()]++|\([^()]*+\))*+\))*+\)"
 _TEXT_OR_COMMENT = (
     r"""(?s)(?P<text>\A\#![^\n]*+|\\.|'[^']*+'"""
-    rf"""|"(?:[^"\\$]++|\\.|{_SUBSTITUTION}|\$)*+\""""
+    rf"""|"(?>[^"\\$]++|\\.|{_SUBSTITUTION}|\$)*+\""""
     r"""|<<(?<!<<<)-?[ ]*['"\\]?(?P<end>\w+)['"]?.*?\n\t*(?P=end)(?=\n|$))"""
-    r"|[ \t]*+(?:(?<![^\s;])\#[^\n]*+)?\n(?:[ \t]*+(?:\#[^\n]*+)?\n)*+"
+    r"|[ \t]*+(?:(?<![^\s;])\#[^\n]*+)?\n(?>[ \t]*+(?:\#[^\n]*+)?\n)*+"
 )
-_FUNCTION = r"(?m)^(\w+)\(\) *\{(?:[^\n#]*\} *$|[^\n]*+(?:\n(?!\})[^\n]*+)*+\n\})"
+_FUNCTION = r"(?m)^(\w+)\(\) *\{(?:[^\n#]*\} *$|[^\n]*+(?>\n(?!\})[^\n]*+)*+\n\})"
 _SOURCED = r"(?m)^[ \t]*(?:\.|source) .*/([\w.-]+\.sh)"
 _OUR_LAUNCHER = "export FM_SCRIPT_DIR="
 
