@@ -184,12 +184,12 @@ def signalled_tasks(home: Snapshot) -> set[str]:
     return {task for task, _, ending in keys if ending in ("status", "turn-ended")}
 
 
-def all_notes(home: Snapshot, gapless: bool = False) -> Unshown:
+def all_notes(home: Snapshot, told: Cursors, gapless: bool = False) -> Unshown:
     """The unread notes, and the other lines that a drain passes with them, but for routine ones.
 
-    With `gapless`, `told` passes no line that was left out, so a log over the limits takes several starts.
+    With `gapless`, the new cursors pass no line that was left out, so a long log takes several starts.
     """
-    return _gather(home, home.cursors, {}, (), False, gapless)
+    return _gather(home, home.cursors, told, (), False, gapless)
 
 
 def _gather(

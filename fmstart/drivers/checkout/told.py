@@ -87,6 +87,14 @@ class Told:
         return lines
 
 
+def untold_notes(home: Snapshot, private: Store) -> unread.Unshown:
+    """A line can have been told and still be unread, while its drain waits or after that has failed."""
+    fields = None
+    with suppress(NewerFormatError):
+        fields = private.load(f"{_NAME}.json", {"cursors": dict})
+    return unread.all_notes(home, cursors_from((fields or {}).get("cursors")))
+
+
 @contextmanager
 def editing(private: Store, patience: float) -> Iterator[Told]:
     """For one process at a time. Changes are saved unless the block raises. Raises OSError."""

@@ -152,7 +152,7 @@ class CheckoutWakes:
             self._pool.pump(0.01)
 
     def _after_drain(self, home: Snapshot, read_home: Callable[[], Snapshot]) -> Wakes:
-        queued, notes = home.queue.wakes, unread.all_notes(home)
+        queued, notes = home.queue.wakes, told.untold_notes(home, self._store)
         with suppress(OSError):
             preview.keep(self._journal.spools, preview.UNREAD_LABEL, [note.text for note in notes.lines])
         lines: list[str] = []

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from functools import cache, partial
 
 from fmstart.drivers import preview
-from fmstart.drivers.checkout import replies
+from fmstart.drivers.checkout import replies, told
 from fmstart.drivers.checkout.driver import Checkout
 from fmstart.drivers.checkout.housekeeping import start_housekeeping
 from fmstart.drivers.checkout.scripts import DRAIN, NETWORK, SUMMARY, SUPERVISION
@@ -23,7 +23,7 @@ from fmstart.drivers.script.engine import SCRIPT
 from fmstart.drivers.script.fingerprint import ScriptCode
 from fmstart.drivers.script.run import Ending, ScriptRun
 from fmstart.drivers.standalone.driver import with_earlier
-from fmstart.home import files, unread
+from fmstart.home import files
 from fmstart.home.snapshot import Snapshot
 from fmstart.model import Block, Finding, Network, Supervision, Timing, Truncation, Wakes
 from fmstart.model.sections import ScriptOutput
@@ -53,7 +53,7 @@ class OwnScript:
         self._native, self._tools = native, tools
         self._layout = tools.request.layout
         # A drain that we do not catch marks these as read, and the script holds its output in memory.
-        self._queued, self._notes = home.queue.wakes, unread.all_notes(home)
+        self._queued, self._notes = home.queue.wakes, told.untold_notes(home, tools.store)
         self._stages: dict[str, list[Block]] = {}
         self._stopped, self._network_failed = True, False
         self._read = cache(lambda path: files.read(path, files.MIB).text)

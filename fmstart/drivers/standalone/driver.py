@@ -59,7 +59,7 @@ class Standalone:
         if not claim.held:
             return preview.of(read_home(), claim, [])
         left_over, home = preview.left_over(self._store, self._journal.spools), read_home()
-        unshown = unread.all_notes(home, gapless=True)
+        unshown = unread.all_notes(home, {}, gapless=True)
         command = acknowledge.offer(self._request, self._store, home, unshown)
         record = preview.of(home, claim, left_over, unshown=unshown)
         return record._replace(notices=[*record.notices, *command])

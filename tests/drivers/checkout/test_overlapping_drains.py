@@ -1,10 +1,13 @@
 """Starts that come while a drain is at work, with the stand-in drain and with firstmate's own."""
 
+import os
 import re
 import shutil
+import signal
 
 import pytest
 
+from tests.support.digest_script import write_digest_script
 from tests.support.stand_ins import AUGUST, DRAIN, Checkout
 from tests.support.world import having, wait_for
 
@@ -143,3 +146,19 @@ def test_a_result_that_the_agents_own_drain_passed_is_told_only_if_that_one_did_
     go.touch()
     drains.free()
     assert "\n".join(drains.report()).count(FAILED) == times
+
+
+def test_a_killed_script_start_does_not_hand_on_lines_that_were_told(world, drains):
+    drains.append("t1", "note: starting", FAILED)
+    first = world.digest()
+    drains.append("t1", "note: new")
+    reached = world.dir / "reached"
+    script = write_digest_script(world, after_lock=f"touch {reached}; sleep 1000")
+    killed = world.start()
+    wait_for(reached.exists, "the script to begin")
+    os.kill(killed.pid, signal.SIGKILL)
+    killed.finish()
+    script.unlink()
+    lines = [*first.lines, *world.digest().lines]
+    drains.free()
+    assert [lines.count(f"t1 {line}") for line in ("note: starting", FAILED, "note: new")] == [1, 1, 1]
