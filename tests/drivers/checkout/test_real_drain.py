@@ -75,13 +75,15 @@ def test_the_acknowledgement_works_while_the_drain_runs(world, peer):
 
 
 def test_a_pending_recovery_is_acknowledged_with_our_command(world, peer):
+    # The network checks' wake would rightly make the recovery pending again.
+    (peer / "bin/fm-startup-network.sh").write_text("#!/bin/sh\n")
     world.write("state/.watcher-down", "pending:downtime:g7\n")
     digest = world.digest()
     assert is_whole(digest)
     (command,) = re.findall(r"(?m)^WAKE_ACK_REQUIRED: .* run (.+)$", digest.out)
     assert world.agent.run("/bin/sh", "-c", command).status == 0
     settle(world)
-    assert not (world.state / ".watcher-down").read_text().startswith("pending:downtime:g7")
+    assert re.fullmatch(r"acked:\w+:g7\n", (world.state / ".watcher-down").read_text())
 
 
 def test_a_wake_that_comes_just_before_the_drain_is_still_announced(world, peer):
