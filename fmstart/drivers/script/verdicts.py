@@ -46,7 +46,7 @@ def correct(
         if not re.search(r"(?i)alive|dead|error", line := block.lines[at]):
             continue
         may_be_total = not (to_come or block.level == "task" or _named_in(line, names))
-        if may_be_total and (recounted := _recount(line, reads, endpoints)):
+        if may_be_total and (recounted := _recount(line, reads, endpoints, text_of)):
             block.lines[at] = recounted
             continue
         owner = block.title if block.level == "task" and block.title in endpoints else ""
@@ -80,13 +80,17 @@ def correct(
             placed.add(read.task)
 
 
-def _recount(line: str, reads: Sequence[EndpointRead], endpoints: Mapping[str, Endpoint]) -> str:
+def _recount(
+    line: str, reads: Sequence[EndpointRead], endpoints: Mapping[str, Endpoint], text_of: Callable[[str], str]
+) -> str:
     """The line without the doubtful tasks in its count of the living. Empty if it has no such count."""
     told_alive = {read.task for read in reads if read.told == "alive"}
     doubts = Counter(endpoints[task].state for task in sorted(told_alive))
     alive, number = doubts.pop("alive", 0), rf"(?<![\w/.-])({len(told_alive)})"
     count = rf"(?i)\balive[:=] *{number}\b|{number}(?:(?:/| of )\d+)?(?: [a-z()]+){{0,2}} alive\b"
     if not doubts or not (match := re.search(count, line)):
+        return ""
+    if any(match[0] not in _without_quotations(line, text_of(read.task)) for read in reads):
         return ""
     start, end = match.span(match.lastindex or 0)
     others = ", ".join(f"{many} {state}" for state, many in doubts.items())

@@ -212,6 +212,13 @@ def test_a_scripts_own_count_of_the_living_leaves_out_the_doubtful(world, three_
     assert "\nendpoint note: far is unknown" in digest.out
 
 
+def test_a_count_in_a_status_line_is_left_as_written(world, three_tasks):
+    world.write("state/up.status", "working: replicas, 2 alive\n")
+    latest = f'{EXISTS}; echo "  latest: $(tail -n 1 "$STATE/$id.status")"; continue'
+    write_digest_script(world, before_task=latest)
+    assert "  latest: working: replicas, 2 alive" in part(world.digest(), "Work under way")
+
+
 def test_a_block_with_other_words_for_a_verdict_gets_the_doubt(world, three_tasks):
     write_digest_script(
         world, after_functions=f"verdict() {{ {EXISTS} && echo 'pane: open' || echo 'pane: shut'; }}"
